@@ -61,6 +61,8 @@ class Recall:
     """The last things said, and `used` the last tools, which guide the choice of tools."""
     used: tuple[str, ...] = ()
     untrusted: bool = False
+    runs: tuple[str, ...] = ()
+    """The ids of the runs that all this is taken from, so that deleting one reaches this copy."""
 
 
 NO_RECALL = Recall()
