@@ -62,7 +62,7 @@ class Query:
     path: Path | None = None
     status: RunStatus | None = None
     call_status: CallStatus | None = None
-    """Has a call with this status."""
+    """Has a call with this status. A `running` side effect whose lease is out is `unknown` too."""
     trace_id: str | None = None
     parent: str | None = None
     forks: bool | None = None

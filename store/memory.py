@@ -270,5 +270,9 @@ class MemoryStore:
             and (q.before is None or (run.started, run.id) < q.before)
             and (q.text is None or q.text.casefold() in masked(run.text, run.secrets).casefold())
             and (not q.abandoned or (run.status == "running" and not self._alive(entry.lease)))
-            and (not q.call_status or q.call_status in entry.statuses)
+            and (not q.call_status or self._has_call(entry, q.call_status))
         )
+
+    def _has_call(self, entry: _Entry, status: str) -> bool:
+        lost = status == "unknown" and bool(entry.open) and not self._alive(entry.lease)
+        return lost or status in entry.statuses

@@ -1,7 +1,8 @@
 """Finding runs in SQL: the tags that a run has, and the query that a `Query` becomes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, bindparam, select, true
@@ -10,7 +11,7 @@ from ..core.runs import Run
 from .base import Query
 from .database import Row, Session
 from .leases import alive
-from .tables import key, runs, tags
+from .tables import calls, key, runs, tags
 
 _SAMPLE = 200
 _NTH_LATEST = (
@@ -51,7 +52,30 @@ def fold(text: str) -> bytes:
 
 
 def page(session: Session, query: Query, limit: int, *columns: ColumnElement[Any]) -> list[Row]:
-    """The newest runs that match. It walks the rarest tag, and checks the rest on each run."""
+    """The newest runs that match."""
+    if query.call_status != "unknown":
+        return _walk(session, query, limit, columns)
+    # A process that was killed inside a call could not record that its outcome is unknown.
+    columns = (runs.c.started.label("at"), runs.c.id.label("name"), *columns)
+    owed = select(calls.c.id).where(
+        calls.c.started == runs.c.started,
+        calls.c.run == runs.c.number,
+        calls.c.open_effect.is_not(None),
+    )
+    lost = owed.limit(1).scalar_subquery().is_not(None) & ~alive(session.database)
+    rows = _walk(session, query, limit, columns)
+    rows += _walk(session, replace(query, call_status="running"), limit, columns, lost)
+    return [row[2:] for row in sorted(set(rows), reverse=True)[:limit]]
+
+
+def _walk(
+    session: Session,
+    query: Query,
+    limit: int,
+    columns: Sequence[ColumnElement[Any]],
+    *also: ColumnElement[bool],
+) -> list[Row]:
+    """It walks the rarest tag, and checks the rest on each run."""
     database = session.database
     if database.follow_indexes:
         session.execute(database.follow_indexes)
@@ -63,7 +87,7 @@ def page(session: Session, query: Query, limit: int, *columns: ColumnElement[Any
         statement = select(*columns).join_from(tags, runs, runs.c.number == tags.c.run)
         statement = statement.where(tags.c.tag == rarest, *map(_has, wanted - {rarest}))
 
-    conditions = []
+    conditions = list(also)
     if query.since is not None:
         conditions.append(started >= query.since)
     if query.until is not None:

@@ -142,6 +142,22 @@ async def test_an_effect_is_open_until_settled_and_lost_without_a_holder(store):
     assert await store.open_effects("e") == []
 
 
+async def test_an_intent_is_listed_as_unknown_once_its_lease_is_out(store):
+    intent = step(0, call(status="running", effect="e"))
+    lease = await store.acquire("r1", 60)
+    await store.commit(Commit(run(status="running", started=2.0), (intent,), lease))
+    await store.commit(Commit(run("copy", parent="r1"), (intent,)))
+    await put(store, "older", call("c2", "unknown", effect="f"))
+    await put(store, "newer", call("c3", "unknown"), call("c4", "running"), started=3.0)
+    assert await ids(store, call_status="unknown") == ["newer", "older"]
+
+    await store.renew(lease, -1)
+    assert await ids(store, call_status="unknown") == ["newer", "r1", "older"]
+    assert await ids(store, 2, call_status="unknown", tenant="acme") == ["newer", "r1"]
+    assert await ids(store, call_status="unknown", before=(2.0, "r1")) == ["older"]
+    assert await ids(store, call_status="unknown", status="running") == ["r1"]
+
+
 async def test_a_background_run_is_abandoned_until_someone_holds_it(store):
     waiting = Commit(run(status="running", background=True), ())
     await store.commit(waiting)
