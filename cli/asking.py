@@ -84,9 +84,11 @@ def chat(
             with suppress(ImportError):
                 import readline  # noqa: F401 (gives `input` editing and history)
             say(f"{rail.app.name}, on thread {thread}. Ctrl-D leaves.", "dim", errors=True)
+        # A secret may be split between tokens, so only a whole answer can be masked.
+        streams = not as_json and not any(tool.secret_paths for tool in rail.app.catalog)
         while (request := _next_request(typed and not as_json)) is not None:
             try:
-                result = wait(_stream(rail.astream(request, thread, asker), quiet=as_json))
+                result = wait(_stream(rail.astream(request, thread, asker), quiet=not streams))
             except (InputError, Conflict) as error:
                 say(f"error: {error}", "red", errors=True)
             except KeyboardInterrupt:
@@ -97,7 +99,10 @@ def chat(
                 result = masked(result, result.secrets)
                 if as_json:
                     print_json(result_json(result), one_line=True)
-                elif steps or typed:
+                    continue
+                if not streams:
+                    print(safe(result.answer), flush=True)
+                if steps or typed:
                     say(timeline(latest(result)) if steps else summary(result))
 
 

@@ -14,6 +14,8 @@ from .errors import ConfigError
 T = TypeVar("T")
 P = ParamSpec("P")
 
+_WIND_DOWN_SECONDS = 10
+
 
 class LoopThread:
     """An event loop on a daemon thread, started on first use."""
@@ -44,11 +46,26 @@ class LoopThread:
         if threading.current_thread() is self._thread:
             work.close()
             raise ConfigError("A blocking call inside an async tool would hang: await `ainvoke`.")
-        future = self.submit(work)
+        started: list[Any] = []
+
+        async def tracked() -> T:
+            started.append(asyncio.current_task())
+            return await work
+
+        async def ended() -> None:
+            if started:
+                await asyncio.wait(started, timeout=_WIND_DOWN_SECONDS)
+            else:
+                work.close()
+
+        future = self.submit(tracked())
         try:
             return future.result()
         finally:
-            future.cancel()  # after Ctrl-C; a finished future ignores it
+            # After Ctrl-C the caller may close the store or exit, so the work must first record
+            # how it ended. A second Ctrl-C does not wait.
+            if future.cancel():
+                self.submit(ended()).result()
 
 
 bridge = LoopThread("toolrail")

@@ -17,7 +17,7 @@ from terminal import COMMAND, cli, model, shop  # noqa: F401
 ROOT = Path(__file__).parents[2]
 STATUS = "where is my order 20260827-1002"
 APP = """
-import pathlib, time
+import asyncio, pathlib, time
 from toolrail import Rail, Rule, ToolError, tool
 
 @tool(read_only=True)
@@ -38,13 +38,22 @@ def slow() -> None:
     pathlib.Path("started").touch()
     time.sleep(60)
 
+@tool(read_only=True)
+async def tidy() -> None:
+    try:
+        pathlib.Path("started").touch()
+        await asyncio.sleep(60)
+    finally:
+        await asyncio.sleep(0.5)
+
 rail = Rail(
-    [echo, pay, send, slow],
+    [echo, pay, send, slow, tidy],
     [
         Rule(echo, say="echo {words}", open="words"),
         Rule(pay, say="pay {card}", open="card"),
         Rule(send, say="send"),
         Rule(slow, say="slow"),
+        Rule(tidy, say="tidy"),
     ],
 )
 """
@@ -263,9 +272,10 @@ def test_bad_input_gets_one_message(shop, arguments, code, says):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
-def test_ctrl_c_ends_a_run_with_no_traceback(python_app):
+@pytest.mark.parametrize("request_text", ["slow", "tidy"])
+def test_ctrl_c_ends_a_run_with_no_traceback(python_app, request_text):
     process = subprocess.Popen(
-        [*COMMAND, "run", "slow", *PYTHON], stderr=subprocess.PIPE, text=True
+        [*COMMAND, "run", request_text, *PYTHON], stderr=subprocess.PIPE, text=True
     )
     try:
         while not Path("started").exists() and process.poll() is None:
@@ -275,4 +285,10 @@ def test_ctrl_c_ends_a_run_with_no_traceback(python_app):
     finally:
         process.kill()
     assert process.returncode == 130
-    assert len(python_app("runs", "--json").json) == 1
+    assert [run["status"] for run in python_app("runs", "--json").json] == ["failed"]
+
+
+def test_chat_masks_secrets(python_app):
+    ended = python_app("chat", typed="pay 4111222233334444\nyes\n")
+    assert "token: [secret]" in ended.out
+    assert "4111" not in ended.out
