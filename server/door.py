@@ -1,5 +1,7 @@
 """What every request passes before it reaches a route, and what routes ask of it."""
 
+import asyncio
+import time
 from typing import Annotated
 
 from fastapi import Depends
@@ -20,7 +22,7 @@ _PROBES = ("/healthz", "/readyz")
 
 
 class Door:
-    """ASGI middleware: access, the size of the body, the incoming trace, and any error."""
+    """ASGI middleware: access, the body's size and time, the incoming trace, and any error."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
@@ -59,14 +61,24 @@ class Door:
 
     def _bounded(self, request: Request, receive: Receive) -> Receive:
         limit, size = self._service.settings.max_body_bytes, 0
+        seconds = self._service.settings.receive_seconds
+        left: float | None = seconds
 
         def check(size: float) -> None:
             if size > limit:
                 raise HTTPException(413, f"The body is larger than the limit of {limit} bytes.")
 
         async def receiving() -> Message:
-            nonlocal size
-            message = await receive()
+            nonlocal size, left
+            began = time.monotonic()
+            try:
+                async with asyncio.timeout(left):  # a host application's server may have no limit
+                    message = await receive()
+            except TimeoutError:
+                late = f"The body did not arrive within {seconds:g} seconds."
+                raise HTTPException(408, late, {"Connection": "close"}) from None
+            if left is not None:  # after the body, this only waits for a hang-up
+                left = left - (time.monotonic() - began) if message.get("more_body") else None
             size += len(message.get("body", b""))
             check(size)
             return message

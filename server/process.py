@@ -17,6 +17,7 @@ from ..rail import Rail
 from ..telemetry.export import export_globally
 from .access import Authenticate, is_loopback
 from .app import create_app
+from .connections import protocol_with_deadline
 from .logs import log, log_to_stderr
 from .reloading import RuleFiles
 from .service import Service
@@ -81,6 +82,7 @@ class Server(uvicorn.Server):
         config = uvicorn.Config(
             api,
             lifespan="off",
+            http=protocol_with_deadline(self._service.settings.receive_seconds),
             ws="none",
             backlog=_BACKLOG,
             log_config=None,

@@ -73,6 +73,8 @@ class Temporal(_Section):
 class Settings(_Section):
     keys: tuple[ApiKey, ...] = ()
     max_body_bytes: PositiveInt = 2**20
+    receive_seconds: PositiveFloat = 30.0
+    """For a client to send one whole request. The answer may take any time."""
     requests_per_minute: PositiveInt | None = None
     """Of one caller, in one process."""
     max_runs: PositiveInt = 2_000

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import signal
+from contextlib import suppress
+from wsgiref.simple_server import WSGIRequestHandler
 
 from prometheus_client import start_http_server
 
@@ -46,7 +48,7 @@ async def _work(service: Service, temporal: Temporal, metrics_at: tuple[str, int
             stop = asyncio.Event()
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
-            port = _serve_metrics(rail, *metrics_at) if metrics_at else None
+            port = _serve_metrics(service, *metrics_at) if metrics_at else None
             settle_collector()
             log(logging.INFO, "working", task_queue=temporal.task_queue, metrics_port=port)
             await stop.wait()
@@ -54,8 +56,20 @@ async def _work(service: Service, temporal: Temporal, metrics_at: tuple[str, int
             await asyncio.gather(worker.shutdown(), service.drain())
 
 
-def _serve_metrics(rail: Rail, host: str, port: int) -> int:
+def _serve_metrics(service: Service, host: str, port: int) -> int:
+    class Handler(WSGIRequestHandler):
+        timeout = service.settings.receive_seconds
+
+        def handle(self) -> None:
+            with suppress(TimeoutError):
+                super().handle()
+
+        def log_message(self, format: str, *args: object) -> None:
+            """A scrape is not worth a line."""
+
     try:
-        return start_http_server(port, host, rail.registry)[0].server_port
+        server, _ = start_http_server(port, host, service.rail.registry)
     except OSError as error:
         raise ConfigError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+    server.RequestHandlerClass = Handler  # the library's own waits for a request for ever
+    return server.server_port
