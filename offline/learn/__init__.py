@@ -1,9 +1,10 @@
 """Learning rules from traffic."""
 
-from .examples import Example, examples_of, infer_tools, read_runs, read_traffic
+from .examples import Example, examples_of, infer_tools, read_runs
 from .learner import Report, learn
 from .output import promote, to_yaml, write_rules
 from .shadows import Agreement, agreement_in, shadow_agreement
+from .traffic import read_traffic
 
 __all__ = [
     "Agreement",

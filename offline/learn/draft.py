@@ -13,8 +13,9 @@ from .frames import Frame, Intent, Signature
 from .free_text import frequent_words, learn_limits
 from .grammar import choice, learn_grammars
 from .keys import Groups
+from .nouns import as_verbs
 from .phrasings import Phrasing, learn_phrasings
-from .words import join
+from .words import FILLERS, join
 
 # Below any rule that a person wrote, and the more literal the higher.
 WORD_FOR_WORD, KEY_WORDS, FREE_TEXT = -1, -2, -3
@@ -65,8 +66,14 @@ class Draft:
         if not keywords:
             return None
         identity = sorted(map(sorted, groups))
+        grammar = self.grammars[intent]
+        # A verb among the keys settles the request, whatever stands before the nouns.
+        words = [group - FILLERS for group in groups if min(group)[0] != "{"]
+        has_verb = any(some and some.isdisjoint(grammar.nouns) for some in words)
+        nouns = set() if has_verb else grammar.nouns & set[str]().union(*words)
+        unless = [escape(join(pair)) for pair in as_verbs(nouns, grammar.frames)]
         return self._rule(
-            intent, identity, KEY_WORDS, keywords=keywords, ignore=ignore, typos=typos
+            intent, identity, KEY_WORDS, unless, keywords=keywords, ignore=ignore, typos=typos
         )
 
     def phrasing_rule(self, intent: Intent, phrasing: Phrasing) -> Rule:
@@ -89,12 +96,19 @@ class Draft:
     def _named(self, *names: str) -> list[str]:
         return [f"<{name}>" for name in names if name in self._expansions]
 
-    def _rule(self, intent: Intent, identity: object, priority: int, **options: Any) -> Rule:
+    def _rule(
+        self,
+        intent: Intent,
+        identity: object,
+        priority: int,
+        unless: Sequence[str] = (),
+        **options: Any,
+    ) -> Rule:
         return Rule(
             intent.tool,
             name=_name(intent, identity),
             arguments=json.loads(intent.fixed),
-            unless=self._named(f"{intent.name}.unclear"),
+            unless=[*self._named(f"{intent.name}.unclear"), *unless],
             capitals=intent in self._with_names,
             lists=self._lists,
             expansions=self._expansions,

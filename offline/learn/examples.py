@@ -1,23 +1,18 @@
-"""What there is to learn from: lines of traffic, and recorded runs."""
+"""What there is to learn from: examples, and the recorded runs that give them."""
 
-import json
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from os import PathLike
-from pathlib import Path
 
 from ...core.caller import ANONYMOUS
-from ...core.errors import InputError
 from ...core.runs import Record
 from ...core.spec import ToolSpec
-from ...core.values import Json, JsonObject, dumps
+from ...core.values import JsonObject, dumps
 from ...rules.text import words_of
 from ...store.base import Query, Store
 from .words import PRONOUNS
 
 LEARNED = "learned-"
 """The start of every learned rule's name."""
-_MAX_LINE = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,59 +32,6 @@ class Example:
     """What the model knew beside the text: earlier turns, and the caller."""
     teaches: bool = True
     """If not, it can only speak against a rule."""
-
-
-def read_traffic(path: str | PathLike[str]) -> list[Example]:
-    """Lines of `{"text", "tool", "arguments"}`. `caller`, `model_calls`, `tokens` are optional."""
-    examples = []
-    try:
-        with Path(path).open("rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
-                try:
-                    if len(line) == _MAX_LINE:
-                        raise ValueError("the line is longer than the limit of 1 MB")
-                    if text := line.decode("utf-8-sig").strip():
-                        examples.append(_example(json.loads(text, parse_constant=_no_number)))
-                except (ValueError, RecursionError) as error:
-                    raise InputError(f"{path}:{number}: {_cause(error)}.") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    return examples
-
-
-def _no_number(name: str) -> None:
-    raise ValueError(f"{name} is not JSON")
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, UnicodeDecodeError):
-        return "is not UTF-8 text. Save the file as UTF-8"
-    if isinstance(error, json.JSONDecodeError):
-        return f"is not JSON: {error.msg} at column {error.colno}. Put one object on each line"
-    return str(error)
-
-
-def _example(line: Json) -> Example:
-    if not isinstance(line, dict):
-        raise ValueError('expected one object on each line, with "text", "tool" and "arguments"')
-    if not isinstance(line.get("text"), str):
-        raise ValueError('"text" must be the request, as a string')
-    if not isinstance(line.get("tool", 0), str | None):
-        raise ValueError('"tool" must be a name, or null if no tool was right')
-    arguments = line.get("arguments") or {}
-    if isinstance(arguments, str):  # as providers log them
-        arguments = json.loads(arguments, parse_constant=_no_number)
-    if not isinstance(arguments, dict):
-        raise ValueError('"arguments" must be an object')
-    costs = {key: line[key] for key in ("model_calls", "tokens") if line.get(key) is not None}
-    if not all(type(cost) is int and cost >= 0 for cost in costs.values()):
-        raise ValueError('"model_calls" and "tokens" must be whole numbers')
-    caller = (
-        None
-        if line.get("caller") in (None, "")
-        else dumps([line.get("tenant"), str(line["caller"])])
-    )
-    return Example(line["text"], (line["tool"] or "").strip() or None, arguments, caller, **costs)
 
 
 async def read_records(

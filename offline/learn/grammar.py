@@ -4,14 +4,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ...core.values import JsonObject
 from ...rules.template import escape
 from .frames import Frame, Intent, Said, Signature
+from .nouns import nouns_in
 from .roles import SURE, settle_roles, value_usage
 from .values import Takes, Tally, learn_takes
 from .vocabulary import Vocabulary
-from .words import join
+from .words import FILLERS, join
 
 MOSTLY = 0.5
 CONFUSED = 0.8
@@ -33,6 +35,10 @@ class Grammar:
     """By parameter: the words before its slot, and after, that tell it from another's."""
     unclear: set[str] = field(default_factory=set)
     """Phrases that are a value in some requests and not in others."""
+
+    @cached_property
+    def nouns(self) -> set[str]:
+        return nouns_in(self.frames) - FILLERS
 
     def slot(self, parameter: str) -> str:
         takes, stem = self.takes[parameter], f"{self.name}.{parameter}"

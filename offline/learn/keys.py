@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
+from operator import or_
 from typing import TypeAlias
 
 from ...rules.text import has_unspaced
@@ -12,7 +13,7 @@ from .evidence import Evidence, members
 from .frames import Frame, Said
 from .grammar import Grammar
 from .values import Takes
-from .words import is_reply
+from .words import FILLERS, is_reply
 
 Keys: TypeAlias = frozenset[str]
 """Words, and parameters in braces."""
@@ -86,8 +87,35 @@ class KeySearch:
                 keys |= set() if _overlaps(key, keys) else {key}
             for key in keys:
                 evidence &= self._requests(key)
-            chosen[frozenset(frozenset([key]) for key in keys)] = evidence
+            groups = frozenset(frozenset([key]) for key in keys)
+            if asking := self._asking(keys, evidence, candidates):
+                groups |= {asking}
+                evidence &= reduce(or_, map(self._requests, asking))
+            if evidence.is_shared(self.frames):
+                chosen[groups] = evidence
         return _merged(chosen)
+
+    def _asking(self, keys: Keys, evidence: Evidence, candidates: Sequence[str]) -> Keys:
+        """If the keys only name a thing, as in "order O-7": the words that said what to do with it.
+
+        There are none to demand where people do ask by naming the thing alone.
+        """
+        naming = {key for key in keys if key[0] != "{"} - FILLERS
+        if not (naming <= self.grammar.nouns and any(key[0] == "{" for key in keys)):
+            return frozenset()
+        empty = keys | FILLERS
+        bare = sum(empty.issuperset(self.frames[n].plain) for n in members(evidence.right))
+        if bare >= MIN_SUPPORT:
+            return frozenset()
+        words = [w for w in candidates if w[0] != "{" and w not in empty and not _overlaps(w, keys)]
+        asking, left = set(), evidence.right
+        while words:
+            best = max(words, key=lambda word: (self._requests(word) & left).bit_count())
+            if not self._requests(best) & left:
+                break
+            asking.add(best)
+            left &= ~self._requests(best)
+        return frozenset(asking)
 
     def _requests(self, key: str) -> int:
         return self.trial.filled[key] if key[0] == "{" else self.index.words[key]

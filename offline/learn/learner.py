@@ -11,6 +11,7 @@ from ...core.values import digest
 from ...rules.book import RuleBook
 from ...rules.rule import Rule
 from ...rules.slots import Slots
+from ...tools.tool import Tool
 from .draft import book_of
 from .evidence import Evidence, members
 from .examples import Example, infer_tools
@@ -55,6 +56,10 @@ def learn(
 
     `progress` is called with the steps done and the steps in all.
     """
+    if tools is not None:
+        tools = list(tools)
+        by_name = {tool.name: tool for tool in tools if isinstance(tool, Tool)}
+        examples = (_repaired(each, by_name.get(each.tool or "")) for each in examples)
     # The order must not depend on the input's, and parts taken from it must be alike.
     ordered = sorted(examples, key=lambda e: (digest(e.text, e.caller), repr(e), e.context))
     slots = Slots()
@@ -85,6 +90,13 @@ def learn(
         model_calls_saved=round(scale * sum(example.model_calls for example in right)),
         tokens_saved=round(scale * sum(example.tokens for example in right)),
     )
+
+
+def _repaired(example: Example, tool: Tool | None) -> Example:
+    """With the arguments as the tool would have got them: a log may have "3" for 3."""
+    if tool and (checked := tool.arguments.check(example.arguments, {})).repairs:
+        return replace(example, arguments=checked.arguments)
+    return example
 
 
 def _matched(

@@ -25,6 +25,14 @@ _REFERENCES = (
 )
 PRONOUNS = frozenset({"it", "that", "this", "them", "those", "these", "same", "again", *"它那这"})
 
+BEFORE_VERB = ("please", "you", "to", "i", "请")
+BEFORE_NOUN = frozenset({"the", "a", "an", "my", "our", "your", "的"})
+FILLERS = BEFORE_NOUN | frozenset(
+    "please pls kindly thanks thank hi hello hey can could would will you i i'd me we us to want "  # noqa: SIM905
+    "wanna need like help just now for of is 请 帮 我 帮我 请帮 要 想 一下 吧".split()
+)
+"""Words that any request may have, whatever it asks for."""
+
 _CLAUSES = ("after", "before", "because", "while", "although", "though", "&")
 
 UNSAFE = sorted({*NEGATIONS, *CONJUNCTIONS, *_CLAUSES, "'t", *".;!?。"} - {"don"})

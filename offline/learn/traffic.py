@@ -1,0 +1,144 @@
+"""Reading a file of traffic: one request on each line, with the call that was right for it."""
+
+import json
+import re
+import unicodedata
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+
+from ...core.errors import InputError
+from ...core.values import Json, JsonObject, clip, dumps
+from .examples import Example
+
+_MAX_LINE = 2**20
+_KEYS = {
+    "text": ("request", "query", "utterance", "prompt", "message"),
+    "tool": ("function", "intent"),
+    "arguments": ("args", "kwargs", "params", "parameters", "slots", "entities"),
+    "caller": ("user", "username", "userid", "uid", "customer", "client", "account", "sender"),
+    "tenant": ("org", "organization", "organisation", "workspace"),
+    "model_calls": ("calls",),
+    "tokens": ("usage",),
+}
+"""Each key of a line, and what other logs call it."""
+_NO_ARGUMENTS = frozenset({"id", "time", "timestamp", "ts", "date", "created_at"})
+"""Keys that are taken to be about the line, even where it has no "arguments"."""
+
+
+def read_traffic(path: str | PathLike[str]) -> list[Example]:
+    """Lines of `{"text", "tool", "arguments"}`. `caller`, `model_calls`, `tokens` are optional."""
+    examples = []
+    spellings: dict[str, str] = {}
+    try:
+        with Path(path).open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
+                try:
+                    if len(line) == _MAX_LINE:
+                        raise ValueError("the line is longer than the limit of 1 MB")
+                    if text := line.decode("utf-8-sig").strip():
+                        examples.append(_example(_parse(text)))
+                        _check_spelling(examples[-1].tool or "", spellings)
+                except (ValueError, RecursionError) as error:
+                    raise InputError(f"{path}:{number}: {_cause(error)}.") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    return examples
+
+
+def _parse(text: str) -> Json:
+    return json.loads(text, parse_constant=_no_number, object_pairs_hook=_without_repeats)
+
+
+def _no_number(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
+    found: JsonObject = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise ValueError(f"the key {_quoted(key)} has two values")
+    return found
+
+
+def _quoted(key: str) -> str:
+    return json.dumps(clip(key, 60))
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return "is not UTF-8 text. Save the file as UTF-8"
+    if isinstance(error, json.JSONDecodeError):
+        rest = error.doc[max(error.pos - 1, 0) :][:12]
+        where = f"at column {error.colno}, near {_quoted(rest)}"
+        return f"is not JSON: {error.msg} {where}. Put one object on each line, and nothing else"
+    return str(error)
+
+
+def _example(line: Json) -> Example:
+    if not isinstance(line, dict):
+        raise ValueError('expected one object on each line, with "text", "tool" and "arguments"')
+    _check_keys(line)
+    if not isinstance(line.get("text"), str):
+        raise ValueError('"text" must be the request, as a string')
+    if not isinstance(line.get("tool", 0), str | None):
+        raise ValueError('"tool" must be a name, or null if no tool was right')
+    arguments = line.get("arguments") or {}
+    if isinstance(arguments, str):  # as providers log them
+        arguments = _parse(arguments)
+    if not isinstance(arguments, dict):
+        raise ValueError('"arguments" must be an object')
+    costs = {key: _plain(line.get(key)) for key in ("model_calls", "tokens")}
+    if not all(cost.isdecimal() for cost in costs.values() if cost):
+        raise ValueError('"model_calls" and "tokens" must be whole numbers')
+    caller = _plain(line.get("caller"))
+    example = Example(
+        line["text"],
+        _plain(line["tool"]) or None,
+        arguments,
+        dumps([_plain(line.get("tenant")) or None, caller]) if caller else None,
+    )
+    counts: JsonObject = {key: int(cost) for key, cost in costs.items() if cost}
+    return replace(example, **counts)
+
+
+def _plain(value: Json) -> str:
+    """7, 7.0 and " 7" are the same: a table's export changes one into another."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value).strip()
+
+
+def _check_spelling(tool: str, spellings: dict[str, str]) -> None:
+    """Or one tool's requests would count against its own rules."""
+    plain = unicodedata.normalize("NFKC", tool).casefold().rstrip(".")
+    if (first := spellings.setdefault(plain, tool)) != tool:
+        raise ValueError(f"the tool {_quoted(tool)} is spelled {_quoted(first)} on an earlier line")
+
+
+def _check_keys(line: JsonObject) -> None:
+    """Other keys are passed over, unless they may hold what the line lacks."""
+    others = [key for key in line if key not in _KEYS and line[key] not in (None, "")]
+    for key in others:
+        for meant in _meanings(key):
+            if meant not in line or (meant == "arguments" and line[key] and not line[meant]):
+                raise ValueError(
+                    f'unknown key {_quoted(key)}. Rename it to "{meant}", or remove it'
+                )
+    for key in others if line.get("tool") and "arguments" not in line else ():
+        if key not in _NO_ARGUMENTS:
+            raise ValueError(
+                f'unknown key {_quoted(key)}, and no "arguments". '
+                'Put the call\'s arguments under "arguments", or {} if it has none'
+            )
+
+
+@lru_cache(maxsize=256)
+def _meanings(key: str) -> list[str]:
+    """The known keys that this one may stand for."""
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", key)}
+    named = [known for known, others in _KEYS.items() if words & {known, *others}]
+    return get_close_matches(key.strip().lower(), _KEYS, n=1, cutoff=0.75) + named[::-1]
