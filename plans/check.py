@@ -1,11 +1,15 @@
 """What can be known to be wrong with a plan's arguments and references before its calls run."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import getitem
 
 from ..core.calls import PlannedCall
-from ..core.values import JsonObject
+from ..core.decimals import DecimalText, decimals_in, is_numeral
+from ..core.values import Json, JsonObject
 from ..tools.tool import Tool
-from .expressions import ExpressionError, evaluate, names
+from .expressions import ExpressionError, names
+from .operands import to_number
 from .references import blanked, filled, references
 from .shapes import UNKNOWN, Shape, shape_of
 
@@ -32,13 +36,36 @@ def arguments_for(tool: Tool | None, step: PlannedCall, scope: JsonObject) -> Js
     """With the references filled in. A null in a result must not turn into a default."""
     if step.literal:
         return step.arguments
+    arguments: Json = filled(step.arguments, scope)
+    shape = Shape.of(tool.schema) if tool else UNKNOWN
     for reference in references(step.arguments):
         text = reference.expression
-        if tool and reference.alone and names(text) != {"input"} and evaluate(text, scope) is None:
-            wanted = Shape.of(tool.schema).at(reference.path).types
+        if names(text) != {"input"} and reduce(getitem, reference.path, arguments) is None:
+            wanted = shape.at(reference.path).types
             if wanted and "null" not in wanted:
                 raise ExpressionError(f"${{{text}}}: it is null")
-    return dict(filled(step.arguments, scope))
+    has_decimals = any(decimals_in(arguments))
+    return dict(shape.with_texts(arguments, _as_argument) if has_decimals else arguments)
+
+
+def _as_argument(text: str, types: set[str]) -> Json:
+    """A decimal keeps its digits as text, unless the parameter takes only a number."""
+    if isinstance(text, DecimalText) and "string" not in types and types & {"number", "integer"}:
+        return str(text) if isinstance(number := to_number(text), str) else number
+    return str(text)
+
+
+def read_decimals(
+    tool: Tool, arguments: JsonObject, into: Callable[[str], Json] = DecimalText
+) -> JsonObject:
+    """For conditions and a workflow's steps. A `Decimal` parameter takes a number or its text."""
+
+    def read(text: str, types: set[str]) -> Json:
+        if {"number", "string"} <= types and is_numeral(digits := text.strip().replace("_", "")):
+            return into(digits)
+        return text
+
+    return dict(Shape.of(tool.arguments.full).with_texts(arguments, read))
 
 
 def _item_shape(call: PlannedCall, shapes: Mapping[str, Shape]) -> Shape:

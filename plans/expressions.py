@@ -1,15 +1,19 @@
 """JMESPath that fails closed: what is missing is an error, and `true` and `100` are values."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
-from jmespath.exceptions import JMESPathError
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
+from jmespath.functions import Functions
 from jmespath.parser import Parser
 from jmespath.visitor import TreeInterpreter
 
+from ..core.decimals import DecimalText
 from ..core.values import Json, JsonObject, clip
+from .budget import Budget
+from .operands import calculate, canonical, equal, exact, kind_of, sort_keys, to_number
 
 Tree = dict[str, Any]
 
@@ -21,6 +25,9 @@ _LITERALS = re.compile(
 )
 _CHAINS = ("subexpression", "index_expression", "pipe", "flatten")
 _PROJECTIONS = ("projection", "filter_projection", "value_projection")
+_ORDERING = ("sort", "min", "max", "sort_by", "min_by", "max_by")
+_ARITHMETIC = ("sum", "avg", "abs", "ceil", "floor")
+_LIBRARY = Functions()
 
 
 class ExpressionError(ValueError):
@@ -38,11 +45,18 @@ class _Parser(Parser):
 def parse(expression: str) -> Tree:
     if len(expression) > _MAX_CHARS:
         raise ExpressionError(f"an expression is longer than {_MAX_CHARS} characters")
-    quoted = _LITERALS.sub(lambda m: f"`{m[0]}`" if m["value"] else m[0], expression)
+    quoted = _LITERALS.sub(_literal, expression)
     try:
         return dict(_Parser().parse(quoted).parsed)
     except (JMESPathError, ValueError, RecursionError):
         raise ExpressionError(f"{expression!r} is not a JMESPath expression") from None
+
+
+def _literal(match: re.Match[str]) -> str:
+    if not match["value"]:
+        return match[0]
+    is_too_long = "." in match[0] and isinstance(to_number(match[0]), DecimalText)  # for a float
+    return f"to_number('{match[0]}')" if is_too_long else f"`{match[0]}`"
 
 
 def names(expression: str) -> set[str]:
@@ -60,27 +74,76 @@ def _roots(tree: Tree) -> Iterator[str]:
             yield from _roots(child)
 
 
-def evaluate(expression: str, scope: JsonObject) -> Json:
+class _Shape(Protocol):
+    def field(self, name: str) -> Self: ...
+    def item(self) -> Self: ...
+    def listed(self) -> Self: ...
+
+
+S = TypeVar("S", bound=_Shape)
+
+
+def follow(expression: str, scope: Mapping[str, S], unknown: S) -> S:
+    """Like `evaluate`, but over what is known of the values before they exist."""
+
+    def walk(tree: Tree, value: S | None) -> S:
+        kind, children = tree["type"], tree["children"]
+        if kind == "field":
+            return value.field(tree["value"]) if value else scope.get(tree["value"], unknown)
+        if kind in ("subexpression", "index_expression", "pipe"):
+            shape = walk(children[0], value)
+            for child in children[1:]:
+                shape = walk(child, shape)
+            return shape
+        if kind in ("projection", "filter_projection"):
+            item = walk(children[0], value).item()
+            for condition in children[2:]:
+                walk(condition, item)
+            return walk(children[1], item).listed()
+        if kind in ("identity", "current", "slice", "index") and value:
+            return value.item() if kind == "index" else value
+        if kind not in ("expref", "slice"):
+            for child in children[:1] if kind == "value_projection" else children:
+                walk(child, value)
+        return unknown
+
+    return walk(parse(expression), None)
+
+
+def evaluate(expression: str, scope: JsonObject, budget: Budget | None = None) -> Json:
+    """Expressions that fill in one value share a `budget`."""
+    budget = budget or Budget(scope)
     try:
-        return _Strict().visit(parse(expression), scope)
-    except (ExpressionError, JMESPathError, TypeError, ValueError, ArithmeticError) as error:
-        raise ExpressionError(f"${{{expression}}}: {clip(str(error), 300)}") from None
+        budget.reads(names(expression))
+        found = _Strict(budget).visit(parse(expression), scope)
+        budget.spend_on_all(found)  # `[@, @]` costs nothing to make, and double to write out
+    except JMESPathTypeError as error:  # its own text writes the value out, whatever its size
+        problem = f"{error.function_name}() cannot take {kind_of(error.current_value)}"
+    except (JMESPathError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+        problem = clip(str(error), 300)
+    else:
+        return found
+    raise ExpressionError(f"${{{expression}}}: {problem}")
 
 
 def holds(expression: str, scope: JsonObject) -> bool:
-    return bool(evaluate(expression, scope))
+    found = evaluate(expression, scope)
+    return bool(exact(found) if isinstance(found, DecimalText) else found)
 
 
-def _kind(value: Json) -> str:
-    kinds = {dict: "an object", list: "a list", str: "text", bool: "a boolean", type(None): "null"}
-    return kinds.get(type(value), "a number")
+def _as_text(value: Json) -> Json:
+    return str(value) if isinstance(value, DecimalText) else value
 
 
 class _Strict(TreeInterpreter):
+    def __init__(self, budget: Budget) -> None:
+        super().__init__()
+        self._budget = budget
+
     def visit_field(self, node: Any, value: Json) -> Json:
         name = node["value"]
         if not isinstance(value, dict):
-            raise ExpressionError(f"there is no field {name!r} in {_kind(value)}")
+            raise ExpressionError(f"there is no field {name!r} in {kind_of(value)}")
         if name not in value:
             raise ExpressionError(f"there is no field {name!r}, only: {', '.join(value)}")
         return value[name]
@@ -93,16 +156,61 @@ class _Strict(TreeInterpreter):
 
     def visit_comparator(self, node: Any, value: Json) -> bool:
         left, right = (self.visit(child, value) for child in node["children"])
-        kinds = {_kind(left), _kind(right)}
+        self._budget.spend_on_all(left, right)
         if node["value"] in ("eq", "ne"):
-            comparable = len(kinds - {"null"}) <= 1
-        else:
-            comparable = kinds in ({"a number"}, {"text"})
-        if not comparable:
-            raise ExpressionError(f"{_kind(left)} cannot be compared with {_kind(right)}")
-        return bool(self.COMPARATOR_FUNC[node["value"]](left, right))
+            return equal(left, right) is (node["value"] == "eq")
+        return bool(self.COMPARATOR_FUNC[node["value"]](*sort_keys([left, right])))
+
+    def visit_flatten(self, node: Any, value: Json) -> Json:
+        items = self.visit(node["children"][0], value)
+        if not isinstance(items, list):
+            return None
+        self._budget.spend_on(items, *items)
+        return [each for item in items for each in (item if isinstance(item, list) else [item])]
+
+    def visit_slice(self, node: Any, value: Json) -> Json:
+        found = super().visit_slice(node, value)
+        self._budget.spend_on(found)
+        return found
+
+    def visit_function_expression(self, node: Any, value: Json) -> Json:
+        name, given = node["value"], [self.visit(child, value) for child in node["children"]]
+        if name != "length":
+            self._budget.spend_on(*given)
+        if name in _ORDERING and given:
+            return self._ordered(name, *given)
+        match name, given:
+            case _, [one] if name in _ARITHMETIC:
+                return calculate(name, self._list(one) if name in ("sum", "avg") else [one])
+            case "to_number", [one]:
+                return to_number(one)
+            case "type", [DecimalText()]:
+                return "number"
+            case "contains", [list(items), wanted]:
+                self._budget.spend_on_all(items, wanted)
+                return wanted in items or canonical(wanted) in canonical(items)
+            case "to_string", _:
+                self._budget.spend_on_all(*given)
+            case "join", [str(separator), list(items)]:
+                self._budget.spend_on(*items, *[separator] * len(items))
+                given = [separator, list(map(_as_text, items))]
+        if name not in ("not_null", "to_array"):  # which hand a value on as it is
+            given = list(map(_as_text, given))
+        return _LIBRARY.call_function(name, given)
+
+    def _ordered(self, name: str, items: Json, *by: Any) -> Json:
+        if len(by) != name.endswith("_by") or not all(hasattr(e, "expression") for e in by):
+            wanted = "a list and an &expression" if name.endswith("_by") else "one list"
+            raise ExpressionError(f"{name}() takes {wanted}")
+        values = [self.visit(by[0].expression, i) if by else i for i in self._list(items)]
+        self._budget.spend_on(*values)
+        key, places = sort_keys(values).__getitem__, range(len(items))
+        if name.startswith("sort"):
+            return [items[place] for place in sorted(places, key=key)]
+        return items[(min if name.startswith("min") else max)(places, key=key)] if items else None
 
     def visit(self, node: Any, *args: Any, **kwargs: Any) -> Json:
+        self._budget.spend(1)
         found = super().visit(node, *args, **kwargs)
         # JMESPath's own way to say that something was not there.
         if found is None and node["type"] in (*_PROJECTIONS, "flatten", "slice"):
@@ -113,5 +221,5 @@ class _Strict(TreeInterpreter):
 
     def _list(self, value: Json) -> list[Json]:
         if not isinstance(value, list):
-            raise ExpressionError(f"{_kind(value)} is not a list")
+            raise ExpressionError(f"{kind_of(value)} is not a list")
         return value

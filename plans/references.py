@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..core.calls import PlannedCall
 from ..core.values import Json, JsonObject, Path, dumps
+from .budget import Budget
 from .expressions import ExpressionError, evaluate, names
 
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
@@ -46,16 +47,17 @@ def needs(call: PlannedCall) -> set[str]:
 
 def filled(value: Json, scope: JsonObject) -> Json:
     """With each reference replaced, in one pass: what is put in is never read again."""
+    budget = Budget(scope)
 
     def as_text(match: re.Match[str]) -> str:
-        found = evaluate(match[1], scope)
+        found = evaluate(match[1], scope, budget)
         if found is None:
             raise ExpressionError(f"{match[0]}: it is null")
         return found if isinstance(found, str) else dumps(found)
 
     def fill(text: str) -> Json:
         alone = _REFERENCE.fullmatch(text)
-        return evaluate(alone[1], scope) if alone else _REFERENCE.sub(as_text, text)
+        return evaluate(alone[1], scope, budget) if alone else _REFERENCE.sub(as_text, text)
 
     return _each_text(value, fill)
 

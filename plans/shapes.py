@@ -1,11 +1,11 @@
 """Following an expression through result schemas, to catch before it runs what cannot work."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from ..core import schemas
 from ..core.values import Json, JsonObject, Path
-from .expressions import ExpressionError, Tree, parse
+from .expressions import ExpressionError, follow
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,20 @@ class Shape:
             shape = shape.item() if isinstance(key, int) else shape.field(key)
         return shape
 
+    def with_texts(self, value: Json, change: Callable[[str, set[str]], Json]) -> Json:
+        """A value of this shape, with each text changed in view of the types that it may have."""
+        if isinstance(value, dict):
+            declared = schemas.properties(self.branches)
+            others = [branch.get("additionalProperties") for branch in self.branches]
+            return {
+                key: self._at(declared.get(key, others)).with_texts(item, change)
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            inner = self._at(schemas.items(self.branches))
+            return [inner.with_texts(item, change) for item in value]
+        return change(value, self.types) if isinstance(value, str) else value
+
     def fits(self, wanted: "Shape") -> bool:
         mine, theirs = self.types, wanted.types
         for given, taken in (("integer", "number"), ("number", "integer")):
@@ -82,29 +96,6 @@ UNKNOWN = Shape([], {})
 def shape_of(expression: str, scope: Mapping[str, Shape]) -> Shape:
     """Raises `ExpressionError` if no value of these shapes could satisfy the expression."""
     try:
-        return _follow(parse(expression), scope)
+        return follow(expression, scope, UNKNOWN)
     except ExpressionError as error:
         raise ExpressionError(f"${{{expression}}}: {error}") from None
-
-
-def _follow(tree: Tree, value: Shape | Mapping[str, Shape]) -> Shape:
-    kind, children = tree["type"], tree["children"]
-    if kind == "field":
-        name = tree["value"]
-        return value.field(name) if isinstance(value, Shape) else value.get(name, UNKNOWN)
-    if kind in ("subexpression", "index_expression", "pipe"):
-        shape = _follow(children[0], value)
-        for child in children[1:]:
-            shape = _follow(child, shape)
-        return shape
-    if kind in ("projection", "filter_projection"):
-        item = _follow(children[0], value).item()
-        for condition in children[2:]:
-            _follow(condition, item)
-        return _follow(children[1], item).listed()
-    if kind in ("identity", "current", "slice", "index") and isinstance(value, Shape):
-        return value.item() if kind == "index" else value
-    if kind not in ("expref", "slice"):
-        for child in children[:1] if kind == "value_projection" else children:
-            _follow(child, value)
-    return UNKNOWN
