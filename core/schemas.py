@@ -1,6 +1,6 @@
 """Looking into a JSON Schema through its references and combinators."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
 from .values import Json, JsonObject
@@ -22,8 +22,10 @@ def resolve(reference: str, root: JsonObject) -> Json:
     return target
 
 
-def branches(schemas: Iterable[Json], root: JsonObject) -> list[JsonObject]:
-    """These schemas, and every other that may describe the same value."""
+def branches(
+    schemas: Iterable[Json], root: JsonObject, choose: Callable[[list[Json]], list[Json]] = list
+) -> list[JsonObject]:
+    """These schemas, and every other that may describe the same value. `choose` narrows a union."""
     found: dict[int, JsonObject] = {}
     waiting = list(schemas)
     while waiting:
@@ -33,8 +35,9 @@ def branches(schemas: Iterable[Json], root: JsonObject) -> list[JsonObject]:
         found[id(schema)] = schema
         if isinstance(schema.get("$ref"), str):
             waiting.append(resolve(schema["$ref"], root))
-        for keyword in ("allOf", "anyOf", "oneOf"):
-            waiting.extend(schema.get(keyword, ()))
+        waiting.extend(schema.get("allOf", ()))
+        for keyword in ("anyOf", "oneOf"):
+            waiting.extend(choose(schema[keyword]) if keyword in schema else ())
         waiting.extend(schema[keyword] for keyword in ("then", "else") if keyword in schema)
         waiting.extend(schema.get("dependentSchemas", {}).values())
     return list(found.values())
@@ -51,6 +54,12 @@ def properties(schemas: Iterable[JsonObject]) -> dict[str, list[Json]]:
 
 def items(schemas: Iterable[JsonObject]) -> list[Json]:
     return [schema["items"] for schema in schemas if isinstance(schema.get("items"), dict)]
+
+
+def places(schema: JsonObject) -> list[Json]:
+    """The schemas of a tuple's items, in order."""
+    found = schema.get("prefixItems") or schema.get("items")
+    return found if isinstance(found, list) else []
 
 
 def types(schemas: Iterable[JsonObject]) -> set[str]:

@@ -24,6 +24,8 @@ class ToolSpec:
     examples: Sequence[str] = ()
     keywords: Sequence[str] = ()
     core: bool = False
+    instructions: str = field(default="", repr=False)
+    """What the model is told while this tool is offered. Tools that share a text say it once."""
 
     def allows(self, caller: Caller) -> bool:
         return all(scope in caller.scopes for scope in self.scopes)

@@ -44,6 +44,13 @@ def read_arguments(raw: Json, repairs: list[str]) -> JsonObject:
     return value
 
 
+def read_nested(text: str) -> Json:
+    """An object or a list that was encoded as a text inside the arguments."""
+    value = read_json(text, [])
+    _check(value, _DEPTH)
+    return value
+
+
 def read_json(text: str, repairs: list[str]) -> Json:
     try:
         try:

@@ -1,5 +1,6 @@
 """One configured model, however it is reached, and the ways in which it can fail."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,12 @@ NATIVE = "langchain"
 _BY_STATUS: dict[int, ErrorType] = {
     401: "auth", 402: "auth", 403: "auth", 408: "timeout", 409: "server", 429: "rate_limit"
 }  # fmt: skip
+# Some servers report these with a 429 or a 5xx, though waiting cannot help and others are served.
+_OWN_FAULT = re.compile(
+    r"(request|prompt|input|message)s? (is |was )?too (large|long)|context[ _](length|size|window)"
+    r"|content[ _](filter|policy|management)|flagged",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +81,8 @@ def http_failure(status: int, text: str, headers: Json = None) -> Failure:
     kind = _BY_STATUS.get(status, "server" if status >= 500 else "bad_request")
     if status == 400 and "API key not valid" in text:  # Gemini
         kind = "auth"
+    elif kind != "auth" and _OWN_FAULT.search(text):
+        kind = "bad_request"
     wait = retry_after(headers.get("retry-after")) if headers else None
     return Failure(kind, f"HTTP {status}: {text}", wait)
 
@@ -83,7 +92,8 @@ def reported_failure(error: Json) -> Failure:
     code = str(error.get("code") or error.get("status")) if isinstance(error, dict) else ""
     if len(code) == 3 and code.isdecimal() and code >= "400":
         return http_failure(int(code), dumps(error))
-    return Failure("server", dumps(error))
+    text = dumps(error)
+    return Failure("bad_request" if _OWN_FAULT.search(text) else "server", text)
 
 
 def failure_of(error: BaseException) -> Failure:

@@ -13,6 +13,7 @@ from .shapes import shape_of
 _LEGAL = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _ILLEGAL = re.compile(r"[^A-Za-z0-9_-]+")
 _DESCRIPTION_CHARS = 2_000
+_INSTRUCTIONS_CHARS = 4_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,21 @@ class Definitions:
         if name not in self._made:
             self._made[name] = self._define(self._specs[name])
         return self._made[name]
+
+    def adopt(self, newer: "Definitions") -> None:
+        self._specs, self._made, self._renamed = newer._specs, newer._made, newer._renamed
+
+    def instructions(self, offered: Sequence[str]) -> list[str]:
+        """For the system prompt. It depends on the offered tools alone, so it is as stable."""
+        sharing: dict[str, list[str]] = {}
+        for name in offered:
+            if name in self._specs and (text := self._specs[name].instructions):
+                sharing.setdefault(text, []).append(self.wire_name(name))
+        return [
+            f"Notes that apply only to the tools {', '.join(names)}:\n"
+            + clip(text, _INSTRUCTIONS_CHARS)
+            for text, names in sharing.items()
+        ]
 
     def wire_name(self, name: str) -> str:
         """A legal name that stays the same when other tools come and go."""

@@ -33,6 +33,8 @@ class _Model:
     breaker: Breaker
     concessions: tuple[Concession, ...] = ()
     """Those that it has been found to need."""
+    failing: set[str] = field(default_factory=set)
+    """The callers whom it has failed since it last answered."""
 
 
 @dataclass(slots=True)
@@ -40,6 +42,7 @@ class _Asking:
     request: Request
     deadline: float
     relay: Relay | None
+    caller: str
     attempts: list[Attempt] = field(default_factory=list)
 
 
@@ -73,10 +76,11 @@ class Models:
         *,
         deadline: float,
         on_token: Callable[[Token], None] | None = None,
+        caller: str = "",
     ) -> Exchange:
         """Never raises: if no model answers by `deadline` (monotonic), the `reply` is `None`."""
         request = Request(messages, [tool.json for tool in tools])
-        asking = _Asking(request, deadline, Relay(on_token) if on_token else None)
+        asking = _Asking(request, deadline, Relay(on_token) if on_token else None, caller)
         reply, name = None, ""
         for model in self._models:
             reply, name = await self._ask_one(model, asking), model.backend.name
@@ -104,7 +108,9 @@ class Models:
             await model.backend.close()
 
     async def _ask_one(self, model: _Model, asking: _Asking) -> Json:
-        if not model.breaker.admits():
+        # A few callers' failures may be due to their own requests, so others still get to try.
+        widespread = len(model.failing) >= max(self._limits.breaker_threshold, 2)
+        if (widespread or asking.caller in model.failing) and not model.breaker.admits():
             text = "It failed too often of late, and is being left alone for a while."
             asking.attempts.append(
                 Attempt(model.backend.name, time.time(), 0, "circuit_open", text)
@@ -160,17 +166,24 @@ class Models:
                 span.answered(str(first_choice(reply).get("finish_reason"))[:40], *_usage(reply))
         ms = (time.monotonic() - clock) * 1000
         if failure is None:
-            model.breaker.record(healthy=True)
+            self._record(model, asking, healthy=True)
             asking.attempts.append(Attempt(backend.name, started, ms))
             return {} if reply is None else reply
         # A run that left the model little time says nothing about the model's health.
         if failure.kind != "timeout" or allowed >= min(timeout, self._limits.deadline / 2):
-            model.breaker.record(healthy=not failure.passing)
+            self._record(model, asking, healthy=not failure.passing)
         text = str(failure)
         if text == "TimeoutError":
             text = f"No reply within {max(allowed, 0):.3g} s."
         asking.attempts.append(Attempt(backend.name, started, ms, failure.kind, self._scrub(text)))
         return failure
+
+    def _record(self, model: _Model, asking: _Asking, *, healthy: bool) -> None:
+        model.breaker.record(healthy=healthy)
+        if healthy:
+            model.failing.clear()
+        elif len(model.failing) <= self._limits.breaker_threshold:
+            model.failing.add(asking.caller)
 
     def _scrub(self, text: str) -> str:
         for secret in self.secrets:

@@ -3,7 +3,9 @@
 It may allow more than the original, which alone is used to validate.
 """
 
-from ..core.schemas import resolve
+from collections.abc import Collection, Iterator
+
+from ..core.schemas import places, resolve
 from ..core.values import Json, JsonObject, dumps
 
 _CHARS = 8_000
@@ -35,20 +37,53 @@ def adapt(schema: JsonObject) -> tuple[JsonObject, str]:
     for depth, words, values in _DETAILS:
         copier = _Copier(schema, words, values)
         root, note = copier.root()
-        copy = copier.copy(root, depth, frozenset())
+        copy = copier.copy(root, depth, frozenset(), needed=_DETAILS[0][0])
         if copier.nodes <= _NODES and len(dumps(copy)) <= _CHARS:
             break
-    return {"type": "object", "properties": {}} | _fit(copy), note
+    else:
+        if _cut(copy):
+            note = f"{note} Some parameters are not shown.".strip()
+    return {"type": "object", "properties": {}} | copy, note
 
 
-def _fit(copy: JsonObject) -> JsonObject:
-    """Leave out the optional parameters that even the plainest copy has no room for."""
-    kept, room = {}, _CHARS
-    for name, child in copy.get("properties", {}).items():
-        room -= len(name) + len(dumps(child))
-        if room >= 0 or name in copy.get("required", ()):
-            kept[name] = child
-    return {**copy, "properties": kept}
+def _cut(copy: JsonObject) -> bool:
+    """Take out the members that even the plainest copy has no room for, the least needed first."""
+    members: list[tuple[int, int, int, JsonObject, str]] = []
+
+    def collect(schema: Json, rank: int, level: int) -> int:
+        """Rank 0 is required, 1 is an optional member of a required argument, and 2 is the rest."""
+        total = 0
+        for holder in _objects(schema):
+            for name, child in holder["properties"].items():
+                own = rank if name in _required(holder) else 1 if (rank, level) == (0, 1) else 2
+                size = len(dumps({name: child})) - 1  # a comma, and no braces
+                members.append((own, level, size - collect(child, own, level + 1), holder, name))
+                total += size
+        return total
+
+    room = _CHARS - len(dumps(copy)) + collect(copy, 0, 0)
+    for rank, level, size, holder, name in sorted(members, key=lambda member: member[:2]):
+        room -= size
+        if room < 0 and (rank or level):
+            del holder["properties"][name]
+            if name in holder.get("required", ()):
+                holder["required"].remove(name)
+    return room < 0
+
+
+def _objects(schema: Json) -> Iterator[JsonObject]:
+    """What has members in a copy: the value itself, its items, or its options."""
+    if isinstance(schema, dict):
+        if "properties" in schema:
+            yield schema
+        for inner in (schema.get("items"), schema.get("additionalProperties"), *_options(schema)):
+            yield from _objects(inner)
+
+
+def _required(schema: JsonObject) -> Collection[str]:
+    """An object's only member counts too, since there is nothing else to give."""
+    names: Collection[str] = schema["properties"]
+    return names if len(names) == 1 else schema.get("required", ())
 
 
 class _Copier:
@@ -57,16 +92,20 @@ class _Copier:
         self._words = words
         self._values = values
         self.nodes = 0
+        self._needed_nodes = 0
 
     def root(self) -> tuple[JsonObject, str]:
         root, note = self._merge_options(self._flatten(self._schema, set()))
         kept = ("type", "properties", "required", "additionalProperties")
         return {key: value for key, value in root.items() if key in kept} | {"type": "object"}, note
 
-    def copy(self, schema: Json, depth: int, above: frozenset[int]) -> JsonObject:
+    def copy(self, schema: Json, depth: int, above: frozenset[int], needed: int) -> JsonObject:
+        """`depth` levels of everything, and `needed` levels of what a call must give."""
         self.nodes += 1
+        self._needed_nodes += bool(needed)
+        needed = needed if self._needed_nodes <= _NODES else 0
         flat = self._flatten(schema, set())
-        if id(schema) in above or self.nodes > _NODES:
+        if id(schema) in above or (self.nodes > _NODES and not needed):
             return self._own(flat)
         above |= {id(schema)}
         if "properties" in flat and _options(flat):
@@ -77,9 +116,11 @@ class _Copier:
         if {"type": "null"} in _options(flat):
             rest["nullable"] = True
         if len(options) == 1 and id(options[0]) not in above:  # an optional value
-            return self.copy({**rest, "allOf": options}, depth, above | {id(options[0])})
-        copy = self._own(rest) | (self._children(rest, depth - 1, above) if depth else {})
-        return copy | _either([self.copy(option, depth, above) for option in options], copy)
+            return self.copy({**rest, "allOf": options}, depth, above | {id(options[0])}, needed)
+        copy = self._own(rest)
+        if depth or needed:
+            copy |= self._children(rest, max(depth - 1, 0), above, max(needed - 1, 0))
+        return copy | _either([self.copy(option, depth, above, needed) for option in options], copy)
 
     def _merge_options(self, schema: JsonObject) -> tuple[JsonObject, str]:
         """One object with the properties of every option, and the choice between them in words."""
@@ -123,26 +164,39 @@ class _Copier:
             else:
                 notes.append(f"one of {len(values)} values, such as {dumps(values[:5])[1:-1]}")
         said = f"({_short(', '.join(notes), 300)})" if notes else ""
-        description = f"{_short(schema.get('description', ''), self._words)} {said}".strip()
-        return copy | ({"description": description} if description and self._words else {})
+        words = f"{_short(schema.get('description', ''), self._words)} {said}".strip()
+        description = f"{words if self._words else ''} {self._order(schema)}".strip()
+        return copy | ({"description": description} if description else {})
 
-    def _children(self, schema: JsonObject, depth: int, above: frozenset[int]) -> JsonObject:
+    def _order(self, schema: JsonObject) -> str:
+        """What belongs in each place of a tuple. Providers take only one schema for all items."""
+        labels = []
+        for place in places(schema):
+            flat = self._flatten(place, set())
+            name = flat.get("title") or _short(flat.get("description", ""), 60)
+            labels.append(": ".join(filter(None, [name, "/".join(_named_types(flat))])) or "any")
+        return f"In order: [{_short(', '.join(labels), 600)}]" if len(set(labels)) > 1 else ""
+
+    def _children(
+        self, schema: JsonObject, depth: int, above: frozenset[int], needed: int
+    ) -> JsonObject:
         copy: JsonObject = {}
         if schema.get("properties"):
             children = {n: child for n, child in schema["properties"].items() if child is not False}
             copy["properties"] = {
-                n: self.copy(child, depth, above) for n, child in children.items()
+                n: self.copy(child, depth, above, needed if n in _required(schema) else 0)
+                for n, child in children.items()
             }
             if required := [name for name in schema.get("required", ()) if name in children]:
                 copy["required"] = required
         others = schema.get("additionalProperties")
         if isinstance(others, dict) or others is True:
-            copy["additionalProperties"] = self.copy(others, depth, above) or True
+            copy["additionalProperties"] = self.copy(others, depth, above, needed) or True
         item = schema.get("prefixItems") or schema.get("items")
         if isinstance(item, list):  # a tuple
-            copy["items"] = _either([self.copy(place, depth, above) for place in item], {})
+            copy["items"] = _either([self.copy(place, depth, above, needed) for place in item], {})
         elif item:
-            copy["items"] = self.copy(item, depth, above)
+            copy["items"] = self.copy(item, depth, above, needed)
         return copy
 
 

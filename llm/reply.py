@@ -7,7 +7,7 @@ from ..core.messages import Message, Proposal
 from ..core.values import Json, JsonObject
 from .arguments import CUT_OFF, Unreadable, read_arguments
 from .definitions import Definitions
-from .text import is_tagged, spoken, text_of, written_calls
+from .text import is_call, spoken, text_of, written_calls
 
 _MESSAGE_KEYS = {
     "role",
@@ -21,6 +21,7 @@ _MESSAGE_KEYS = {
 _CALL_KEYS = {"id", "type", "index", "function", "name", "arguments"}
 _INTERRUPTED = ("length", "max_tokens", "model_length", "content_filter", "error", "incomplete")
 _NAME_CHARS = 200
+_CUT_MARK = " […]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +51,12 @@ def read_reply(
         written = written_calls(text, repairs)
         if written and all(definitions.tool_name(call["name"]) in offered for call in written):
             calls, text = written, ""
-        elif is_tagged(text):
+        elif is_call(text, lambda name: definitions.tool_name(name) in offered):
             return Unusable("unusable_call")
     if not calls and not text:
         return Unusable(finish if finish in ("length", "content_filter") else "empty")
+    if not calls and finish in _INTERRUPTED:
+        text += _CUT_MARK
     last = len(calls) - 1 if finish in _INTERRUPTED else None
     proposals = tuple(
         _proposal(call, mint(n), definitions, [*repairs], interrupted=n == last)

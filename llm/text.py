@@ -17,6 +17,37 @@ _STRING_OR_TAG = re.compile(
 _NAME = re.compile(
     r"""[\[\s]*+\{\s*+["']name["']\s*+:\s*+["']([^"']++)["']\s*+,\s*+["'](?:arguments|parameters)["']"""
 )
+_FUNCTION = re.compile(r"\s*+(?:<tool_call>\s*+)?<function=([^<>\s]++)>")
+_FUNCTION_END = re.compile(r'"(?:[^"\\]|\\.)*+"?|(</function>\s*+(?:</tool_call>)?)', re.DOTALL)
+# Other models' markup. Its values have no sure type or end, so it is never read as a call.
+_MARKUP = (
+    "<function=",
+    "<function name=",
+    "<function_calls>",
+    "<invoke name=",
+    "<tool_use>",
+    "<tool_code>",
+    "<|tool_call",
+    "<\uff5ctool\u2581call",
+    "<|channel|>commentary",
+    "<|start|>assistant",
+    "<start_function_call>",
+    "[TOOL_REQUEST]",
+    "functools[",
+    "```tool_code",
+)
+# Spellings that are a call only if the name is a tool's.
+_NAMING = tuple(
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        r"""\[?(?:functions\.)?([\w.-]++)\(\s*+(?:\w++\s*+=.*|[{"'].*)?\)\]?\Z""",
+        rf"(?:{_TAG.pattern})\s*+([\w.-]++)\s*+(?:[{{(\[<]|\Z)",
+        r"<([\w.-]++)(?:>.*</\1>|[^<>]*/>)\Z",
+        r"(?:Thought:[^\n]*+\s++)?Action: *+([\w.-]++)\s++Action Input:",
+        r"""(?:```\w*+)?[\[\s]*+\{\s*+"(?:name|tool|tool_name|function|action)"\s*+:\s*+"([^"]++)"\s*+,"""
+        r"""\s*+"(?:args|arguments|parameters|params|input|tool_input|action_input)".*[}\]`]\Z""",
+    )
+)
 _CALL_KEYS = {"name", "arguments", "parameters", "id", "type"}
 _OPENINGS = (
     "<think>",
@@ -24,7 +55,7 @@ _OPENINGS = (
     *(
         fence + start
         for fence in ("", "```", "```json", "```xml", "```tool_call")
-        for start in ("{", "[{", *_TAGS)
+        for start in ("{", "[{", *_TAGS, *("".join(tag.split()) for tag in _MARKUP))
     ),
 )
 
@@ -61,8 +92,14 @@ def _whole(text: str) -> str:
     )
 
 
-def is_tagged(text: str) -> bool:
-    """Whether the text is markup for a call from its start, and so no answer."""
+def is_call(text: str, is_tool: Callable[[str], bool]) -> bool:
+    """Whether the text is an attempt at a call, in any of the usual spellings, and so no answer."""
+    if _is_tagged(text) or text.startswith(_MARKUP) or unfenced(text, []).startswith(_MARKUP):
+        return True
+    return any((found := pattern.match(text)) and is_tool(found[1]) for pattern in _NAMING)
+
+
+def _is_tagged(text: str) -> bool:
     tag = _TAG.match(text)
     return tag is not None and text[tag.end() :].lstrip()[:1] in ("", "{", "[", "<", "`")
 
@@ -72,8 +109,10 @@ def written_calls(text: str, repairs: list[str]) -> list[JsonObject]:
     if not text.startswith(("<", "{", "[", "`")):
         return []
     text = unfenced(text, repairs)
+    if _FUNCTION.match(text):
+        return _function_calls(text)
     pieces = [text]
-    if is_tagged(text):
+    if _is_tagged(text):
         tags = [match.span() for match in _STRING_OR_TAG.finditer(text) if match[1]]
         ends = [start for start, _ in tags[1:]] + [len(text)]
         pieces = [text[start:end] for (_, start), end in zip(tags, ends, strict=True)]
@@ -83,13 +122,26 @@ def written_calls(text: str, repairs: list[str]) -> list[JsonObject]:
             value = read_json(piece, repairs)
         except Unreadable:
             # Reading the piece as arguments fails the same way, and that is reported to the model.
-            named = _NAME.match(piece) if is_tagged(text) or _is_unclosed(piece) else None
+            named = _NAME.match(piece) if _is_tagged(text) or _is_unclosed(piece) else None
             calls.append(named and {"name": named[1], "arguments": piece})
         else:
             if isinstance(value, dict) and value.keys() == {"tool_calls"}:
                 value = value["tool_calls"]
             calls.extend(map(_call, value if isinstance(value, list) else [value]))
     return [call for call in calls if call] if all(calls) else []
+
+
+def _function_calls(text: str) -> list[JsonObject]:
+    """Each `<function=name>{...}</function>`, if the text has nothing else."""
+    calls, at = [], 0
+    while opening := _FUNCTION.match(text, at):
+        end = next((m for m in _FUNCTION_END.finditer(text, opening.end()) if m[1]), None)
+        body = text[opening.end() : end.start()].strip() if end else ""
+        if end is None or body[:1] not in ("", "{"):
+            return []
+        calls.append({"name": opening[1], "arguments": body})
+        at = end.end()
+    return calls if at == len(text) else []
 
 
 def _is_unclosed(text: str) -> bool:
