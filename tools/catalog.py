@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ..core.caller import Caller
 from ..core.calls import Call
@@ -32,7 +32,18 @@ class Catalog:
             self.current[tool.name] = max(rival, tool, key=_rank) if rival else tool
         self.search: Tool | None = None
         """The built-in with which the model finds the tools that it was not offered."""
-        self.version = digest([(pin, t.description, t.schema) for pin, t in self._pinned.items()])
+        self.version = digest(
+            [
+                (pin, t.description, t.schema, *filter(None, [t.instructions]))
+                for pin, t in self._pinned.items()
+            ]
+        )
+        self.follower: Callable[[], None] | None = None
+        """What keeps it in step with its sources, which hold that only weakly."""
+
+    def adopt(self, newer: "Catalog") -> None:
+        self._pinned, self.current = newer._pinned, newer.current
+        self.search, self.version = newer.search, newer.version
 
     def __iter__(self) -> Iterator[Tool]:
         """Every version of every tool."""

@@ -1,10 +1,9 @@
 """A tool's schemas, and the validation of its arguments."""
 
-import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import jsonschema_rs
@@ -15,27 +14,15 @@ from pydantic.json_schema import GenerateJsonSchema
 from ..core import schemas
 from ..core.errors import ConfigError, ToolError
 from ..core.values import Json, JsonObject, Path, clip, dumps
+from .repairs import Problem, Walk
 from .signature import FIELD_PREFIX
 
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,2})?")  # "1.234" may mean 1234
-_MAX_DEPTH = 64
 _MAX_PROBLEMS = 8
 # JSON Schema's formats need an offset. A time of day seldom has one, and whether a `datetime`
 # must is for its Pydantic type to say.
 _TIME = r"([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([Zz]|[-+]([01]\d|2[0-3]):[0-5]\d)?"
 _FORMATS = {"time": _TIME}
 _PYDANTIC_FORMATS = {**_FORMATS, "date-time": rf"\d{{4}}-\d\d-\d\d[Tt ]{_TIME}"}
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    path: Path
-    text: str
-    of_keys: bool = False
-    """A key is unknown or missing, whatever the values are."""
-
-    def __str__(self) -> str:
-        return f"{'.'.join(map(str, self.path)) or 'arguments'}: {self.text}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,18 +42,36 @@ class _Generator(GenerateJsonSchema):
         """Titles repeat the names, at a cost in tokens."""
         return False
 
+    def p_arguments_schema(self, arguments: Any, var_args_schema: Any) -> Any:
+        """A `NamedTuple`, as older versions of Pydantic see it."""
+        return _titled(super().p_arguments_schema(arguments, var_args_schema), arguments)
+
+    def named_tuple_schema(self, schema: Any) -> Any:
+        return _titled(super().named_tuple_schema(schema), schema["fields"])
+
     def get_default_value(self, schema: Any) -> Any:
         """Replies and workflows read defaults from the schema. Other factories may vary."""
         factory = schema.get("default_factory")
         return factory() if factory in (list, dict) else super().get_default_value(schema)
 
 
+def _titled(schema: JsonObject, fields: Sequence[JsonObject]) -> JsonObject:
+    """A `NamedTuple` is a list, so only titles can say what belongs in each place."""
+    for place, field in zip(schemas.places(schema), fields, strict=False):
+        place.setdefault("title", field["name"])
+    return schema
+
+
 class Arguments:
     """The parameters of one tool."""
 
     def __init__(
-        self, parameters: JsonObject | type[pydantic.BaseModel] | None, hidden: Collection[str]
+        self,
+        parameters: JsonObject | type[pydantic.BaseModel] | None,
+        hidden: Collection[str],
+        read_only: bool = False,
     ) -> None:
+        self._read_only = read_only
         self._model = None
         if isinstance(parameters, type) and issubclass(parameters, pydantic.BaseModel):
             self._model = parameters
@@ -105,12 +110,14 @@ class Arguments:
         """
         if not holes and self._is_plainly_valid(arguments, whole := {**arguments, **bound}):
             return Checked(arguments, (), tuple(map(self._unbound, self._model_problems(whole))))
-        walk = _Walk(self.full, self._hidden)
+        walk = Walk(
+            self.full, self._hidden, self._read_only, self._refusals({**arguments, **bound})
+        )
         repaired = walk.visit(arguments, [self.full], ())
         problems = walk.problems
         if not walk.unreadable:
             whole = {**repaired, **bound}
-            problems += _beside(holes, self._schema_problems(whole, reported=bool(problems)))
+            problems += _beside(holes, self._schema_problems(whole, walk))
             problems = problems or _beside(holes, self._model_problems(whole))
         return Checked(repaired, tuple(walk.repairs), tuple(map(self._unbound, problems)))
 
@@ -130,13 +137,24 @@ class Arguments:
             and self._validator.is_valid(whole)
         )
 
-    def _schema_problems(self, arguments: JsonObject, reported: bool) -> list[Problem]:
+    def _refusals(self, arguments: JsonObject) -> Callable[[Path], bool]:
+        """Whether the schema objects to the value at a path, or to one that holds it."""
+
+        @cache
+        def paths() -> set[Path]:
+            try:
+                return {tuple(e.instance_path) for e in self._validator.iter_errors(arguments)}
+            except ValueError:  # not JSON, which the walk reports
+                return set()
+
+        return lambda path: any(path[:n] in paths() for n in range(len(path) + 1))
+
+    def _schema_problems(self, arguments: JsonObject, walk: Walk) -> list[Problem]:
         return [
-            Problem(
-                tuple(error.instance_path), _explain(error), error.schema_path[-1:] == ["required"]
-            )
+            problem
             for error in self._validator.iter_errors(arguments)
-            if not (reported and error.schema_path[-1:] == ["additionalProperties"])
+            if not (walk.problems and error.schema_path[-1:] == ["additionalProperties"])
+            for problem in _problems(error, walk.tags)
         ]
 
     def _model_problems(self, arguments: JsonObject) -> Iterator[Problem]:
@@ -160,55 +178,6 @@ class Arguments:
         return problem
 
 
-class _Walk:
-    """One pass that finds unknown arguments and makes the repairs that cannot change meaning."""
-
-    def __init__(self, root: JsonObject, hidden: Collection[str]) -> None:
-        self._root = root
-        self._hidden = hidden
-        self.repairs: list[str] = []
-        self.problems: list[Problem] = []
-        self.unreadable = False
-
-    def visit(self, value: Json, given: list[Json], path: Path) -> Json:
-        if flaw := _flaw(value, path):
-            self.unreadable = True
-            self.problems.append(Problem(path[:3], flaw))
-            return None
-        found = schemas.branches(given, self._root)
-        if isinstance(value, dict):
-            return self._object(value, found, path)
-        if isinstance(value, list):
-            inner = schemas.items(found)
-            return [self.visit(item, inner, (*path, n)) for n, item in enumerate(value)]
-        repaired = _as_type(value, schemas.types(found))
-        if repaired is not value:
-            self.repairs.append(str(Problem(path, f"read as {type(repaired).__name__}")))
-        return repaired
-
-    def _object(self, value: JsonObject, found: list[JsonObject], path: Path) -> JsonObject:
-        declared = schemas.properties(found)
-        hidden = () if path else self._hidden
-        described = bool(declared) or (not path and any("properties" in s for s in found))
-        closed = described and not schemas.takes_other_keys(found)
-        required = {name for schema in found for name in schema.get("required", ())}
-        kept = {}
-        for name, item in value.items():
-            if name in hidden or (closed and name not in declared and name not in required):
-                known = ", ".join(key for key in declared if key not in hidden) or "none"
-                text = f"unknown argument (expected: {clip(known, 300)})"
-                self.problems.append(Problem((*path, name), text, of_keys=True))
-            elif item is None and name not in required and self._never_null(declared.get(name)):
-                self.repairs.append(str(Problem((*path, name), "null read as not given")))
-                continue
-            kept[name] = self.visit(item, declared.get(name, []), (*path, name))
-        return kept
-
-    def _never_null(self, given: list[Json] | None) -> bool:
-        kinds = schemas.types(schemas.branches(given or [], self._root))
-        return bool(kinds) and "null" not in kinds
-
-
 def _beside(holes: Sequence[Path], problems: Iterable[Problem]) -> list[Problem]:
     def touches(problem: Problem, hole: Path) -> bool:
         return all(a == b for a, b in zip(problem.path, hole, strict=False))
@@ -216,33 +185,31 @@ def _beside(holes: Sequence[Path], problems: Iterable[Problem]) -> list[Problem]
     return [p for p in problems if p.of_keys or not any(touches(p, hole) for hole in holes)]
 
 
-def _flaw(value: Json, path: Path) -> str | None:
-    if len(path) > _MAX_DEPTH:
-        return f"nested more than {_MAX_DEPTH} levels deep"
-    if isinstance(value, float) and not math.isfinite(value):
-        return f"{value} is not a JSON number"
-    if not isinstance(value, dict | list | str | int | float | None):
-        return f"a {type(value).__name__} is not JSON"
-    return None
+def _problems(error: jsonschema_rs.ValidationError, tags: Mapping[Path, str]) -> list[Problem]:
+    """What came and what was expected. Of a tagged union, only the kind that was meant counts."""
+    path = tuple(error.instance_path)
+    options: list[list[Any]] = list(getattr(error.kind, "context", ()))
+    if options and any(tagged[: len(path)] == path for tagged in tags):
+        options = [o for o in options if not any(_is_at(e, path, "type") for e in o)] or options
+        if path in tags and len(options) > 1:
+            tag = (*path, tags[path])
+            wrong = [[e for e in option if _is_at(e, tag)] for option in options]
+            if all(wrong):
+                return [Problem(tag, _said(errors[0].message for errors in wrong))]
+            options = [option for option, errors in zip(options, wrong, strict=True) if not errors]
+        if len(options) == 1:
+            return [problem for inner in options[0] for problem in _problems(inner, tags)]
+    inner = [e.message for option in options for e in option[:2]]
+    return [Problem(path, _said(inner[:4] or [error.message]), _is_at(error, path, "required"))]
 
 
-def _as_type(value: Json, kinds: set[str]) -> Json:
-    if isinstance(value, float) and kinds - {"null"} == {"integer"} and value.is_integer():
-        return int(value) if abs(value) < 2**53 else value
-    if not isinstance(value, str) or "string" in kinds:
-        return value
-    if "boolean" in kinds and value in ("true", "false"):
-        return value == "true"
-    if kinds & {"integer", "number"} and _NUMBER.fullmatch(value):
-        return _as_type(float(value), kinds) if "." in value else int(value)
-    return value
+def _is_at(error: jsonschema_rs.ValidationError, path: Path, keyword: str | None = None) -> bool:
+    return tuple(error.instance_path) == path and keyword in (None, *error.schema_path[-1:])
 
 
-def _explain(error: jsonschema_rs.ValidationError) -> str:
-    """What came and what was expected. For `anyOf`, that is in the branches' errors."""
-    inner = [e.message for branch in getattr(error.kind, "context", ()) for e in branch[:2]]
-    messages = dict.fromkeys(inner[:4] or [error.message])
-    return ", and ".join(m if len(m) < 400 else f"{m[:100]} … {m[-300:]}" for m in messages)
+def _said(messages: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(messages))[:_MAX_PROBLEMS]
+    return ", and ".join(m if len(m) < 400 else f"{m[:100]} … {m[-300:]}" for m in distinct)
 
 
 def _compile(schema: JsonObject, patterns: dict[str, str]) -> jsonschema_rs.Validator:
@@ -295,17 +262,53 @@ def schema_of_result(returns: Any) -> JsonObject | None:
 
 
 def secret_paths(root: JsonObject | None, prefix: str) -> list[str]:
-    """The paths that a schema marks secret, as `SecretStr` and `Field(json_schema_extra=)` do."""
+    """The paths that a schema marks secret, as `SecretStr` and `Field(json_schema_extra=)` do.
+
+    Where no path can name a secret, in a map or past the bounds here, what holds it is secret.
+    """
+    holds_secret = partial(_holds_secret, root=root or {}, clean=set())
     found: list[str] = []
     level: list[tuple[str, list[Json]]] = [(prefix, [root])]
-    for _ in range(5):  # schemas can be recursive
+    for width in (500, 500, 500, 500, 500, 0):  # schemas can be recursive
+        found += [path for path, given in level[width:] if holds_secret(given)]
         deeper = []
-        for path, given in level[:500]:
+        for path, given in level[:width]:
             here = schemas.branches(given, root or {})
             here += schemas.branches(schemas.items(here), root or {})
-            if any(s.get("secret") is True or s.get("format") == "password" for s in here):
+            unnamed = [inner for s in here for inner in _unnamed(s)]
+            nested = schemas.items(schemas.branches(schemas.items(here), root or {}))
+            if any(map(_is_secret, here)) or holds_secret(unnamed + nested):
                 found.append(path)
             else:
                 deeper += [(f"{path}.{k}", v) for k, v in schemas.properties(here).items()]
         level = deeper
     return found
+
+
+def _is_secret(schema: JsonObject) -> bool:
+    return schema.get("secret") is True or schema.get("format") == "password"
+
+
+def _unnamed(schema: JsonObject) -> list[Json]:
+    """The schemas of a map's values and of a tuple's items."""
+    patterned = schema.get("patternProperties", {}).values()
+    return [schema.get("additionalProperties"), *patterned, *schemas.places(schema)]
+
+
+def _holds_secret(given: list[Json], root: JsonObject, clean: set[int]) -> bool:
+    """`clean` has the schemas that are known to hold none, and gains more."""
+    seen: set[int] = set()
+    while given:
+        here = [
+            s for s in schemas.branches(given, root) if id(s) not in seen and id(s) not in clean
+        ]
+        if any(map(_is_secret, here)):
+            return True
+        seen.update(map(id, here))
+        given = [
+            inner
+            for s in here
+            for inner in (s.get("items"), *s.get("properties", {}).values(), *_unnamed(s))
+        ]
+    clean |= seen
+    return False

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MethodType
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from pydantic import BaseModel
 
@@ -17,6 +17,9 @@ from ..core.spec import Text, ToolSpec
 from ..core.values import JsonObject
 from .schema import Arguments, schema_of_result, secret_paths
 from .signature import context_parameter, needs_instance
+
+if TYPE_CHECKING:
+    from .changes import Listing
 
 Condition: TypeAlias = bool | str | Callable[[JsonObject], bool]
 """Always or never; an expression over the arguments (`amount > 100`); or a function of them."""
@@ -51,6 +54,8 @@ class Tool(ToolSpec):
     """False keeps it from the model. Rules and workflows can still use it."""
     close: Callable[[], Awaitable[object]] | None = field(default=None, repr=False)
     """Called when the rail closes, to let go of connections."""
+    origin: "tuple[Listing, str] | None" = field(default=None, repr=False)
+    """Set by a source whose tools can change: its list, and its own name for this tool."""
     arguments: Arguments = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -60,7 +65,7 @@ class Tool(ToolSpec):
             )
         try:
             self._check_options()
-            arguments = Arguments(self.parameters, hidden=self.bind)
+            arguments = Arguments(self.parameters, self.bind, self.read_only)
             derived: dict[str, Any] = {
                 "arguments": arguments,
                 "schema": arguments.schema,
@@ -86,6 +91,8 @@ class Tool(ToolSpec):
         for name in ("read_only", "idempotent", "final", "untrusted", "offered", "core"):
             if isinstance(value := getattr(self, name), str):  # "false" would count as true
                 raise ConfigError(f"{name} must be True or False, not {value!r}.")
+        if not isinstance(self.instructions, str):
+            raise ConfigError(f"instructions must be a text, not {self.instructions!r}.")
         if self.cache and not self.read_only:
             raise ConfigError("only a read_only tool can be cached.")
         if self.approval is not None and not (isinstance(self.approval, str) and self.approval):
