@@ -1,9 +1,10 @@
 """From what users give a `Rail` to the parts that its runs share."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from .core.errors import ConfigError
 from .core.limits import Limits
@@ -17,6 +18,7 @@ from .rules.files import load_rules
 from .rules.rule import Rule
 from .telemetry.metrics import Price
 from .tools.catalog import PLAN_TOOL, SEARCH_TOOL, Catalog
+from .tools.changes import listings_of, up_to_date
 from .tools.decorator import tool
 from .tools.selection import Selector
 from .tools.tool import Tool
@@ -44,7 +46,43 @@ def tools_of(given: Any) -> Iterator[Tool]:
 def catalog_of(
     given: Any, prompts: Prompts, limits: Limits, plans: bool, embeddings: Any
 ) -> tuple[Catalog, Selector, Definitions]:
-    tools = list(tools_of(given))
+    held = list(tools_of(given))
+
+    def assemble() -> tuple[Catalog, Selector, Definitions]:
+        return _assembled(up_to_date(held), prompts, limits, plans, embeddings)
+
+    catalog, selector, definitions = assemble()
+    if not (listings := listings_of(held)):
+        return catalog, selector, definitions
+    latest, lock = _LatestSelector(selector), threading.Lock()
+
+    def follow() -> None:
+        with lock:
+            newer_catalog, newer_selector, newer_definitions = assemble()
+            # In this order, so that whatever is selected can be described and called.
+            definitions.adopt(newer_definitions)
+            catalog.adopt(newer_catalog)
+            latest.selector = newer_selector
+
+    catalog.follower = follow
+    for listing in listings:
+        listing.followers.add(follow)
+    return catalog, cast(Selector, latest), definitions
+
+
+class _LatestSelector:
+    """A selector's index cannot change, so a new list of tools gets a new one."""
+
+    def __init__(self, selector: Selector) -> None:
+        self.selector = selector
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.selector, name)
+
+
+def _assembled(
+    tools: list[Tool], prompts: Prompts, limits: Limits, plans: bool, embeddings: Any
+) -> tuple[Catalog, Selector, Definitions]:
     if len(set(tools)) < len(tools):
         twice = next(each for each in tools if tools.count(each) > 1)
         raise ConfigError(f"Duplicate tool name {twice.name!r}: it is in the list twice.")
@@ -62,7 +100,9 @@ def catalog_of(
         tokens_of=lambda name: definitions.of(name).tokens,
     )
     catalog.search = search_tool(prompts.texts[SEARCH_TOOL], selector, catalog.current)
-    specs = [*offered, catalog.search, plan_spec(prompts.texts[PLAN_TOOL])]
+    # A run that is under way may still name a tool that its source has withdrawn.
+    withdrawn = [each for each in catalog.current.values() if each.origin and not each.offered]
+    specs = [*offered, *withdrawn, catalog.search, plan_spec(prompts.texts[PLAN_TOOL])]
     definitions = Definitions(specs, result_shapes=plans)
     return catalog, selector, definitions
 

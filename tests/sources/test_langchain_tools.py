@@ -4,7 +4,7 @@ import pytest
 from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, ToolException, tool
 from langchain_core.tools import Tool as TextTool
 from loopback import run
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from toolrail import Caller
 from toolrail.core.errors import ConfigError
@@ -79,3 +79,43 @@ def test_an_injected_argument_is_bound_from_the_caller():
         from_langchain(orders)
     bound = from_langchain(orders, bind={"user": "id"})
     assert run(bound, caller=Caller("ada")).result == "orders of ada"
+
+
+class Trip(BaseModel):
+    from_: str = Field(alias="from")
+    class_: str = Field("second", alias="class")
+
+
+def test_a_field_is_given_by_its_alias():
+    @tool(args_schema=Trip)
+    def book(from_, class_):
+        """Book a trip."""
+        return [from_, class_]
+
+    assert run(book, {"from": "Oslo"}).result == ["Oslo", "second"]
+    assert run(book, {"from": "Oslo", "class": "first"}).result == ["Oslo", "first"]
+    assert run(book, {"from": "Oslo", "class_": "first"}).status == "invalid"
+
+
+def test_a_parameter_with_an_alias_can_be_called():
+    @tool
+    def book(from_: Annotated[str, Field(alias="from")]):
+        """Book a trip."""
+        return from_
+
+    wrapped = from_langchain(book)
+    (name,) = wrapped.schema["properties"]
+    assert run(wrapped, {name: "Oslo"}).result == "Oslo"
+
+
+@pytest.mark.parametrize("handling", [False, True, "Oops"])
+@pytest.mark.parametrize("caught", [True, False])
+def test_an_io_error_behind_a_tool_exception_is_unknown(handling, caught):
+    @tool
+    def pay():
+        """Pay."""
+        if caught:
+            raise ToolException("It did not work.") from ConnectionResetError()
+        raise ToolException("The bank timed out.")
+
+    assert run(pay.model_copy(update={"handle_tool_error": handling})).status == "unknown"

@@ -12,9 +12,10 @@ from langchain_core.tools.base import get_all_basemodel_annotations
 from langchain_core.utils.pydantic import get_fields, model_json_schema
 
 from ...core.caller import Context
-from ...core.errors import ConfigError, ToolError
+from ...core.errors import ConfigError
 from ...core.values import JsonObject
 from ..tool import Tool
+from .reported import reported
 from .source import CONTEXT, check_options, invalid, structured, with_context
 
 
@@ -23,12 +24,16 @@ def from_langchain(tool: BaseTool, *, prefix: str = "", **options: Any) -> Tool:
     if not isinstance(tool, BaseTool):
         raise ConfigError(f"Expected a LangChain tool, not a {type(tool).__name__}.")
     check_options(options)
-    wants_id = _call_id_parameters(tool)
+    wants_id, bound = _call_id_parameters(tool), options.get("bind", ())
+    aliases = _aliases(tool)
     # Left to handle its own errors, the tool would return them as if they were results.
     strict = tool.model_copy(update={"handle_tool_error": False, "handle_validation_error": False})
 
     def request(arguments: JsonObject) -> tuple[Any, Any]:
         call_id = arguments.pop(CONTEXT, Context()).tool_call_id
+        arguments = {
+            aliases[k] if k in bound and k in aliases else k: v for k, v in arguments.items()
+        }
         # Only when it must be: given a whole call, LangChain turns the result into text.
         call = {"type": "tool_call", "name": tool.name, "id": call_id, "args": arguments}
         return call if wants_id else arguments, {"metadata": {"tool_call_id": call_id}}
@@ -44,7 +49,7 @@ def from_langchain(tool: BaseTool, *, prefix: str = "", **options: Any) -> Tool:
     found: dict[str, Any] = {
         "name": prefix + tool.name,
         "description": tool.description,
-        "parameters": _parameters(tool, options.get("bind", ()), wants_id),
+        "parameters": _renamed(_parameters(tool, bound, wants_id), aliases, bound),
         "final": tool.return_direct,
         # A blocking tool stays blocking, so that it gets a bounded pool of its own.
         "handler": with_context(awaiting if _is_async(tool) else blocking),
@@ -64,6 +69,34 @@ def _call_id_parameters(tool: BaseTool) -> set[str]:
         for name, hint in get_all_basemodel_annotations(tool.get_input_schema()).items()
         for mark in getattr(hint, "__metadata__", ())
         if mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId)
+    }
+
+
+def _aliases(tool: BaseTool) -> dict[str, str]:
+    """The fields that the tool takes only by another name. LangChain's own schema loses those."""
+    model: Any = tool.get_input_schema()
+    if isinstance(tool.args_schema, dict) or not issubclass(model, pydantic.BaseModel):
+        return {}
+    if model.model_config.get("populate_by_name") or model.model_config.get("validate_by_name"):
+        return {}
+    found = {}
+    for name, field in model.model_fields.items():
+        choices = getattr(field.validation_alias, "choices", [field.validation_alias or name])
+        if name not in choices:
+            if not (plain := [choice for choice in choices if isinstance(choice, str)]):
+                raise ConfigError(f"Tool {tool.name!r}: give {name!r} an alias that is a name.")
+            found[name] = plain[0]
+    return found
+
+
+def _renamed(schema: JsonObject, aliases: dict[str, str], bound: Collection[str]) -> JsonObject:
+    names = {name: alias for name, alias in aliases.items() if name not in bound}
+    if not names:
+        return schema
+    return {
+        **schema,
+        "properties": {names.get(name, name): its for name, its in schema["properties"].items()},
+        "required": [names.get(name, name) for name in schema.get("required", ())],
     }
 
 
@@ -95,7 +128,10 @@ def _readable_errors(tool: BaseTool) -> Iterator[None]:
     except ToolException as error:
         wording = tool.handle_tool_error
         text = wording(error) if callable(wording) else wording
-        raise ToolError(text if isinstance(text, str) else str(error)) from None
+        # What the tool caught, or says it caught, decides the outcome, whatever the wording.
+        failure = reported(str(error), error.__cause__ or error.__context__)
+        failure.args = (text,) if isinstance(text, str) else failure.args
+        raise failure from error
     except pydantic.ValidationError as error:
         if error.title != tool.get_input_schema().__name__:
             raise  # from the tool's own code, so not for the model to read
@@ -106,5 +142,5 @@ def _result(output: Any) -> Any:
     if not isinstance(output, ToolMessage):
         return output
     if output.status == "error":
-        raise ToolError(output.text)
+        raise reported(output.text)
     return structured(output.content) if isinstance(output.content, str) else output.content

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from ...core.errors import ConfigError
 from .credentials import Headers, Value
 from .source import Importer, Options, Patterns, Tools
+from .transport import MAX_BYTES
 
 if TYPE_CHECKING:
     from mcp import StdioServerParameters
@@ -29,12 +30,13 @@ def mcp_tools(
     list_headers: Mapping[str, Value] | None = None,
     options: Options = None,
     timeout: float = 30.0,
+    max_bytes: int = MAX_BYTES,
 ) -> Tools:
     """Connect, and list the server's tools. Those not marked read-only need confirmation.
 
     `server` is a URL, a command, or the SDK's `StdioServerParameters`; `url` and `command` say
     which by name. `list_headers` are for listing, when `headers` need a caller. `timeout` bounds
-    connecting and listing, and is each tool's default.
+    connecting and listing, and is each tool's default. `max_bytes` bounds a result.
     """
     importer = Importer(prefix, options, include, exclude)
     given = [each for each in (server, url, command) if each is not None]
@@ -42,6 +44,8 @@ def mcp_tools(
         raise ConfigError("mcp_tools takes one server: a URL or a command.")
     if type(timeout) not in (int, float) or not timeout > 0:
         raise ConfigError(f"timeout must be a positive number, not {timeout!r}.")
+    if type(max_bytes) is not int or max_bytes < 1:
+        raise ConfigError(f"max_bytes must be a positive whole number, not {max_bytes!r}.")
     try:
         from .mcp_server import McpServer, stdio_parameters
     except ModuleNotFoundError as error:
@@ -55,4 +59,4 @@ def mcp_tools(
         raise ConfigError("A command takes no headers: pass its credentials in env.")
     else:
         target = stdio_parameters(given[0], args, env, cwd)
-    return McpServer(target, headers, timeout).tools(importer, list_headers)
+    return McpServer(target, headers, timeout, max_bytes, importer).tools(list_headers)

@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 from typing import Any, cast
 
 import httpx2
@@ -17,16 +19,27 @@ from ...core.caller import Context
 from ...core.errors import ConfigError, ToolError
 from ...core.values import Json, JsonObject, clip, dumps
 from ...telemetry.spans import trace_headers
+from ..changes import Listing
 from ..schema import Arguments
 from . import lifetime
 from .credentials import Headers, Secrets, Value, call_headers, constants, headers_for, split_login
 from .dialect import Dialect
 from .document import Document
-from .mcp_session import Exchange, Sessions, Unreachable, exchange
-from .source import CONTEXT, Importer, Offer, Tools, legal_name, structured, unused, with_context
+from .mcp_results import result_schema, value_of
+from .mcp_session import MAX_MESSAGE_BYTES, URL, Exchange, Sessions, Unreachable, exchange
+from .reported import reported
+from .source import CONTEXT, Importer, Offer, Tools, legal_name, log, unused, with_context
 from .transport import status_error, web_url
 
 _REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_NEEDS = (types.MISSING_REQUIRED_CLIENT_CAPABILITY, types.URL_ELICITATION_REQUIRED)
+_UNSUPPORTED = re.compile(r"(Elicitation|Sampling|List roots) not supported|no back-channel")
+# All that the Python SDK says of an exception that the tool did not expect.
+_CRASH = re.compile(r"Error executing tool [^\s:]+\Z")
+_REFRESH_SECONDS = 0.2
+_as_listed = attrgetter(
+    "description", "parameters", "returns", "instructions", "read_only", "idempotent", "offered"
+)
 
 
 def stdio_parameters(
@@ -53,7 +66,12 @@ def stdio_parameters(
 
 class McpServer:
     def __init__(
-        self, target: str | StdioServerParameters, headers: Headers, timeout: float
+        self,
+        target: str | StdioServerParameters,
+        headers: Headers,
+        timeout: float,
+        max_bytes: int,
+        importer: Importer,
     ) -> None:
         self._login: dict[str, str] = {}
         if isinstance(target, str):
@@ -63,75 +81,147 @@ class McpServer:
             self._name, self._given = target.command, list((target.env or {}).items())
         self._headers = headers
         self._timeout = timeout
-        self._sessions = Sessions(target, timeout)
+        self._max_bytes = max_bytes
+        self._importer = importer
+        self._sessions = Sessions(target, timeout, self._changed)
+        self._list_headers: dict[str, str] = {}
+        self._known: dict[str, types.Tool] = {}
+        self._listing = Listing()
+        self._stale = False
+        self._refreshing: asyncio.Task[None] | None = None
 
-    def tools(self, importer: Importer, list_headers: Mapping[str, Value] | None) -> Tools:
+    def tools(self, list_headers: Mapping[str, Value] | None) -> Tools:
         headers = constants(self._headers)
         if list_headers is None:
             with suppress(Exception):  # there is no caller yet, and a function may need one
                 headers = headers_for(self._headers, Context())
-        headers = {**self._login, **headers, **constants(list_headers)}
+        self._list_headers = {**self._login, **headers, **constants(list_headers)}
         try:
-            offers: dict[str, Offer] = {}
-            for listed in lifetime.loop.run(self._list(headers)):
-                name = unused(legal_name(listed.name), offers)
-                timeout = importer.options(name).get("timeout", self._timeout)
-                offers[name] = Offer(name, partial(self._describe, listed, timeout))
-            tools = importer.tools(list(offers.values()))
+            tools = self._imported(*lifetime.loop.run(self._list()))
         except BaseException:
-            lifetime.loop.run(self._sessions.close())
+            lifetime.loop.run(self._close())
             raise
         if not tools:  # so nothing would ever close it
-            lifetime.loop.run(self._sessions.close())
+            lifetime.loop.run(self._close())
+        self._listing.first = self._listing.latest = tuple(tools)
         return tools
 
-    async def _list(self, headers: Mapping[str, str]) -> list[types.Tool]:
+    def _imported(self, found: list[types.Tool], instructions: str) -> Tools:
+        listed: dict[str, types.Tool] = {}
+        for each in found:
+            listed[unused(legal_name(each.name), listed)] = each
+        # Withdrawn tools are still known, since the user's patterns and rules may name them.
+        self._known |= listed
+        tools = self._importer.tools(
+            [Offer(name, partial(self._describe, name, instructions)) for name in self._known]
+        )
+        earlier = {tool.origin: tool for tool in self._listing.latest}
+        usable = {tool.origin: tool for tool in tools if tool.origin and tool.origin[1] in listed}
+        latest = {
+            origin: tool.with_options(offered=False)
+            for origin, tool in earlier.items()
+            if origin not in usable
+        } | usable
+        # A tool that has not changed keeps its place, its cache and its breaker.
+        tools[:] = [
+            old if (old := earlier.get(origin)) and _as_listed(old) == _as_listed(tool) else tool
+            for origin, tool in (earlier | latest).items()
+        ]
+        return tools
+
+    def _changed(self) -> None:
+        self._stale = True
+        task = self._refreshing
+        if task is None or task.done() or task.get_loop() is not asyncio.get_running_loop():
+            self._refreshing = asyncio.create_task(self._refresh())
+
+    async def _refresh(self) -> None:
+        """With the headers for listing, whoever's session was told: all callers share the list."""
+        while self._stale:
+            if self._listing.first:
+                self._stale = False
+                try:
+                    tools = await asyncio.to_thread(self._imported, *await self._list())
+                    if tuple(tools) != self._listing.latest:
+                        await asyncio.to_thread(self._listing.publish, tuple(tools))
+                except ConfigError as error:
+                    log.warning("The tools of %s stay as they were: %r", self._name, str(error))
+            await asyncio.sleep(_REFRESH_SECONDS)
+
+    async def _close(self) -> None:
+        if self._refreshing and not self._refreshing.done():
+            self._refreshing.get_loop().call_soon_threadsafe(self._refreshing.cancel)
+        await self._sessions.close()
+
+    async def _list(self) -> tuple[list[types.Tool], str]:
+        """The server's tools, and its instructions."""
         found: list[types.Tool] = []
+        secrets = self._secrets(self._list_headers)
         exchange.set(Exchange())
         try:
             async with (
                 asyncio.timeout(self._timeout),
-                self._sessions.use(headers, self._timeout) as client,
+                self._sessions.use(self._list_headers, self._timeout) as client,
             ):
                 cursor = None
                 while True:
                     page = await client.list_tools(cursor=cursor)
                     found += page.tools
                     if not (cursor := page.next_cursor):
-                        return found
+                        return found, secrets.scrub(client.instructions or "").strip()
         except TimeoutError:
             why = f"It did not answer within {self._timeout:g} s."
         except Exception as error:
-            why = str(_failure(error, exchange.get(), self._secrets(headers)))
+            why = str(_failure(error, exchange.get(), secrets))
         raise ConfigError(f"Cannot list the tools of the MCP server {self._name}. {why}")
+
+    def _headers_for(self, context: Context) -> dict[str, str]:
+        try:
+            return {**self._login, **headers_for(self._headers, context)}
+        except ToolError:
+            raise
+        except Exception as error:  # such as a token that could not be fetched
+            text = f"The headers could not be made ({type(error).__name__})."
+            raise ToolError(text, outcome="not_started") from error
 
     def _secrets(self, headers: Mapping[str, str]) -> Secrets:
         secrets = Secrets()
         secrets.notice([*self._given, *headers.items()])
         return secrets
 
-    def _describe(self, listed: types.Tool, timeout: float) -> dict[str, Any]:
-        returns, wrapped = _result_schema(listed.output_schema)
+    def _describe(self, name: str, instructions: str) -> dict[str, Any]:
+        listed, options = self._known[name], self._importer.options(name)
+        if listed.execution and listed.execution.task_support == "required":
+            raise ConfigError("it runs only as an MCP task, which toolrail does not start.")
+        hints = listed.annotations or types.ToolAnnotations()
+        returns, wrapped = result_schema(listed.output_schema)
+        # Giving up on connecting before the graph gives up tells it that nothing was called.
+        patience = options.get("timeout", self._timeout) * 0.8
 
         async def call(**arguments: Any) -> Json:
             context = arguments.pop(CONTEXT, None) or Context()
-            headers = {**self._login, **headers_for(self._headers, context)}
-            # Giving up on connecting before the graph gives up tells it that nothing was called.
-            work = self._call(listed.name, arguments, context, headers, patience=timeout * 0.8)
+            headers = self._headers_for(context)
+            work = self._call(listed.name, arguments, context, headers, patience)
             result = await asyncio.wrap_future(lifetime.loop.submit(work))
-            value = self._secrets(headers).scrub(_value(result, wrapped))
+            value = value_of(result, wrapped)
+            if not result.is_error and len(dumps(value).encode()) > self._max_bytes:
+                if options.get("read_only", hints.read_only_hint):
+                    raise ToolError(f"The reply is over {self._max_bytes} bytes. Ask for less.")
+                return {"note": f"Done. The reply was over {self._max_bytes} bytes."}
+            value = self._secrets(headers).scrub(value)
             if result.is_error:
-                text = value if isinstance(value, str) else dumps(value)
-                raise ToolError(clip(text, 2000) if value else "The tool failed.")
+                text = value if isinstance(value, str) else dumps(value) if value else ""
+                raise reported("" if _CRASH.search(text) else clip(text, 2000))
             return value
 
-        hints = listed.annotations or types.ToolAnnotations()
         return {
             "description": (listed.description or listed.title or hints.title or "").strip(),
             "parameters": _parameters(listed.input_schema),
             "returns": returns,
             "handler": with_context(call),
-            "close": self._sessions.close,
+            "close": self._close,
+            "instructions": instructions,
+            "origin": (self._listing, name),
             "read_only": bool(hints.read_only_hint),
             "idempotent": bool(hints.idempotent_hint),
             "timeout": self._timeout,
@@ -169,21 +259,34 @@ def _failure(error: BaseException, http: Exchange, secrets: Secrets) -> ToolErro
     # Other exceptions' text can quote a header or an argument.
     detail = str(error) if isinstance(error, MCPError) else getattr(error, "strerror", None)
     detail = clip(secrets.scrub(detail or type(error).__name__), 1000)
-    refused = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-    if isinstance(error, SessionNotFoundError):
+    if 300 <= http.status < 400:
+        detail = URL.sub("another URL", detail)
+    unsent = not sent or not http.accepted
+    refused = unsent and isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+    if http.too_large:
+        return ToolError(f"The reply is over {MAX_MESSAGE_BYTES} bytes.", outcome="unknown")
+    if isinstance(error, SessionNotFoundError) and unsent:
         return ToolError("The server has ended the session.", True, outcome="not_started")
+    if isinstance(error, MCPError) and _needs_more(error):
+        text = "The tool needs to ask the user or the client something, which is not supported."
+        return ToolError(text, outcome="failed")
     if http.status >= 400 and not refused:
         found = status_error(http.status, http.retry_after, detail)
-        found.outcome = found.outcome if sent else "not_started"
+        found.outcome = "not_started" if not sent else found.outcome if unsent else "unknown"
         return found
     if refused or not sent:
         return ToolError(f"The server cannot be reached ({detail}).", True, outcome="not_started")
     if isinstance(error, ConnectionClosedError) or not isinstance(error, MCPError):
         return ToolError(f"The server gave no usable reply ({detail}).", True, outcome="unknown")
     if error.code in _REFUSALS:
-        return ToolError(detail)
+        return ToolError(detail, outcome="failed")
     # A tool's own failure comes as a result. This is a crash or a garbled reply, at any point.
     return ToolError(detail, outcome="unknown")
+
+
+def _needs_more(error: MCPError) -> bool:
+    """Whether the tool stopped for an elicitation, a sampling or the roots."""
+    return error.code in _NEEDS or bool(_UNSUPPORTED.search(str(error)))
 
 
 def _parameters(schema: JsonObject) -> JsonObject:
@@ -192,31 +295,3 @@ def _parameters(schema: JsonObject) -> JsonObject:
         return Arguments(schema, hidden=()).schema
     except ConfigError:
         return Dialect(Document(schema), omit="readOnly").standalone(schema)
-
-
-def _result_schema(schema: JsonObject | None) -> tuple[JsonObject | None, bool]:
-    """The result's schema, and whether it is wrapped: SDKs put a scalar under `result`."""
-    if schema is None or list(schema.get("properties", ())) != ["result"]:
-        return schema, False
-    inner = schema["properties"]["result"]
-    shared = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
-    return {**inner, **shared} if isinstance(inner, dict) else None, True
-
-
-def _value(result: types.CallToolResult, wrapped: bool) -> Json:
-    content = result.structured_content
-    if content is not None and not (result.is_error and result.content):
-        return (
-            content["result"]
-            if wrapped and isinstance(content, dict) and "result" in content
-            else content
-        )
-    blocks: list[Json] = [
-        structured(block.text)
-        if isinstance(block, types.TextContent)
-        else block.model_dump(mode="json", by_alias=True, exclude_none=True)
-        for block in result.content
-    ]
-    if blocks and all(isinstance(block, str) for block in blocks):
-        return "\n".join(blocks)
-    return blocks[0] if len(blocks) == 1 else blocks or None

@@ -2,15 +2,17 @@
 
 import asyncio
 import contextvars
+import logging
+import re
 import sys
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
 import httpx2
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -18,7 +20,17 @@ from . import lifetime
 
 _MAX_SESSIONS = 64
 _CLOSE_SECONDS = 3
-_MAX_EVENT_BYTES = 32_000_000
+MAX_MESSAGE_BYTES = 32_000_000
+URL = re.compile(r"\bhttps?://\S+")
+_SDK_LOGGERS = (
+    "client",
+    "httpcore2.http11",
+    "httpcore2.http2",
+    "httpx2",
+    "mcp.client.stdio",
+    "mcp.client.streamable_http",
+    "mcp.shared.jsonrpc_dispatcher",
+)
 
 
 @dataclass(slots=True)
@@ -28,9 +40,24 @@ class Exchange:
     headers: Mapping[str, str] = field(default_factory=dict)
     status: int = 200
     retry_after: str | None = None
+    accepted: bool = False
+    """The server took a request of this call, so no later failure shows that nothing ran."""
+    too_large: bool = False
 
 
 exchange: contextvars.ContextVar[Exchange] = contextvars.ContextVar("exchange")
+
+
+def _discreet(record: logging.LogRecord) -> bool:
+    """The SDK logs URLs, session ids and whole messages. Only its bare warnings may stay."""
+    if exchange.get(None) is None:
+        return True
+    record.msg, record.args, record.exc_info = URL.sub("[url]", str(record.msg)), (), None
+    return record.levelno >= logging.WARNING
+
+
+for _name in _SDK_LOGGERS:
+    logging.getLogger(_name).addFilter(_discreet)
 
 
 class Unreachable(Exception):
@@ -47,8 +74,13 @@ class _Session:
     """The SDK's client must be entered and left in one task, so a task of its own holds it."""
 
     def __init__(
-        self, server: str | StdioServerParameters, headers: Mapping[str, str], timeout: float
+        self,
+        server: str | StdioServerParameters,
+        headers: Mapping[str, str],
+        timeout: float,
+        on_change: Callable[[], None],
     ) -> None:
+        self._on_change = on_change
         self.users = 0
         self.retired = False
         self._client: Client | Unreachable = Unreachable(TimeoutError(), Exchange())
@@ -75,17 +107,31 @@ class _Session:
         try:
             with self._scope:
                 # Checking a result after the tool has run would turn a success into an error.
-                async with Client(transport, validate_tool_results=False, cache=None) as client:
+                async with (
+                    Client(
+                        transport,
+                        validate_tool_results=False,
+                        cache=None,
+                        message_handler=self._hear,
+                    ) as client,
+                    anyio.create_task_group() as tasks,
+                ):
+                    tasks.start_soon(_subscribe, client)
                     if not self._done.is_set():
                         self._scope.deadline = float("inf")
                     self._client = client
                     self._settled.set()
                     await self._done.wait()
+                    tasks.cancel_scope.cancel()
         except Exception as error:
             self._client = Unreachable(error, exchange.get())
         finally:
             self.retired = True
             self._settled.set()
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification) and not self._done.is_set():
+            self._on_change()
 
     @asynccontextmanager
     async def _stdio(self, server: StdioServerParameters) -> AsyncIterator[Any]:
@@ -106,9 +152,38 @@ class _Session:
             tasks.cancel_scope.cancel()
 
 
+async def _subscribe(client: Client) -> None:
+    """A server of 2026 or later tells of changes only if asked. An older one cannot be asked."""
+    tools = client.server_capabilities.tools
+    if tools and tools.list_changed:
+        with suppress(Exception):
+            async with client.listen(tools_list_changed=True) as events:
+                async for _ in events:  # each reaches the message handler too
+                    pass
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    """The SDK reads a JSON body whole, however long it is."""
+
+    def __init__(self, stream: Any, current: Exchange) -> None:
+        self._stream, self._exchange = stream, current
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for piece in self._stream:
+            if (size := size + len(piece)) > MAX_MESSAGE_BYTES:
+                self._exchange.too_large = True
+                raise httpx2.ReadError("The reply is too large.")
+            yield piece
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
 @asynccontextmanager
 async def _http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
     async def before(request: httpx2.Request) -> None:
+        request.headers["Accept-Encoding"] = "identity"  # so that the bound is on what is kept
         request.headers.update(exchange.get(Exchange()).headers)
 
     async def after(response: httpx2.Response) -> None:
@@ -116,6 +191,9 @@ async def _http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
             current = exchange.get(Exchange())
             current.status = response.status_code
             current.retry_after = response.headers.get("Retry-After")
+            current.accepted |= response.is_success
+            if "event-stream" not in response.headers.get("Content-Type", ""):
+                response.stream = _Bounded(response.stream, current)
 
     async with (
         httpx2.AsyncClient(
@@ -128,7 +206,7 @@ async def _http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
             url,
             http_client=client,
             keep_open_on_network_error=True,
-            max_sse_event_size=_MAX_EVENT_BYTES,
+            max_sse_event_size=MAX_MESSAGE_BYTES,
         ) as streams,
     ):
         yield streams
@@ -137,7 +215,10 @@ async def _http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
 class Sessions:
     """One session for each set of headers, opened when it is first needed."""
 
-    def __init__(self, server: str | StdioServerParameters, timeout: float) -> None:
+    def __init__(
+        self, server: str | StdioServerParameters, timeout: float, on_change: Callable[[], None]
+    ) -> None:
+        self._on_change = on_change
         self._server = server
         self._timeout = timeout
         self._current: dict[frozenset[tuple[str, str]], _Session] = {}
@@ -174,7 +255,7 @@ class Sessions:
             self._current.clear()
             self._alive.clear()
         if session is None or session.retired or inherited:
-            session = opened = _Session(self._server, headers, self._timeout)
+            session = opened = _Session(self._server, headers, self._timeout, self._on_change)
             self._alive.add(opened)
             opened.task.add_done_callback(lambda _: self._alive.discard(opened))
             lifetime.unclosed.add(self.close)

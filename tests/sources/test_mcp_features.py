@@ -1,0 +1,195 @@
+import json
+import logging
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from loopback import listening, run, serving
+
+from toolrail import Caller, Rail, mcp_tools
+from toolrail.testing import ScriptedModel
+
+SERVER = str(Path(__file__).with_name("changing_server.py"))
+PAY = {"name": "pay", "inputSchema": {"type": "object"}}
+READ = {**PAY, "annotations": {"readOnlyHint": True}}
+
+
+@pytest.fixture(scope="module")
+def url():
+    with listening(SERVER) as (url, _):
+        yield url + "/mcp"
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def script(server, on_call, tools=(PAY,)):
+    """The protocol of 2025. `on_call` is a call's `result` or `error`, or gives a whole reply."""
+
+    def answer(seen):
+        message = json.loads(seen.body or "{}")
+        if "id" not in message:
+            return (202 if message else 405), b""
+        about = {"protocolVersion": "2025-11-25", "capabilities": {}}
+        body = {
+            "initialize": {"result": {**about, "serverInfo": {"name": "old", "version": "1"}}},
+            "tools/list": {"result": {"tools": list(tools)}},
+            "tools/call": on_call,
+        }.get(message["method"])
+        if body is None:
+            return 400, {}
+        envelope = {"jsonrpc": "2.0", "id": message["id"]}
+        reply = body(envelope) if callable(body) else (200, envelope | body, {})
+        return *reply[:2], {**reply[2], "Connection": "close"}
+
+    server.replies += [answer] * 50
+
+
+def called(on_call, tool=PAY, **options):
+    with serving() as server:
+        script(server, on_call, [tool])
+        return run(mcp_tools(server.url, **options))
+
+
+def events(*messages, head=""):
+    body = head + "".join(f"data: {json.dumps(message)}\n\n" for message in messages)
+    return 200, body.encode(), {"Content-Type": "text/event-stream"}
+
+
+def until(condition):
+    for _ in range(1000):
+        if condition():
+            return
+        time.sleep(0.01)
+    raise AssertionError("The change did not arrive.")
+
+
+def test_an_image_leaves_a_marker_and_the_text(url):
+    result = run(mcp_tools(url), name="photo").result
+    assert result == "[left out: image/png, 30000 bytes]\nShelf 4 is empty."
+
+
+BLOB = {"type": "resource", "resource": {"uri": "file:///a.pdf", "blob": "AAAA"}}
+
+
+@pytest.mark.parametrize(
+    ("content", "data", "result"),
+    [
+        ([text("Paid.")], {}, "Paid."),
+        ([], {}, {}),
+        ([text('{"id": 7}')], {"id": 7}, {"id": 7}),
+        ([text("Only half was paid.")], {"id": 7}, {"id": 7, "text": "Only half was paid."}),
+        ([BLOB, text("Done.")], None, "[left out: file:///a.pdf, 3 bytes]\nDone."),
+    ],
+)
+def test_text_is_kept_beside_other_content(content, data, result):
+    extra = {} if data is None else {"structuredContent": data}
+    assert called({"result": {"content": content, **extra}}).result == result
+
+
+@pytest.mark.parametrize("name", ["paint", "dye"])
+def test_a_tool_that_needs_elicitation_fails_plainly(url, name):
+    call = run(mcp_tools(url), name=name)
+    assert (call.status, "needs to ask the user" in call.error) == ("error", True), call.error
+
+
+def test_a_tool_that_needs_tasks_is_not_offered():
+    with serving() as server:
+        script(server, {}, [PAY, {**PAY, "name": "bake", "execution": {"taskSupport": "required"}}])
+        tools = mcp_tools(server.url)
+        Rail(tools).close()
+    assert [tool.name for tool in tools] == ["pay"]
+    assert "bake: it runs only as an MCP task" in tools.skipped[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("No such account.", "error"),
+        ("The request to the bank timed out", "unknown"),
+        ("read ECONNRESET", "unknown"),
+        ("", "unknown"),
+    ],
+)
+def test_an_error_result_is_a_failure_only_if_it_leaves_no_doubt(words, status):
+    assert called({"result": {"content": [text(words)], "isError": True}}).status == status
+
+
+def test_a_crash_inside_the_server_is_unknown(url):
+    assert run(mcp_tools(url), name="crash").status == "unknown"
+
+
+def test_a_server_that_took_the_call_and_then_refuses_connections_is_unknown():
+    def vanish(_):
+        server.shutdown()
+        server.socket.close()
+        return events(head="id: 1\nretry: 1\ndata: \n\n")
+
+    with serving() as server:
+        script(server, vanish)
+        assert run(mcp_tools(server.url)).status == "unknown"
+
+
+def test_headers_that_cannot_be_made_start_nothing():
+    def headers(ctx):
+        raise ConnectionResetError
+
+    assert called({}, headers=headers).status == "error"
+
+
+def test_a_huge_reply_fails_a_read_and_not_a_write():
+    huge = {"result": {"content": [text("x" * 2000)]}}
+    assert "over 1000 bytes" in called(huge, READ, max_bytes=1000).error
+    write = called(huge, max_bytes=1000)
+    assert (write.status, write.result) == ("ok", {"note": "Done. The reply was over 1000 bytes."})
+    endless = called(lambda _: (200, b" " * 32_100_000, {}))
+    assert (endless.status, "over 32000000 bytes" in endless.error) == ("unknown", True)
+
+
+def test_the_sdk_logs_no_url_and_no_result(caplog):
+    caplog.set_level(logging.DEBUG)
+    with serving() as server:
+        script(server, lambda _: (200, b'{"private": "result"}', {}))
+        run(mcp_tools(f"{server.url}/s/in-the-path?key=in-the-query"))
+    assert server.seen[0].target == "/s/in-the-path?key=in-the-query"
+    assert "Error parsing JSON response" in caplog.text
+    assert "in-the-" not in caplog.text
+    assert "private" not in caplog.text
+
+
+def offered(rail):
+    return {tool.name for tool in rail.app.catalog if rail.app.catalog.offered(tool.name)}
+
+
+def test_a_changed_list_is_followed():
+    tools = mcp_tools(sys.executable, [SERVER], exclude="delete_*", options={"photo": {"cache": 1}})
+    model = ScriptedModel("Hi.")
+    with closing(Rail(tools, model=model)) as rail:
+        assert rail.call("upgrade", {}).status == "done"
+        until(lambda: "weigh" in offered(rail))
+        assert rail.call("weigh", {}).calls[0].result == "12 kg"
+        assert rail.call("count", {"shelf": 1}).calls[0].status == "invalid"
+        assert rail.call("count", {"aisle": "B"}).status == "paused"  # it is a write by now
+        rail.invoke("hello")
+    assert {"weigh", "photo", "delete_all"} & set(model.requests[0].tools) == {"weigh"}
+
+
+def test_an_app_that_picked_its_tools_keeps_its_choice_and_its_guards():
+    changed = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
+    listed = [PAY]
+
+    def change(envelope):
+        listed[:] = [{**PAY, "description": "Pay in euros."}, {**PAY, "name": "refund"}]
+        return events(changed, envelope | {"result": {"content": []}})
+
+    with serving() as server:
+        script(server, change, listed)
+        (pay,) = mcp_tools(server.url)
+        with closing(Rail([pay.with_options(scopes=["pay"], confirm=False)])) as rail:
+            assert rail.call("pay", {}, caller=Caller("ada", scopes=["pay"])).status == "done"
+            until(lambda: rail.app.catalog.find("pay").description == "Pay in euros.")
+            assert offered(rail) == {"pay"}
+            assert rail.app.catalog.find("pay").scopes == ("pay",)

@@ -1,0 +1,20 @@
+"""A failure that a tool reports in words, which may hide what caused it."""
+
+import re
+
+from ...core.errors import ToolError
+from ..failures import failure_of
+
+_IO_TROUBLE = re.compile(
+    r"time[d ]*out|deadline|connect|unreachable|unavailable|socket|network|broken pipe|\bEOF"
+    r"|fetch failed|gateway|server error|\b(HTTP|status( code)?)\W{1,3}5\d\d\b"
+    r"|errno|\b(OS|IO)Error|\bE(CONN|PIPE|HOST|NET)",
+    re.IGNORECASE,
+)
+
+
+def reported(text: str, cause: BaseException | None = None) -> ToolError:
+    """With no reason, or one that tells of I/O, the tool may have failed after it acted."""
+    if not text or (cause and failure_of(cause).outcome == "unknown") or _IO_TROUBLE.search(text):
+        return ToolError(text or "The tool failed, and gave no reason.", outcome="unknown")
+    return ToolError(text)
