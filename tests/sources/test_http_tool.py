@@ -3,6 +3,7 @@ import logging
 import subprocess
 import sys
 import time
+from urllib.parse import quote
 
 import pytest
 from loopback import DROP, refusing, run, serving
@@ -44,6 +45,31 @@ def test_a_value_cannot_change_the_shape_of_the_path(server, value):
     assert call.error.startswith("id: ")
 
 
+@pytest.mark.parametrize("value", ["7/keys", "7\\keys"])
+def test_a_slash_in_the_path_needs_a_pattern_that_allows_it(server, value):
+    url = server.url + "/users/{id}"
+    assert "cannot hold a slash" in run(http_tool("t", url), {"id": value}).error
+    shaped = {"properties": {"id": {"type": "string", "pattern": "^7.keys$"}}}
+    run(http_tool("t", url, parameters=shaped), {"id": value})
+    assert [seen.target for seen in server.seen] == ["/users/" + quote(value, safe="")]
+
+
+@pytest.mark.parametrize("keywords", [{"form": True}, {"method": "DELETE"}, {"query": ["a"]}])
+@pytest.mark.parametrize("value", [None, [], [1, None]])
+def test_a_value_that_text_cannot_spell_is_refused(server, keywords, value):
+    call = run(http_tool("t", server.url, parameters=ANY, **keywords), {"a": value})
+    assert (call.status, server.seen) == ("error", [])
+    assert "cannot be sent here" in call.error
+
+
+def test_null_may_stand_for_a_default_of_null_in_a_query(server):
+    class Search(BaseModel):
+        q: str | None = None
+
+    run(http_tool("t", server.url, method="GET", parameters=Search), {"q": None})
+    assert server.seen[0].target == "/"
+
+
 def test_an_argument_cannot_shadow_the_query_of_the_url(server):
     tool = http_tool("t", server.url + "/?tenant=a", method="GET", parameters=ANY)
     assert (run(tool, {"tenant": "b"}).status, server.seen) == ("error", [])
@@ -58,7 +84,7 @@ def test_an_argument_cannot_shadow_the_query_of_the_url(server):
         ("POST", DROP, "unknown", 1),
         ("POST", (404, {}), "error", 1),
         ("POST", (302, {}, {"Location": "/next"}), "unknown", 1),
-        ("POST", (303, {}, {"Location": "/next"}), "ok", 1),
+        ("POST", (303, {}, {"Location": "/next"}), "unknown", 1),
         ("POST", (307, {}, {"Location": "/next"}), "ok", 2),
         ("PUT", (502, {}), "ok", 2),
         ("GET", DROP, "ok", 2),
@@ -109,7 +135,8 @@ def test_a_redirect_to_another_server_is_not_followed(server):
     [
         ("application/problem+json", b"[12345678901234567890123]", [12345678901234567890123]),
         ("application/json", b'\xef\xbb\xbf{"a": 1}', {"a": 1}),
-        ("application/json", b'{"a": ', '{"a": '),
+        ("application/json", b"OK", "OK"),
+        ("application/json", b"{}\n{}\n", "{}\n{}\n"),
         ("application/json", b"", None),
         ("text/plain", b"42", "42"),
         ("text/plain; charset=gbk", "北京".encode("gbk"), "北京"),
@@ -122,12 +149,12 @@ def test_replies_become_results(server, kind, body, result):
     assert (call.status, call.result) == ("ok", result)
 
 
-@pytest.mark.parametrize(("method", "status"), [("GET", "error"), ("POST", "ok")])
-def test_a_reply_over_the_cap_fails_a_read_but_not_a_finished_write(server, method, status):
+@pytest.mark.parametrize(("method", "status"), [("GET", "error"), ("POST", "unknown")])
+def test_a_reply_over_the_cap_fails_a_read_and_leaves_a_write_unknown(server, method, status):
     server.replies.append((200, "x" * 2000))
     call = run(http_tool("t", server.url, method=method, max_bytes=1000))
     assert call.status == status
-    assert "over 1000 bytes" in (call.error or call.result["note"])
+    assert "over 1000 bytes" in call.error
 
 
 def test_tenants_have_their_own_headers_and_share_no_cookies(server):

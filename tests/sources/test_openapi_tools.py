@@ -4,43 +4,19 @@ from email import message_from_bytes
 from urllib.parse import parse_qsl, unquote
 
 import pytest
+from documents import FORM, TEXT, body, document, fields, ref, sent
 from loopback import run, serving
 
 from toolrail import Rail, openapi_tools
 from toolrail.core.errors import ConfigError
 
-TEXT = {"type": "string"}
 LIST, PAIR = ["a b", "c,d"], {"x": 1, "y": True}
-FORM = "application/x-www-form-urlencoded"
 
 
 @pytest.fixture
 def server():
     with serving() as server:
         yield server
-
-
-def document(path="/things", method="post", version="3.0.3", root=None, **operation):
-    kind = "swagger" if version == "2.0" else "openapi"
-    return {kind: version, "paths": {path: {method: operation}}, **(root or {})}
-
-
-def body(schema, kind="application/json", **media):
-    return {"content": {kind: {"schema": schema, **media}}}
-
-
-def fields(**properties):
-    return {"type": "object", "properties": properties}
-
-
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
-def sent(server, source, arguments, **keywords):
-    call = run(openapi_tools(source, base_url=server.url, **keywords), arguments)
-    assert call.status == "ok", call.error
-    return server.seen[-1]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +71,13 @@ def test_a_slash_cannot_reach_another_operation(server):
     assert sent(server, source, {"id": "group/name"}).target == "/u/group%2Fname"
     assert "/u/{id}/keys" in run(openapi_tools(source, server.url), {"id": "7/keys"}).error
     assert len(server.seen) == 1
+
+
+def test_a_value_cannot_spell_the_path_of_another_operation(server):
+    paths = {"/orders/{id}": {"delete": {}}, "/orders/all": {"delete": {}}}
+    tools = openapi_tools({"openapi": "3.1.0", "paths": paths}, server.url)
+    assert "/orders/all" in run(tools, {"id": "all"}).error
+    assert server.seen == []
 
 
 def test_one_name_in_several_places(server):
@@ -185,7 +168,7 @@ SCHEMAS = {
         ({"type": "array", "items": TEXT, "enum": ["a"]}, ["a"], ["b"]),
         ({"oneOf": [fields(a=TEXT), fields(b=TEXT)]}, {"a": "1"}, 1),
         (fields(type=TEXT | {"required": True}, nullable=TEXT), {"type": "a"}, {}),
-        ({"type": "array", "items": [TEXT], "maxItems": "many"}, ["a"], [1]),
+        ({"type": "array", "items": [TEXT], "maxItems": None}, ["a"], [1]),
     ],
 )
 def test_schemas_as_documents_write_them(server, schema, good, bad):

@@ -1,45 +1,37 @@
 """From the schemas of real OpenAPI documents to JSON Schema 2020-12."""
 
-import json
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from functools import partial
 from typing import Literal
 
-import jsonschema_rs
-
-from ...core.values import Json, JsonObject, dumps
+from ...core.errors import ConfigError
+from ...core.values import Json, JsonObject, clip, dumps
 from .document import Document
-from .source import unused
+from .keywords import (
+    as_flag,
+    compiles,
+    flag,
+    listing,
+    mapping,
+    mend,
+    or_null,
+    plain_keyword,
+    required_names,
+    unreadable,
+    without_null,
+)
+from .source import log, unused
 
-_TYPES = {
-    **{t: t for t in ("string", "integer", "number", "boolean", "array", "object", "null")},
-    "file": "string",
-    "int": "integer",
-    "long": "integer",
-    "bool": "boolean",
-    "float": "number",
-    "double": "number",
-}
-_COUNTS = [
-    f"{m}{of}" for m in ("min", "max") for of in ("Length", "Items", "Properties", "Contains")
-]
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
-# A keyword that is not here, or whose value makes no sense, is left out.
-_PLAIN: dict[str, Callable[[Json], bool]] = {
-    **dict.fromkeys(_COUNTS, lambda v: type(v) is int and v >= 0),
-    **dict.fromkeys(_BOUNDS, lambda v: type(v) in (int, float)),
-    **dict.fromkeys(("description", "format", "contentMediaType"), lambda v: isinstance(v, str)),
-    **dict.fromkeys(("uniqueItems", "deprecated", "secret"), lambda v: v is True),
-    **dict.fromkeys(("default", "const"), lambda v: True),
-    "multipleOf": lambda v: type(v) in (int, float) and v > 0,
-    "enum": lambda v: isinstance(v, list) and bool(v),
-    "dependentRequired": lambda v: isinstance(v, dict),
-}
-_ONE = {"items", "not", "if", "then", "else", "contains", "propertyNames"}
-_ONE |= {"additionalProperties", "unevaluatedProperties", "unevaluatedItems"}
+MERGED = "x-toolrail-merged"
+"""Marks the schema of a merge patch, in which null removes an optional member."""
+SPELT = "x-toolrail-spelt"
+"""Marks the schema of a value that travels as plain text, which has no word for null."""
+
+_MEMBERS = ("additionalProperties", "unevaluatedProperties")
+_ONE = {"items", "not", "if", "then", "else", "contains", "propertyNames", "unevaluatedItems"}
 _SEVERAL = ("allOf", "anyOf", "oneOf", "prefixItems")
-_NAMED = ("properties", "patternProperties", "dependentSchemas")
+_NAMED = ("properties", "patternProperties")
+_DEPENDENT = ("dependencies", "dependentRequired", "dependentSchemas")
 _DEFINITIONS = "#/$defs/"
 
 
@@ -49,9 +41,12 @@ class Dialect:
     def __init__(self, document: Document, omit: Literal["readOnly", "writeOnly"]) -> None:
         self._document = document
         self._omit = omit
-        self._names: dict[str, str] = {}
-        self._references: dict[str, str] = {}
+        # Only arguments are validated, so a result's schema can do without a constraint.
+        self._strict = omit == "readOnly"
+        self._names: dict[tuple[str, bool], str] = {}
+        self._references: dict[str, tuple[str, bool]] = {}
         self._definitions: dict[str, tuple[Json, list[str]]] = {}
+        self._warned: set[str] = set()
 
     def standalone(self, raw: JsonObject) -> JsonObject:
         """The converted schema, with just the definitions that it needs."""
@@ -68,7 +63,8 @@ class Dialect:
     def omitted(self, raw: JsonObject, seen: frozenset[int] = frozenset()) -> set[str]:
         """The properties that never travel in this direction, with those of its `allOf`."""
         follow = self._document.follow
-        names = {k for k, v in mapping(raw.get("properties")).items() if follow(v).get(self._omit)}
+        properties = follow(raw.get("properties")).items()
+        names = {name for name, item in properties if flag(follow(item), self._omit)}
         for member in listing(raw.get("allOf")):
             if id(member) not in seen:
                 names |= self.omitted(follow(member), seen | {id(member)})
@@ -77,80 +73,108 @@ class Dialect:
     def _definition(self, name: str) -> tuple[Json, list[str]]:
         if name not in self._definitions:
             used: list[str] = []
-            schema = self._convert(self._document.resolve(self._references[name]), used)
+            reference, merged = self._references[name]
+            schema = self._convert(self._document.resolve(reference), used, merged)
             self._definitions[name] = (schema, used)
         return self._definitions[name]
 
-    def _name(self, reference: str) -> str:
-        if reference not in self._names:
+    def _name(self, reference: str, merged: bool) -> str:
+        key = (reference, merged)
+        if key not in self._names:
             name = re.sub(r"[^\w.-]", "_", reference.rpartition("/")[2], flags=re.ASCII)
             name = unused(name or "root", self._references)
-            self._names[reference], self._references[name] = name, reference
-        return self._names[reference]
+            self._names[key], self._references[name] = name, key
+        return self._names[key]
 
-    def _convert(self, raw: Json, used: list[str], inherited: set[str] | None = None) -> Json:
+    def _convert(
+        self, raw: Json, used: list[str], merged: bool = False, inherited: set[str] | None = None
+    ) -> Json:
+        notes: list[str] = []
         if not isinstance(raw, dict):
-            return raw if isinstance(raw, bool) else {}
-        schema = _keywords(raw)
+            if raw is not None and as_flag(raw) is None:
+                self._unchecked(notes, "schema", raw)
+            return {} if as_flag(raw) is None else as_flag(raw)
+        raw = self._document.schema(raw)
+        merged = merged or MERGED in raw
         omitted = self.omitted(raw) | (inherited or set())
+        schema: JsonObject = {}
         for key, value in raw.items():
-            if key == "$ref" and isinstance(value, str):
-                used.append(self._name(value))
-                schema[key] = _DEFINITIONS + used[-1]
-            elif isinstance(value, list) and value and key in (*_SEVERAL, "items"):
-                members = [
-                    self._convert(v, used, omitted if key == "allOf" else None) for v in value
-                ]
-                schema[_list_keyword(key, raw)] = members
-            elif key in _ONE and isinstance(value, dict | bool):
-                schema[key] = self._convert(value, used)
-            elif key in _NAMED and isinstance(value, dict):
-                kept = (
-                    k
-                    for k in value
-                    if (_compiles(k) if key == "patternProperties" else k not in omitted)
-                )
-                schema[key] = {name: self._convert(value[name], used) for name in kept}
+            try:
+                if key in _NAMED:
+                    schema[key] = self._members(key, raw, used, merged, omitted, notes)
+                elif (nested := self._nested(key, raw, used, merged, omitted)) is not None:
+                    schema |= nested
+                else:
+                    schema |= plain_keyword(key, value, partial(self._unchecked, notes))
+            except ConfigError:
+                if self._strict:
+                    raise
         if required := [name for name in required_names(raw) if name not in omitted]:
             schema["required"] = required
-        if "discriminator" in raw and "oneOf" not in raw and "anyOf" not in raw:
-            schema.setdefault("additionalProperties", True)  # its subtypes have more fields
-        _mend_enum(schema)
-        return _or_null(schema) if raw.get("nullable") or raw.get("x-nullable") else schema
+        if notes:
+            schema["description"] = " ".join([schema.get("description", ""), *notes]).strip()
+        mend(schema, raw)
+        if SPELT in raw:
+            return without_null(schema)
+        return or_null(schema) if flag(raw, "nullable") or flag(raw, "x-nullable") else schema
 
+    def _nested(
+        self, key: str, raw: JsonObject, used: list[str], merged: bool, omitted: set[str]
+    ) -> JsonObject | None:
+        """What a keyword that holds schemas becomes. `None` for any other keyword."""
+        value = raw[key]
+        if value is None:
+            return None
+        if key == "$ref":
+            used.append(self._name(str(value), merged))
+            return {key: _DEFINITIONS + used[-1]}
+        if key in _SEVERAL or (key == "items" and isinstance(value, list)):
+            if not isinstance(value, list):
+                raise unreadable(key, value, "a list")
+            # A merge patch replaces a list whole, so null removes nothing inside one.
+            within = merged and key.endswith("Of")
+            inherited = omitted if key == "allOf" else None
+            members = [self._convert(each, used, within, inherited) for each in value]
+            return {_list_keyword(key, raw): members} if members else {}
+        if key in _MEMBERS:
+            member = self._convert(value, used, merged)
+            return {key: or_null(member) if merged else member}
+        if key in _ONE:
+            return {key: self._convert(value, used)}
+        if key in _DEPENDENT:
+            names = {k: v for k, v in mapping(value).items() if isinstance(v, list)}
+            rest = {k: self._convert(v, used) for k, v in mapping(value).items() if k not in names}
+            return {k: v for k, v in zip(_DEPENDENT[1:], (names, rest), strict=True) if v}
+        return None
 
-def mapping(value: Json) -> JsonObject:
-    return value if isinstance(value, dict) else {}
+    def _members(
+        self,
+        key: str,
+        raw: JsonObject,
+        used: list[str],
+        merged: bool,
+        omitted: set[str],
+        notes: list[str],
+    ) -> JsonObject:
+        if not isinstance(raw[key] or {}, dict):
+            raise unreadable(key, raw[key], "a mapping")
+        required = required_names(raw) if merged else ()
+        found = {}
+        for name, item in mapping(raw[key]).items():
+            if key == "patternProperties" and not compiles(name):
+                self._unchecked(notes, key, name)
+            elif name not in omitted:
+                member = self._convert(item, used, merged)
+                found[name] = or_null(member) if merged and name not in required else member
+        return found
 
-
-def listing(value: Json) -> list[Json]:
-    return value if isinstance(value, list) else []
-
-
-def required_names(raw: JsonObject) -> list[str]:
-    """Those listed, and those marked `required: true` as in draft 3."""
-    properties = mapping(raw.get("properties"))
-    marked = [name for name, item in properties.items() if mapping(item).get("required") is True]
-    return list(dict.fromkeys([*map(str, listing(raw.get("required"))), *marked]))
-
-
-def _keywords(raw: JsonObject) -> JsonObject:
-    """Those that hold no schema."""
-    schema: JsonObject = {}
-    if stated := raw.get("type"):
-        kinds = [_TYPES.get(str(k or "null").lower()) for k in listing(stated) or [stated]]
-        if all(kinds):
-            schema["type"] = kinds[0] if len(kinds) == 1 else list(dict.fromkeys(kinds))
-    schema |= {key: value for key, value in raw.items() if key in _PLAIN and _PLAIN[key](value)}
-    for bound, exclusive in zip(_BOUNDS[:2], _BOUNDS[2:], strict=True):
-        if raw.get(exclusive) is True and bound in schema:  # draft 4
-            schema[exclusive] = schema.pop(bound)
-    pattern = raw.get("pattern")
-    if literal := re.fullmatch(r"/(\^.*)/([a-z]*)", str(pattern)):  # as JavaScript writes it
-        pattern = f"(?i){literal[1]}" if "i" in literal[2] else literal[1]
-    if isinstance(pattern, str) and _compiles(pattern):
-        schema["pattern"] = pattern
-    return schema
+    def _unchecked(self, notes: list[str], key: str, value: Json) -> None:
+        """The model is told in words what the validator cannot check, and the developer too."""
+        stated = f"{key}: {clip(value if isinstance(value, str) else dumps(value), 200)}"
+        notes.append(f"({stated})")
+        if self._strict and stated not in self._warned:
+            self._warned.add(stated)
+            log.warning("%s: only the service can check %r", self._document.name, stated)
 
 
 def _list_keyword(key: str, raw: JsonObject) -> str:
@@ -159,44 +183,3 @@ def _list_keyword(key: str, raw: JsonObject) -> str:
         exclusive = all(set(mapping(member)) == {"required"} for member in raw[key])
         return key if exclusive else "anyOf"
     return "prefixItems" if key == "items" else key
-
-
-def _mend_enum(schema: JsonObject) -> None:
-    """Make sense of an enum that no value of the stated type could satisfy."""
-    values, kind = schema.get("enum"), schema.get("type")
-    if values and kind == "string":
-        schema["enum"] = [v if isinstance(v, str | None) else dumps(v) for v in values]
-    elif values and kind == "array" and not any(isinstance(v, list) for v in values):
-        schema["items"] = {"enum": schema.pop("enum"), **mapping(schema.get("items"))}
-    elif values and kind in ("integer", "number", "boolean"):
-        schema["enum"] = [_unquoted(value) for value in values]
-
-
-def _unquoted(value: Json) -> Json:
-    literal = isinstance(value, str) and re.fullmatch(r"true|false|-?(0|[1-9]\d*)(\.\d+)?", value)
-    return json.loads(value) if literal else value
-
-
-def _or_null(schema: JsonObject) -> JsonObject:
-    if schema.keys() & {"$ref", "allOf", "anyOf", "oneOf", "const"}:
-        notes: JsonObject = {
-            key: schema.pop(key) for key in ("description", "default") if key in schema
-        }
-        return {"anyOf": [schema, {"type": "null"}], **notes}
-    if "type" in schema:
-        schema["type"] = list(
-            dict.fromkeys([*(listing(schema["type"]) or [schema["type"]]), "null"])
-        )
-    if None not in schema.get("enum", [None]):
-        schema["enum"] = [*schema["enum"], None]
-    return schema
-
-
-@lru_cache(maxsize=4096)
-def _compiles(pattern: str) -> bool:
-    """Documents hold Java's and .NET's patterns too. The service still enforces those."""
-    try:
-        jsonschema_rs.validator_for({"pattern": pattern}, validate_formats=True, offline=True)
-    except ValueError:
-        return False
-    return True

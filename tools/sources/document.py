@@ -3,47 +3,29 @@
 import asyncio
 import json
 import os
-import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
-import yaml
 from yarl import URL
 
 from ...core import schemas
 from ...core.errors import ConfigError, ToolError
-from ...core.values import Json, JsonObject
+from ...core.values import Json, JsonObject, clip
 from . import lifetime
 from .credentials import split_login
+from .syntax import parse
 from .transport import Client, Request, same_origin, web_url
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 _MAX_BYTES = 100_000_000
 _FETCH_SECONDS = 30
-
-
-class _Loader(yaml.CSafeLoader):
-    """OpenAPI's YAML is JSON's data: dates, `on`, `no` and `007` are text, and so is every key."""
-
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        self.flatten_mapping(node)
-        return {str(key.value): self.construct_object(item, deep) for key, item in node.value}
-
-
-for _tag, _pattern, _first in (
-    ("null", r"~|null|Null|NULL|", [*"~nN", ""]),
-    ("bool", r"true|True|TRUE|false|False|FALSE", "tTfF"),
-    ("int", r"-?(0|[1-9][0-9]*)", "-0123456789"),
-    ("float", r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?", "-.0123456789"),
-    ("merge", r"<<", "<"),
-):
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), _first)
+# Schema keywords whose value is no schema, though documents put a `$ref` there too.
+_REFERRING = ("properties", "required", "enum", "allOf", "anyOf", "oneOf")
 
 
 class Document:
@@ -71,12 +53,17 @@ class Document:
         location, _, pointer = reference.partition("#")
         root = self._file(urljoin(self._address, location)) if location else self.root
         target = schemas.resolve(f"#{pointer}", root)
+        if target is None and "/" in pointer:
+            # The way there may lead through another reference, as in `schemas: {$ref: all.yaml}`.
+            parent, _, last = reference.rpartition("/")
+            with suppress(ConfigError, RecursionError):
+                target = schemas.resolve(f"#/{last}", self.value({"$ref": parent}))
         if target is None:
             raise ConfigError(f"the reference {reference!r} points at nothing.")
         return target
 
-    def follow(self, node: Json) -> JsonObject:
-        """The object that a node stands for. Its own keys win over those of its `$ref`."""
+    def value(self, node: Json) -> Json:
+        """What a node stands for. Its own keys win over those of its `$ref`."""
         seen = set()
         while isinstance(node, dict) and isinstance(reference := node.get("$ref"), str):
             if reference in seen:
@@ -85,7 +72,23 @@ class Document:
             target = self.resolve(reference)
             own = {key: value for key, value in node.items() if key != "$ref"}
             node = {**target, **own} if own and isinstance(target, dict) else target
-        return node if isinstance(node, dict) else {}
+        return node
+
+    def follow(self, node: Json) -> JsonObject:
+        """The object that a node stands for, or an empty one."""
+        found = self.value(node)
+        return found if isinstance(found, dict) else {}
+
+    def part(self, node: Json, what: str) -> JsonObject:
+        """Like `follow`, for a part without which a request would go out incomplete."""
+        found = self.value(node)
+        if not isinstance(found, dict | None):
+            raise ConfigError(f"its {what} must be a mapping, not {clip(repr(found), 100)}.")
+        return found or {}
+
+    def schema(self, raw: JsonObject) -> JsonObject:
+        """A schema, with the references followed that stand for a keyword's whole value."""
+        return raw | {key: self.value(raw[key]) for key in _REFERRING if key in raw}
 
     def _file(self, address: str) -> Json:
         if address not in self._files:
@@ -106,8 +109,8 @@ class Document:
     def _read(self, address: str, name: str) -> Json:
         try:
             if self.url is None:
-                return _parse(_path(address).read_bytes(), name)
-            return _parse(lifetime.loop.run(self._fetch(address)), name)
+                return parse(_path(address).read_bytes(), name)
+            return parse(lifetime.loop.run(self._fetch(address)), name)
         except TimeoutError:
             raise ConfigError(f"{name} did not arrive within {_FETCH_SECONDS} s.") from None
         except OSError as error:
@@ -121,7 +124,8 @@ class Document:
         request.secrets.notice([*self._headers.items(), *request.url.query.items()])
         try:
             async with asyncio.timeout(_FETCH_SECONDS):
-                return (await client.send(request)).body
+                _, body = await client.send(request)
+                return body
         finally:
             await client.close()
 
@@ -132,21 +136,6 @@ def is_url(source: object) -> bool:
 
 def _path(address: str) -> Path:
     return Path(url2pathname(urlsplit(address).path))
-
-
-def _parse(data: bytes, name: str) -> Json:
-    try:
-        return json.loads(data)
-    except ValueError:
-        pass
-    try:
-        return yaml.load(data, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(f"{name}, line {line}: {error.problem}.") from None
-    except yaml.reader.ReaderError as error:
-        line = data[: error.position].count(b"\n") + 1
-        raise ConfigError(f"{name}, line {line}: not UTF-8 text ({error.reason}).") from None
 
 
 def _anchored(node: Json, address: str) -> Json:

@@ -1,7 +1,7 @@
 """One HTTP operation: from a call's arguments to its request."""
 
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, unquote
@@ -61,11 +61,17 @@ class Endpoint:
     body_fields: Sequence[Parameter] = ()
     always_body: bool = False
     """Whether to send an empty object when no field is given."""
+    body_needs: Sequence[str] = ()
+    """The fields without which no body is sent."""
+    defaults: Mapping[str, Json] = field(default_factory=dict)
+    """What the service takes for an argument that is left out."""
     accept: str = "application/json, */*;q=0.8"
     headers: Headers = field(default=None, repr=False)
     supplied: Sequence[Supplied] = ()
     neighbours: Sequence[str] = ()
     """The service's other paths."""
+    single_steps: Collection[str] = ()
+    """The placeholders that take no `/`, where the other paths are not known."""
 
     def tool_fields(self, client: Client) -> dict[str, Any]:
         return {
@@ -82,13 +88,20 @@ class Endpoint:
                 request = await self._request(arguments, context)
             except UnicodeEncodeError:
                 raise ToolError("An argument is not valid Unicode text.") from None
+            except ToolError as error:
+                error.outcome = "not_started"
+                raise
+            except Exception as error:  # as from the app's function that fetches a token
+                message = f"The request could not be prepared ({type(error).__name__})."
+                passing = isinstance(error, OSError)
+                raise ToolError(message, passing, outcome="not_started") from error
             return await client.call(request)
 
         return with_context(call)
 
     async def _request(self, arguments: JsonObject, context: Context) -> Request:
         secrets = Secrets()
-        given = [(self._parameter(name), value) for name, value in arguments.items()]
+        given = [(self._parameter(name), value) for name, value in self._to_send(arguments)]
         own = self._supplied(context, secrets)
         base, login = split_login(self.base)
         configured = {**login, **headers_for(self.headers, context)}
@@ -99,13 +112,10 @@ class Endpoint:
 
         url = self._url(base, at("path"), at("query"), {p.name for p, _ in own}, secrets)
         headers = [("Accept", self.accept)]
-        headers += [
-            (p.name, header(p.name, inline(p, v))) for p, v in at("header") if v is not None
-        ]
+        headers += [(p.name, header(p.name, inline(p, value))) for p, value in at("header")]
         content = None
         if at("body") or at("field") or self.always_body:
-            body = at("body")[0][1] if at("body") else {p.name: v for p, v in at("field")}
-            kind, content = await bodies.encode(self.media_type, body, self.body_fields)
+            kind, content = await self._body(at("body"), at("field"))
             headers.append(("Content-Type", kind))
         headers += [*call_headers(context).items(), *configured.items()]
         cookies = [value for name, value in configured.items() if name.lower() == "cookie"]
@@ -114,6 +124,23 @@ class Endpoint:
             headers.append(("Cookie", "; ".join(cookies)))
         last = dict({name.lower(): (name, value) for name, value in headers}.values())
         return Request(self.method, url, last, content, secrets)
+
+    def _to_send(self, arguments: JsonObject) -> Iterator[tuple[str, Json]]:
+        """A query cannot spell null or `[]`, but need not where that is the default."""
+        for name, value in arguments.items():
+            is_default = name in self.defaults and value == self.defaults[name]
+            in_query = self._parameter(name).place == "query"
+            if not (in_query and is_default and value in (None, [], {})):
+                yield name, value
+
+    async def _body(
+        self, whole: list[tuple[Parameter, Json]], members: list[tuple[Parameter, Json]]
+    ) -> tuple[str, bytes]:
+        body = whole[0][1] if whole else {p.name: value for p, value in members if p.sent}
+        if missing := [name for name in self.body_needs if name not in body]:
+            raise ToolError(f"{missing[0]}: a body needs this, if one is sent.")
+        filenames = {p.names_file: value for p, value in members if p.names_file}
+        return await bodies.encode(self.media_type, body, self.body_fields, filenames)
 
     def _parameter(self, name: str) -> Parameter:
         if name in self.parameters:
@@ -142,10 +169,10 @@ class Endpoint:
         supplied: set[str],
         secrets: Secrets,
     ) -> URL:
-        values = {p.name: inline(p, value) for p, value in in_path if value is not None}
+        values = {p.name: inline(p, value) for p, value in in_path}
         template, _, stated = self.path.partition("#")[0].partition("?")
         path = "/".join(_segment(segment, values) for segment in template.split("/"))
-        self._check_route(template, path)
+        self._check_route(template, path, values)
         fixed = "&".join(filter(None, [base.raw_query_string, stated]))
         constant = [
             (k, v) for k, v in re.findall(r"([^&=]+)=([^&]*)", unquote(fixed)) if "{" not in v
@@ -160,13 +187,18 @@ class Endpoint:
                 declared = parameter in self.parameters.values() or self.rest != "query"
                 if not (declared and unquote(name) == parameter.name) and unquote(name) in taken:
                     raise ToolError(f"{unquote(name)}: this parameter cannot be set.")
-                query.append(f"{name}={word}")
+                query.append(word if parameter.nameless else f"{name}={word}")
         whole = f"{base.origin()}{base.raw_path.rstrip('/')}{path}"
         return URL(f"{whole}?{'&'.join(query)}" if query else whole, encoded=True)
 
-    def _check_route(self, template: str, path: str) -> None:
+    def _check_route(self, template: str, path: str, values: Mapping[str, str]) -> None:
         """Many servers decode `%2F` before they route, so escaping alone is not enough."""
-        decoded = path.replace("%2F", "/")
+        for name in PLACEHOLDER.findall(template):
+            if name in self.single_steps and re.search(r"[/\\]", unquote(values[name])):
+                raise ToolError(f"{name}: a value in this path cannot hold a slash.")
+        if path != template and path in self.neighbours:  # a path with no placeholder wins
+            raise ToolError(f"That value would turn this path into {path}, another operation's.")
+        decoded = re.sub("%2F|%5C", "/", path, flags=re.IGNORECASE)
         for other in self.neighbours if decoded != path else ():
             pattern = "[^/]+".join(map(re.escape, PLACEHOLDER.split(other)[::2]))
             if other != template and re.fullmatch(pattern.rstrip("/"), decoded.rstrip("/")):
@@ -197,5 +229,10 @@ def _segment(template: str, values: Mapping[str, str]) -> str:
 
 def _cookies(parameter: Parameter, value: Json) -> list[tuple[str, str]]:
     """A token such as `a/b==` must arrive as it is: few servers unescape cookies."""
+    if parameter.style == "cookie":  # OpenAPI 3.2: nothing is escaped
+        found = [(unquote(name), unquote(word)) for name, word in pairs(parameter, value)]
+        if any(";" in header("Cookie", name + word) for name, word in found):
+            raise ToolError(f"{parameter.name}: a cookie cannot hold a ';'.")
+        return found
     plain = isinstance(value, str) and re.fullmatch(r"[\w.~+/=:%|-]+", value, re.ASCII)
     return [(name, value if plain else word) for name, word in pairs(parameter, value)]

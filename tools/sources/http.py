@@ -13,11 +13,14 @@ from ..tool import Tool
 from .bodies import FORM, JSON
 from .credentials import Headers, constants
 from .endpoint import PLACEHOLDER, Endpoint
+from .keywords import mapping
 from .source import CONTEXT, Importer, Options, check_options, invalid, with_context
 from .styles import Parameter
-from .transport import MAX_BYTES, READS, Client, web_url
+from .transport import BODILESS, MAX_BYTES, READS, Client, web_url
 
 _METHODS = (*READS, "POST", "PUT", "PATCH", "DELETE")
+# With one of these, the app has said which values a placeholder takes, slashes included.
+_SHAPES = {"pattern", "enum", "const"}
 
 
 def http_tool(
@@ -48,7 +51,9 @@ def http_tool(
         in_path = PLACEHOLDER.findall(path)
         in_query = [query] if isinstance(query, str) else query
         schema = _schema(parameters, in_path, in_query)
-        has_body = method not in (*READS, "DELETE")
+        has_body = method not in BODILESS
+        declared = {k: mapping(v) for k, v in schema.get("properties", {}).items()}
+        shaped = {name for name, each in declared.items() if each.keys() & _SHAPES}
         endpoint = Endpoint(
             method=method,
             base=web_url(origin, "url"),
@@ -58,7 +63,9 @@ def http_tool(
             rest="field" if has_body else "query",
             media_type=FORM if form else JSON,
             always_body=has_body,
+            defaults={k: v["default"] for k, v in declared.items() if "default" in v},
             headers=headers,
+            single_steps=set(in_path) - shaped,
         )
         found = {"name": prefix + name, **endpoint.tool_fields(Client(max_bytes)), **tool_options}
         found |= Importer(prefix, options).options(name)

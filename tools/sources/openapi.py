@@ -11,15 +11,18 @@ from yarl import URL
 from ...core.errors import ConfigError
 from ...core.values import Json, JsonObject
 from .credentials import Headers, Value, constants
-from .dialect import Dialect, listing, mapping
+from .dialect import Dialect
 from .document import Document, Source, is_url
 from .endpoint import PLACEHOLDER, Endpoint, Supplied
+from .keywords import listing, mapping
 from .operation import Input, Operation
+from .request_body import Body, body_of
 from .security import Security, repeats_bearer, slot
 from .source import Importer, Offer, Options, Patterns, Tools, legal_name, unused
 from .transport import MAX_BYTES, Client, same_origin, web_url
 
-_METHODS = ("get", "put", "post", "delete", "options", "head", "patch")
+_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "query", "trace")
+_PATH_ITEM = ("summary", "description", "servers", "parameters", "additionalOperations")
 # Set by the client or the app, never by an argument.
 _OWN_HEADERS = {"accept", "content-type", "authorization", "cookie", "host", "content-length"}
 _OWN_HEADERS |= {"transfer-encoding", "connection", "proxy-authorization", "x-http-method-override"}
@@ -75,7 +78,8 @@ class _Service:
         root = mapping(document.root)
         if not re.match("[23]", str(root.get("openapi") or root.get("swagger"))):
             raise ConfigError(f"{document.name} is neither OpenAPI 3 nor Swagger 2.0.")
-        self._paths = {k: v for k, v in mapping(root.get("paths")).items() if k[:2] != "x-"}
+        paths = document.follow(root.get("paths"))
+        self._paths = {k: v for k, v in paths.items() if k[:2] != "x-"}
         if not self._paths:
             raise ConfigError(f"{document.name} has no paths.")
         self._document, self._base, self._client = document, base, client
@@ -91,22 +95,34 @@ class _Service:
         reachable = False
         for path, node in self._paths.items():
             try:
-                shared = self._document.follow(node)
+                shared = self._document.part(node, "path item")
+                listed = self._operations(shared)
             except ConfigError as error:
                 yield Offer(path, partial(_refuse, error))
                 continue
-            for method in (key for key in shared if key.lower() in _METHODS):
-                own = mapping(shared[method])
+            for method, stated in listed:
+                label = f"{method.upper()} {path}"
+                try:
+                    own = self._document.part(stated, "operation")
+                except ConfigError as error:
+                    yield Offer(label, partial(_refuse, error))
+                    continue
                 operation = Operation(self._document, method.upper(), path, shared, own)
                 reachable = reachable or self._server(operation) is not None
                 made_up = re.sub(r"\W+", "_", f"{method.lower()} {path}").strip("_")
                 name = unused(legal_name(str(own.get("operationId") or made_up)), names)
                 names.add(name)
                 tags = (f"tag:{tag}" for tag in listing(own.get("tags")))
-                labels = (f"{operation.method} {path}", *tags)
-                yield Offer(name, partial(self._describe, operation), labels)
+                yield Offer(name, partial(self._describe, operation), (label, *tags))
+            for key in (k for k, v in shared.items() if _is_stray(k, v)):
+                stray = ConfigError(f"{key!r} is not a method. Is it misspelt, or indented wrong?")
+                yield Offer(f"{key} {path}", partial(_refuse, stray))
         if names and not reachable:
             raise ConfigError(f"{self._document.name} names no full server URL: pass base_url.")
+
+    def _operations(self, item: JsonObject) -> list[tuple[str, Json]]:
+        others = self._document.part(item.get("additionalOperations"), "additionalOperations")
+        return [*((k, v) for k, v in item.items() if k.lower() in _METHODS), *others.items()]
 
     def _server(self, operation: Operation) -> URL | None:
         if self._base is not None:
@@ -130,7 +146,12 @@ class _Service:
     def _describe(self, operation: Operation) -> dict[str, Any]:
         if (base := self._server(operation)) is None:
             raise ConfigError("it names no full server URL: pass base_url.")
-        body = operation.body(self._requests)
+        if operation.method in ("TRACE", "CONNECT") or not re.fullmatch(
+            "[A-Z_-]+", operation.method
+        ):
+            # TRACE echoes the app's credentials, and CONNECT opens a tunnel.
+            raise ConfigError(f"the method {operation.method!r} is not supported.")
+        body = body_of(operation, self._requests)
         inputs = [*operation.parameters(), *body.inputs]
         supplied, asked = self._divide(operation, inputs)
         arguments = _named(asked)
@@ -144,6 +165,10 @@ class _Service:
             media_type=body.media_type,
             body_fields=body.fields,
             always_body=body.always,
+            body_needs=body.needs,
+            defaults={
+                k: v.schema["default"] for k, v in arguments.items() if "default" in v.schema
+            },
             accept=accept or Endpoint.accept,
             headers=self._headers,
             supplied=supplied,
@@ -152,7 +177,7 @@ class _Service:
         schema = {
             "type": "object",
             "properties": {name: each.schema for name, each in arguments.items()},
-            "required": [name for name, each in arguments.items() if each.required],
+            **_requirements(arguments, body, supplied),
             "additionalProperties": body.others,
         }
         return {
@@ -179,6 +204,24 @@ class _Service:
             elif slot(each.parameter) not in taken and not repeats_bearer(each, supplied):
                 asked.append(each)
         return supplied, asked
+
+
+def _is_stray(key: str, value: Json) -> bool:
+    known = key.lower() in _METHODS or key in _PATH_ITEM or key.startswith("x-")
+    return isinstance(value, dict) and not known
+
+
+def _requirements(
+    arguments: Mapping[str, Input], body: Body, supplied: Sequence[Supplied]
+) -> JsonObject:
+    """An optional body's required members are needed only once any of its members is given."""
+    required = [name for name, each in arguments.items() if each.required]
+    members = {k: v.parameter.name for k, v in arguments.items() if v.parameter.place == "field"}
+    needed = [name for name, member in members.items() if member in body.needs]
+    if not needed or any(each.parameter.place == "field" for each in supplied):
+        return {"required": required + needed}
+    dependent = {name: [other for other in needed if other != name] for name in members}
+    return {"required": required, "dependentRequired": {k: v for k, v in dependent.items() if v}}
 
 
 def _refuse(error: ConfigError) -> dict[str, Any]:

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import cast
 
 from ...core.errors import ConfigError
 from ...core.values import Json, JsonObject
-from .bodies import FILE_HINT, FORM, JSON, MULTIPART, has_fields
-from .dialect import Dialect, listing, mapping, required_names
+from .bodies import FILE_HINT, FORM, JSON, has_fields
+from .dialect import SPELT, Dialect
 from .document import Document
 from .endpoint import PLACEHOLDER
+from .keywords import CONSTRAINTS, as_flag, flag, listing, mapping, required_names, unreadable
 from .styles import Parameter, Place
-from .transport import READS, is_json
+from .transport import is_json
 
-_PLACES = ("path", "query", "header", "cookie", "formData")
+_PLACES = ("path", "query", "querystring", "header", "cookie")
+_IN_BODY = ("formData", "body")
 _COLLECTIONS = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
-# What constrains an object as a whole, and would be lost if its members became arguments.
-_WHOLE = {"oneOf", "anyOf", "not", "if", "enum", "const", "minProperties", "maxProperties"}
-_WHOLE |= {"patternProperties", "propertyNames", "dependentRequired", "dependentSchemas"}
+_STYLES = ("simple", "label", "matrix", "form", "cookie", "deepObject", *_COLLECTIONS.values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,16 +27,6 @@ class Input:
     schema: JsonObject
     """As the document has it."""
     required: bool
-
-
-@dataclass(slots=True)
-class Body:
-    media_type: str = JSON
-    inputs: list[Input] = field(default_factory=list)
-    fields: list[Parameter] = field(default_factory=list)
-    others: Json = False
-    """The schema of the members that it does not name."""
-    always: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,141 +51,141 @@ class Operation:
         nodes = (self.own, self.shared, self.document.root)
         return next((node[key] for node in nodes if node.get(key) is not None), None)
 
-    def _declared(self) -> list[JsonObject]:
+    def declared(self) -> list[JsonObject]:
+        """Its parameters and its path's, as the document has them."""
         found = {}
-        for node in (*listing(self.shared.get("parameters")), *listing(self.own.get("parameters"))):
-            raw = self.document.follow(node)
+        for node in (*self._listed(self.shared), *self._listed(self.own)):
+            raw = self.document.part(node, "parameter")
             place, name = raw.get("in"), raw.get("name")
-            if place not in (*_PLACES, "body") or (name is None and place != "body"):
+            if place not in (*_PLACES, *_IN_BODY) or (name is None and place != "body"):
                 raise ConfigError(
                     f"its parameter {name!r} needs a name and a known `in`, not {place!r}."
                 )
             found[place, str(name).lower() if place == "header" else name] = raw
         return list(found.values())
 
+    def _listed(self, node: JsonObject) -> list[Json]:
+        parameters = self.document.value(node.get("parameters")) or []
+        if not isinstance(parameters, list):
+            raise unreadable("parameters", parameters, "a list")
+        return parameters
+
     def parameters(self) -> Iterator[Input]:
         """Everything but the body, the path's first."""
-        declared = [self._input(raw) for raw in self._declared() if raw["in"] in _PLACES[:4]]
+        declared = [self.input(raw) for raw in self.declared() if raw["in"] in _PLACES]
         in_path = {each.parameter.name: each for each in declared if each.parameter.place == "path"}
         for name in dict.fromkeys(PLACEHOLDER.findall(self.path.partition("#")[0])):
             assumed = Input(Parameter(name, "path", "simple", False), {"type": "string"}, True)
             yield replace(in_path.get(name, assumed), required=True)
         yield from (each for each in declared if each.parameter.place != "path")
 
-    def _input(self, raw: JsonObject) -> Input:
-        place = cast(Place, "field" if raw["in"] == "formData" else raw["in"])
-        style = raw.get("style", "simple" if place in ("path", "header") else "form")
-        explode = raw.get("explode", style == "form")
+    def input(self, raw: JsonObject) -> Input:
+        place = cast(Place, {"formData": "field", "querystring": "query"}.get(raw["in"], raw["in"]))
+        style = _style(raw, "simple" if place in ("path", "header") else "form")
+        explode = flag(raw, "explode", style in ("form", "cookie"))
+        media_type = ""
+        media: JsonObject = {}
         if "content" in raw:
-            media_type, media = _preferred(raw["content"])
+            media_type, media = self.preferred(raw["content"])
             schema, style = media.get("schema"), "json" if is_json(media_type) else style
-        elif "schema" in raw:
-            schema = raw["schema"]
+        elif "schema" in raw:  # constraints are often written beside it, as in Swagger 2.0
+            self.document.part(raw["schema"] if raw["schema"] is not True else {}, "schema")
+            schema = {key: raw[key] for key in CONSTRAINTS if key in raw} | mapping(raw["schema"])
         else:  # Swagger 2.0: the parameter is its own schema
             schema = raw
             style = _COLLECTIONS.get(raw.get("collectionFormat", ""), style)
             explode = raw.get("collectionFormat") == "multi"
-        file = place == "field" and self._is_file(schema)
-        parameter = Parameter(str(raw["name"]), place, style, explode, file)
-        described = _described(schema, raw.get("description"), file)
-        return Input(parameter, described, raw.get("required") in (True, "true"))
+        file = place == "field" and self.is_file(schema)
+        # Before OpenAPI 3.2, `allowReserved` means something only in a query.
+        anywhere = (
+            str(self.document.root.get("openapi")) >= "3.2" and "openapi" in self.document.root
+        )
+        reserved = flag(raw, "allowReserved") and (place == "query" or anywhere)
+        parameter = Parameter(str(raw["name"]), place, style, explode, file, reserved=reserved)
+        if raw["in"] == "querystring":
+            members = self.fields(media, media_type) if media_type.startswith(FORM) else None
+            parameter = replace(parameter, members=tuple(members or ()), nameless=members is None)
+        return input_of(parameter, schema, flag(raw, "required"), raw.get("description"))
 
-    def body(self, dialect: Dialect) -> Body:
-        declared = self._declared()
-        consumes = [str(kind) for kind in listing(self.inherited("consumes"))]
-        if form := [self._input(raw) for raw in declared if raw["in"] == "formData"]:
-            fields = [each.parameter for each in form]
-            multipart = any(f.file for f in fields) or (
-                MULTIPART in consumes and FORM not in consumes
-            )
-            return Body(MULTIPART if multipart else FORM, form, fields)
-        request = self.document.follow(self.own.get("requestBody"))
-        for raw in declared:
-            if raw["in"] == "body":
-                request = {**raw, "content": dict.fromkeys(consumes or [JSON], raw)}
-        return self._body(request, dialect) if request.get("content") else Body()
-
-    def _body(self, request: JsonObject, dialect: Dialect) -> Body:
-        media_type, media = _preferred(request["content"])
-        schema = mapping(media.get("schema"))
-        if "*" in media_type:
-            media_type = (
-                "application/octet-stream"
-                if self._is_file(schema) or media_type.startswith(("image", "audio", "video"))
-                else JSON
-            )
-        if not (is_json(media_type) or has_fields(media_type)):
-            return self._raw_body(request, media_type, schema)
-        parts = self._parts(schema)
-        properties = _properties(parts)
-        encoding = mapping(media.get("encoding"))
-        fields = [
-            self._field(name, member, mapping(encoding.get(name)), media_type)
-            for name, member in properties.items()
-        ]
-        plain = all(p.get("type", "object") == "object" and not p.keys() & _WHOLE for p in parts)
-        if not (plain and any(part.get("properties") for part in parts)):
-            return Body(media_type, [_whole(request, schema, file=False)], fields)
-        required = {name for part in parts for name in required_names(part)}
-        omitted = dialect.omitted(parts[0])
-        inputs = [
-            Input(each, _described(properties[each.name], None, each.file), each.name in required)
-            for each in fields
-            if each.name not in omitted
-        ]
-        extra = (part.get("additionalProperties", "discriminator" in part) for part in parts)
-        others = next((each for each in extra if each is not False), False)
-        expected = is_json(media_type) and self.method not in (*READS, "DELETE")
-        return Body(media_type, inputs, fields, others, expected or bool(request.get("required")))
-
-    def _raw_body(self, request: JsonObject, media_type: str, schema: JsonObject) -> Body:
-        """XML, text or a file: the argument is the content itself."""
-        file = self._is_file(schema) or not (schema or media_type.startswith("text/"))
-        if self.document.follow(schema).get("type") != "string":
-            schema = {"type": "string", "description": f"The body, as {media_type}."}
-        whole = _whole(request, schema, file)
-        return Body(media_type, [whole], [whole.parameter])
-
-    def _parts(self, schema: JsonObject) -> list[JsonObject]:
-        """A schema, and all that it takes in through `allOf`."""
+    def parts(self, schema: Json) -> list[JsonObject]:
+        """A schema, and all that it takes in through `$ref` and `allOf`."""
         parts, seen, waiting = [], set(), [schema]
         while waiting:
             node = waiting.pop(0)
-            if id(node) not in seen:
+            if isinstance(node, dict) and id(node) not in seen:
                 seen.add(id(node))
-                parts.append(self.document.follow(node))
+                parts.append(self.document.schema(node))
+                waiting += [self.document.resolve(node["$ref"])] if "$ref" in node else []
                 waiting += listing(parts[-1].get("allOf"))
         return parts
 
-    def _field(self, name: str, schema: Json, encoding: JsonObject, media_type: str) -> Parameter:
-        stated = str(encoding.get("contentType", "")).partition(",")[0].strip()
-        styled = "style" in encoding or "explode" in encoding
-        style = encoding.get("style", "form") if styled else "json" if is_json(stated) else "plain"
-        explode = encoding.get("explode", style in ("form", "plain"))
-        file = media_type.startswith("multipart/") and self._is_file(schema)
-        return Parameter(
-            name, "field", style, explode, file, None if "*" in stated else stated or None
-        )
+    def fields(self, media: JsonObject, media_type: str) -> list[Parameter]:
+        """How each member of a body is spelt."""
+        encoding = self.document.follow(media.get("encoding"))
+        return [
+            self._field(name, member, mapping(encoding.get(name)), media_type)
+            for name, member in properties_of(self.parts(media.get("schema"))).items()
+        ]
 
-    def _is_file(self, node: Json) -> bool:
-        schema = self.document.follow(node)
-        options = [schema, *map(self.document.follow, listing(schema.get("anyOf")))]
+    def _field(self, name: str, schema: Json, encoding: JsonObject, media_type: str) -> Parameter:
+        if is_json(media_type):
+            return Parameter(name, "field", "json")
+        file = media_type.startswith("multipart/") and self.is_file(schema)
+        own = self.document.follow(schema).get("contentMediaType", "") if file else ""
+        stated = str(encoding.get("contentType", own)).partition(",")[0].strip()
+        if encoding.keys() & {"style", "explode", "allowReserved"}:
+            style = _style(encoding, "form")
+        else:
+            style = "json" if is_json(stated) and not file else "plain"
+        explode = flag(encoding, "explode", style in ("form", "plain"))
+        reserved = flag(encoding, "allowReserved") and media_type.startswith(FORM)
+        kind = None if "*" in stated else stated or None
+        return Parameter(name, "field", style, explode, file, kind, reserved)
+
+    def is_file(self, node: Json) -> bool:
+        options = self.options(node)
         options += [self.document.follow(each.get("items")) for each in options]
         return any(
             s.get("type") == "file" or s.get("format") == "binary" or "contentMediaType" in s
             for s in options
         )
 
+    def options(self, node: Json) -> list[JsonObject]:
+        """A schema and its alternatives."""
+        schema = self.document.follow(node)
+        others = (*listing(schema.get("anyOf")), *listing(schema.get("oneOf")))
+        return [schema, *map(self.document.follow, others)]
+
+    def preferred(self, content: Json) -> tuple[str, JsonObject]:
+        """Of several media types, the one that suits JSON arguments best."""
+        offered = {k: self.document.follow(v) for k, v in self.document.follow(content).items()}
+
+        def rank(kind: str) -> tuple[bool, ...]:
+            shape = self.document.follow(offered[kind].get("schema")).get("type")
+            return (
+                kind == JSON,
+                # A JSON Patch is a list and a merge patch is not, whichever is named first.
+                kind.startswith("application/merge-patch+json") and shape != "array",
+                is_json(kind) and ("json-patch" in kind) == (shape == "array"),
+                is_json(kind) and "*" not in kind,
+                is_json(kind),
+                kind.startswith(FORM),
+                has_fields(kind),
+            )
+
+        best = max(offered, key=rank)
+        return best, offered[best]
+
     def result(self, dialect: Dialect) -> tuple[str | None, JsonObject | None]:
         """The JSON media type to ask for, and the result's schema. Neither is worth failing for."""
-        responses = mapping(self.own.get("responses"))
-        codes = [code for code in responses if code.startswith("2")] or ["default"]
         produces = dict.fromkeys(map(str, listing(self.inherited("produces")) or [JSON]))
         accept, found = None, []
         with suppress(ConfigError, RecursionError):
+            responses = self.document.follow(self.own.get("responses"))
+            codes = [code for code in responses if code.startswith("2")] or ["default"]
             for response in (self.document.follow(responses.get(code)) for code in codes):
                 content = response.get("content") or dict.fromkeys(produces, response)
-                media_type, media = _preferred(content)
+                media_type, media = self.preferred(content)
                 if media.get("schema") and (is_json(media_type) or media_type == "*/*"):
                     accept = accept or (None if "*" in media_type else media_type)
                     found += [] if media["schema"] in found else [media["schema"]]
@@ -205,21 +195,13 @@ class Operation:
         return accept, None
 
 
-def _preferred(content: JsonObject) -> tuple[str, JsonObject]:
-    def rank(kind: str) -> tuple[bool, ...]:
-        return (
-            kind == JSON,
-            is_json(kind) and "*" not in kind,
-            is_json(kind),
-            kind.startswith(FORM),
-            has_fields(kind),
-        )
-
-    best = max(content, key=rank)
-    return best, mapping(content[best])
+def _style(raw: JsonObject, default: str) -> str:
+    if (style := raw.get("style") or default) not in _STYLES:
+        raise unreadable("style", style, f"one of {', '.join(_STYLES)}")
+    return str(style)
 
 
-def _properties(parts: list[JsonObject]) -> JsonObject:
+def properties_of(parts: list[JsonObject]) -> JsonObject:
     found: JsonObject = {}
     for part in parts:
         for name, schema in mapping(part.get("properties")).items():
@@ -228,15 +210,12 @@ def _properties(parts: list[JsonObject]) -> JsonObject:
     return found | {name: {} for name in required if name not in found}
 
 
-def _whole(request: JsonObject, schema: JsonObject, file: bool) -> Input:
-    described = _described(schema, request.get("description"), file)
-    return Input(Parameter("body", "body", file=file), described, bool(request.get("required")))
-
-
-def _described(schema: Json, description: Json, file: bool) -> JsonObject:
-    """An argument's schema. Whether it is required or sent at all is settled by now."""
-    found = {k: v for k, v in mapping(schema).items() if k != "required" or isinstance(v, list)}
+def input_of(parameter: Parameter, schema: Json, required: bool, description: Json = None) -> Input:
+    """Whether an argument is required or sent at all is settled here, and not by its schema."""
+    found = {k: v for k, v in mapping(schema).items() if k != "required" or as_flag(v) is None}
     found["readOnly"] = False
+    if parameter.style != "json":
+        found[SPELT] = True
     text = str(description or found.get("description") or "")
-    text = f"{text} {FILE_HINT}".strip() if file else text
-    return {**found, "description": text} if text else found
+    text = f"{text} {FILE_HINT}".strip() if parameter.file else text
+    return Input(parameter, {**found, "description": text} if text else found, required)

@@ -6,9 +6,9 @@ from typing import cast
 from ...core.errors import ConfigError
 from ...core.values import JsonObject
 from .credentials import Value
-from .dialect import listing, mapping
 from .document import Document
 from .endpoint import Supplied
+from .keywords import listing, mapping
 from .operation import Input, Operation
 from .styles import Parameter, Place
 
@@ -16,17 +16,18 @@ from .styles import Parameter, Place
 class Security:
     def __init__(self, document: Document, auth: Mapping[str, Value]) -> None:
         root = document.root
-        declared = root.get("securityDefinitions") or mapping(root.get("components")).get(
-            "securitySchemes"
-        )
-        schemes = mapping(declared)
+        follow = document.follow
+        schemes: JsonObject = {}
+        if auth:
+            components = follow(root.get("components"))
+            schemes = follow(root.get("securityDefinitions") or components.get("securitySchemes"))
         for name in auth:
             if name not in schemes:
                 raise ConfigError(
                     f"auth names {name!r}, but the document's security schemes are: "
                     f"{', '.join(schemes) or 'none (use headers)'}."
                 )
-        self._given = {k: _credential(k, document.follow(schemes[k]), v) for k, v in auth.items()}
+        self._given = {k: _credential(k, follow(schemes[k]), v) for k, v in auth.items()}
 
     def credentials(self, operation: Operation, inputs: Sequence[Input]) -> list[Supplied]:
         """Those of the first requirement that can be met, and any that it lists as parameters."""

@@ -1,16 +1,22 @@
 """How a value is spelt in a path, a query, a header or a form: OpenAPI's styles."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, TypeAlias
 from urllib.parse import quote
 
+from ...core.errors import ToolError
 from ...core.values import Json, dumps
 
 Place: TypeAlias = Literal["path", "query", "header", "cookie", "field", "body"]
 """A `field` is one member of the body; `body` is the whole of it."""
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+# What `allowReserved` lets through: all but what would end the value in that place.
+_RESERVED = ":/?@!$'()*,;"
+_RESERVED_IN_PATH = ":@!$&'()*+,;="
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +30,16 @@ class Parameter:
     file: bool = False
     media_type: str | None = None
     """Of its part in a multipart body."""
+    reserved: bool = False
+    """Whether reserved characters and `%XX` escapes travel as they are."""
+    members: tuple["Parameter", ...] = ()
+    """How the members of an exploded object are spelt."""
+    nameless: bool = False
+    """Whether its value alone is the query."""
+    names_file: str | None = None
+    """The upload whose file name this gives."""
+    sent: bool = True
+    """False if the service knows no such field, and it only names an upload."""
 
 
 def text(value: Json) -> str:
@@ -34,27 +50,45 @@ def escape(value: Json) -> str:
     return quote(text(value), safe="")
 
 
+def check_spellable(parameter: Parameter, value: Json) -> None:
+    """Plain text has no word for null. Left out, it would turn "clear this" into "keep this"."""
+    if parameter.style == "json":
+        return
+    if value is None:
+        raise ToolError(f"{parameter.name}: null cannot be sent here. Give a value, or omit it.")
+    if isinstance(value, list) or (isinstance(value, dict) and parameter.style != "plain"):
+        items = list(value.values()) if isinstance(value, dict) else value
+        if not items and (parameter.explode or parameter.style == "deepObject"):
+            raise ToolError(
+                f"{parameter.name}: {dumps(value)} cannot be sent here. Give a value, or omit it."
+            )
+        for item in items:
+            # Any other list or object is spelt as JSON, or checked when its turn comes.
+            if item is None or parameter.style == "deepObject":
+                check_spellable(parameter, item)
+
+
 def pairs(parameter: Parameter, value: Json) -> list[tuple[str, str]]:
     """Escaped names and values, for a query, a cookie or a form."""
-    name, style = escape(parameter.name), parameter.style
-    if value is None:
-        return []
+    check_spellable(parameter, value)
+    name, style, spell = escape(parameter.name), parameter.style, _speller(parameter)
     if style == "deepObject":
-        return [(escape(key), escape(item)) for key, item in _nested(parameter.name, value)]
+        return [(escape(key), spell(item)) for key, item in _nested(parameter.name, value)]
     if _is_one_word(value, style) or (style == "plain" and isinstance(value, dict)):
-        return [(name, escape(value))]
+        return [(name, spell(value))]
     if not parameter.explode:
-        return [(name, _joined(value, style, escape))]
+        return [(name, _joined(value, style, spell))]
     if isinstance(value, dict):
-        return [
-            p for key, item in value.items() for p in pairs(Parameter(key, "query", "plain"), item)
-        ]
-    return [(name, escape(item)) for item in value if item is not None]
+        known = {member.name: member for member in parameter.members}
+        other = partial(Parameter, place="query", style="plain", reserved=parameter.reserved)
+        return [p for key, item in value.items() for p in pairs(known.get(key) or other(key), item)]
+    return [(name, spell(item)) for item in value]
 
 
 def inline(parameter: Parameter, value: Json) -> str:
     """A value within a path, escaped; or as a header, unescaped."""
-    spell = escape if parameter.place == "path" else text
+    check_spellable(parameter, value)
+    spell = _speller(parameter) if parameter.place == "path" else text
     name, style = escape(parameter.name), parameter.style
     if _is_one_word(value, style):
         words = [spell(value)]
@@ -71,6 +105,13 @@ def inline(parameter: Parameter, value: Json) -> str:
     return "".join(f".{word}" for word in words) if style == "label" else ",".join(words)
 
 
+def _speller(parameter: Parameter) -> Callable[[Json], str]:
+    if not parameter.reserved:
+        return escape
+    safe = _RESERVED_IN_PATH if parameter.place == "path" else _RESERVED
+    return lambda value: re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", quote(text(value), safe + "%"))
+
+
 def _is_one_word(value: Json, style: str) -> bool:
     return style == "json" or not isinstance(value, dict | list)
 
@@ -84,5 +125,5 @@ def _nested(name: str, value: Json) -> Iterator[tuple[str, Json]]:
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _nested(f"{name}[{key}]", item)
-    elif value is not None:
+    else:
         yield name, value

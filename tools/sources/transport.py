@@ -18,7 +18,8 @@ from .credentials import Secrets
 from .source import structured
 
 MAX_BYTES = 5_000_000
-READS = ("GET", "HEAD", "OPTIONS")
+READS = ("GET", "HEAD", "OPTIONS", "QUERY")
+BODILESS = ("GET", "HEAD", "OPTIONS", "DELETE")
 _MAX_REDIRECTS = 5
 _CONNECT_SECONDS = 10
 # Under the 5 s of uvicorn and Node: a write sent just as the server hangs up would be `unknown`.
@@ -37,8 +38,8 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class Reply:
     response: aiohttp.ClientResponse
-    body: bytes
-    whole: bool
+    body: bytes | None
+    """`None` if it is over the limit."""
 
 
 def web_url(text: str, what: str) -> URL:
@@ -62,7 +63,7 @@ def status_error(status: int, wait: str | None, detail: str) -> ToolError:
     if status >= 500 and status not in (501, 505):
         # Even a 503 can come from a proxy whose upstream had already done the work.
         return ToolError(message, True, retry_after=retry_after(wait), outcome="unknown")
-    return ToolError(message)
+    return ToolError(message, outcome="failed")
 
 
 class Client:
@@ -89,32 +90,42 @@ class Client:
 
     async def call(self, request: Request) -> Json:
         """The reply as a tool's result."""
-        reply = await self.send(request)
-        status = reply.response.status
-        if reply.whole and status != 303:
-            return request.secrets.scrub(_decoded(reply))
-        # A write that was done is a success, whatever became of its reply.
-        if status == 303:
-            where = reply.response.headers.get("Location")
-            return {"status": status, "location": request.secrets.scrub(where)}
-        return {"status": status, "note": f"Done. The reply was over {self._max_bytes} bytes."}
+        response, body = await self.send(request)
+        result = _decoded(response, body)
+        if isinstance(result, str) and is_json(response.content_type) and _breaks_off(result):
+            message = f"HTTP {response.status}, but the reply's JSON breaks off."
+            raise ToolError(message, True, outcome="unknown")
+        return request.secrets.scrub(result)
 
-    async def send(self, request: Request) -> Reply:
-        """A successful reply. Anything else raises `ToolError`."""
-        reads = request.method in READS
-        for _ in range(_MAX_REDIRECTS + 1):
-            reply = await self._exchange(request)
-            status, headers = reply.response.status, reply.response.headers
-            if status < 300 or (status == 303 and not reads):
-                if reads and not reply.whole:
-                    raise ToolError(f"The reply is over {self._max_bytes} bytes. Ask for less.")
-                return reply
-            if status >= 400 or "Location" not in headers:
-                detail = request.secrets.scrub(_decoded(reply) or reply.response.reason or "")
-                text = detail if isinstance(detail, str) else dumps(detail)
-                raise status_error(status, headers.get("Retry-After"), text)
-            request = _redirected(request, status, headers["Location"])
-        raise ToolError("The service redirects too many times.")
+    async def send(self, request: Request) -> tuple[aiohttp.ClientResponse, bytes]:
+        """A successful reply, whole. Anything else raises `ToolError`.
+
+        Even a GET may be a tool that writes, so the outcome never depends on the method.
+        """
+        visited: list[URL] = []
+        while True:
+            try:
+                reply = await self._exchange(request)
+                if not (300 <= reply.response.status < 400):
+                    return reply.response, self._body(reply, request.secrets)
+            except ToolError as error:
+                if visited:  # whatever this request came to, the one before it may have acted
+                    error.outcome = "unknown"
+                raise
+            visited.append(request.url)
+            request = _redirected(request, reply.response, visited)
+
+    def _body(self, reply: Reply, secrets: Secrets) -> bytes:
+        response = reply.response
+        if response.status >= 400:
+            detail = secrets.scrub(_decoded(response, reply.body) or response.reason or "")
+            text = detail if isinstance(detail, str) else dumps(detail)
+            raise status_error(response.status, response.headers.get("Retry-After"), text)
+        if reply.body is None:
+            message = f"HTTP {response.status}, but the reply is over {self._max_bytes} bytes."
+            advice = " Ask for less." if response.method in READS else ""
+            raise ToolError(message + advice, outcome="unknown")
+        return reply.body
 
     async def _exchange(self, request: Request) -> Reply:
         session = await self._sessions.get()
@@ -133,8 +144,8 @@ class Client:
                     body += chunk
                     if len(body) > self._max_bytes:
                         response.close()
-                        return Reply(response, bytes(body), whole=False)
-                return Reply(response, bytes(body), whole=True)
+                        return Reply(response, None)
+                return Reply(response, bytes(body))
         except (aiohttp.ClientError, OSError) as error:
             raise _lost(error) from None
 
@@ -155,7 +166,9 @@ def _lost(error: Exception) -> ToolError:
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         passing = not isinstance(error, aiohttp.ClientSSLError)
         return ToolError(f"The service cannot be reached ({kind}).", passing, outcome="not_started")
-    return ToolError(f"The connection was lost before a reply ({kind}).", True, outcome="unknown")
+    return ToolError(
+        f"The connection was lost before a whole reply ({kind}).", True, outcome="unknown"
+    )
 
 
 @lru_cache(maxsize=256)
@@ -168,30 +181,49 @@ def same_origin(one: URL, other: URL) -> bool:
     return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
 
 
-def _redirected(request: Request, status: int, location: str) -> Request:
-    if request.method not in READS and status not in (307, 308):
-        # Servers send 302 both before doing a write and after.
-        message = f"HTTP {status}: the service redirected a {request.method}. Check its URL."
-        raise ToolError(message, outcome="unknown" if status == 302 else "failed")
+def _redirected(request: Request, response: aiohttp.ClientResponse, visited: list[URL]) -> Request:
+    """The request to send next. Only 307 and 308 ask for a write to be sent elsewhere."""
+    status, location = response.status, response.headers.get("Location")
     try:
-        target = request.url.join(URL(location))
-        if same_origin(target, request.url):
-            return replace(request, url=target.with_user(None))
+        target = request.url.join(URL(location)).with_fragment(None) if location else None
     except ValueError:
-        pass
-    raise ToolError(f"HTTP {status}: the service redirects to another host, which is not followed.")
+        target = None
+    if target is None:
+        why = "the service redirects, but names no URL"
+    elif request.method not in READS and status not in (307, 308):
+        # Servers redirect after doing a write, but also to a login or an error page.
+        where = clip(request.secrets.scrub(target.raw_path), 200)
+        why = f"the service redirected a {request.method} to {where}"
+    elif not same_origin(target, request.url):
+        why = "the service redirects to another host, which is not followed"
+    elif target.with_user(None) in visited or len(visited) > _MAX_REDIRECTS:
+        why = "the service redirects too many times"
+    elif status == 303 and request.method == "QUERY":
+        return replace(request, method="GET", url=target.with_user(None), body=None)
+    else:
+        return replace(request, url=target.with_user(None))
+    raise ToolError(f"HTTP {status}: {why}.", outcome="unknown")
 
 
-def _decoded(reply: Reply) -> Json:
-    if not reply.body:
-        return None
-    kind = reply.response.content_type
+def _breaks_off(text: str) -> bool:
+    """Some services label plain words or JSON lines as JSON. Those are whole, and stay text."""
     try:
-        text = reply.body.decode(
-            reply.response.charset or "utf-8", "replace" if kind.startswith("text/") else "strict"
+        pydantic_core.from_json(text)
+    except ValueError as error:
+        return text.lstrip().startswith(("{", "[")) and str(error).startswith("EOF")
+    return False
+
+
+def _decoded(response: aiohttp.ClientResponse, body: bytes | None) -> Json:
+    if not body:
+        return None
+    kind = response.content_type
+    try:
+        text = body.decode(
+            response.charset or "utf-8", "replace" if kind.startswith("text/") else "strict"
         ).removeprefix("\ufeff")
     except (UnicodeError, LookupError):
-        return {"media_type": kind, "base64": base64.b64encode(reply.body).decode()}
+        return {"media_type": kind, "base64": base64.b64encode(body).decode()}
     try:
         return (
             pydantic_core.from_json(text, allow_inf_nan=False)
