@@ -74,6 +74,7 @@ def test_a_tab_inside_a_text_is_kept(server, tmp_path):
         (CLEAN.replace("in: ", "in:\xa0"), "line 9: a non-breaking space"),
         (CLEAN.replace("openapi: ", "openapi:\xa0"), "line 1: a non-breaking space"),
         (f"```yaml\n{CLEAN}```\n", "code fence"),
+        ("// mine\n" + json.dumps(document(), indent=2), "line 1: JSON cannot hold a comment"),
     ],
 )
 def test_an_unclear_file_names_the_cause(server, tmp_path, text, message):

@@ -113,7 +113,7 @@ def test_a_parameter_in_json_carries_null(server):
     ],
 )
 def test_a_constraint_holds_however_it_is_written(server, schema, good, bad):
-    source = document(requestBody=body(fields(v=schema) | {"required": ["v"]}))
+    source = document(requestBody=body(fields(v=schema) | {"required": ["v"]}) | {"required": True})
     assert json.loads(sent(server, source, {"v": good}).body) == {"v": good}
     assert run(openapi_tools(source, server.url), {"v": bad}).status == "invalid"
 

@@ -108,4 +108,7 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
             return f"line {n + 1}: a tab leaves the depth of this line unclear. Indent with spaces"
     if text.lstrip().startswith("```"):
         return "line 1: remove the Markdown code fence (```) around the document"
+    comments = [n for n, line in enumerate(lines) if line.lstrip().startswith(("//", "/*"))]
+    if comments and text.rstrip().endswith("}"):
+        return f"line {comments[0] + 1}: JSON cannot hold a comment"
     return f"line {at + 1}: {error.problem}"
