@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, NoReturn, TypeAlias
 
 from .core.errors import ConfigError
 from .core.values import Json, JsonObject
-from .core.yaml_file import Map, Seq, Unquoted, typed
+from .core.yaml_file import Map, Seq, Unquoted, typed, unknown_keys
 
 Kind: TypeAlias = Literal["text", "texts", "wording", "flag", "number", "mapping"]
 Report: TypeAlias = Callable[[ConfigError], None]
@@ -124,13 +123,8 @@ class Reader:
 
     def known(self, node: Map, keys: Collection[str]) -> list[str]:
         """Its keys that have a value. Those not among `keys` are reported."""
-        for key in node:
-            if key not in keys:
-                close = get_close_matches(key, keys, 1)
-                hint = f"Did you mean `{close[0]}`?" if close else f"Use: {', '.join(keys)}."
-                self.report(
-                    ConfigError(f"{node.where(key)}: `{key}` is not an option here. {hint}")
-                )
+        for error in unknown_keys(node, keys):
+            self.report(error)
         return [key for key in node if key in keys and node[key] is not None]
 
 

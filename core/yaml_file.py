@@ -4,9 +4,12 @@ YAML's own guess at a type turns `no` into false, `0012` into 10 and `1.10` into
 without quotes keeps its text, as `Unquoted`, until `typed` is told what is expected.
 """
 
+import codecs
 import math
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,6 +28,19 @@ MAX_DEPTH = 64
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,99}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _HASH_AS_TEXT = re.compile(r" #[{0-9]")
+_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+_INVISIBLE = "\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
+_BLANK = f"[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000{_INVISIBLE}]"
+_BLANK_END = re.compile(f"(?<!{_BLANK})(?<! )(?:{_BLANK}| )+$")
+# Each of these finds, as its last group, a character that looks like YAML's syntax and is text.
+_NOT_SYNTAX = re.compile(
+    f"[-:\\]}}\"'#]({_BLANK})|(?:^|\\s)({_BLANK}|[–—－•“”‘])|({_BLANK}):|([：，])"
+)
+_IN_VALUE = re.compile(f"(?:-|[A-Za-z_]+:)?({_BLANK})|([“‘„]).*[”’“]$|([–—－•]) [a-z_]+$")
+_IN_KEY = re.compile(f".*({_BLANK})$")
+_WIDE_COLON = re.compile("[a-z_]+(：)")
+_RETYPE = "Type it again as plain ASCII, or remove it"
+_IN_WORD = re.compile(f"[!-~]([{_INVISIBLE}])[!-~]")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -67,10 +83,11 @@ def read_yaml(path: str | PathLike[str]) -> Any:
 
 
 def parse_yaml(data: bytes | str, file: str) -> Any:
+    lines = _LINE_BREAK.split(_text(data))
     try:
-        return _Builder(data, file).document()
+        return _Builder(data, file, lines).document()
     except yaml.MarkedYAMLError as error:
-        raise ConfigError(_syntax_message(error, file)) from None
+        raise ConfigError(_syntax_message(error, file, lines)) from None
     except yaml.reader.ReaderError as error:
         before = data[: error.position]
         line = 1 + (before.count("\n") if isinstance(before, str) else before.count(b"\n"))
@@ -79,11 +96,51 @@ def parse_yaml(data: bytes | str, file: str) -> Any:
         ) from None
 
 
-def _syntax_message(error: yaml.MarkedYAMLError, file: str) -> str:
+def unknown_keys(node: Map, known: Collection[str]) -> Iterator[ConfigError]:
+    for key in node:
+        if key not in known:
+            close = get_close_matches(unicodedata.normalize("NFKC", key), known, 1)
+            hint = f"Did you mean `{close[0]}`?" if close else f"Use: {', '.join(known)}."
+            hint += odd_character(key, close[0]) if close else ""
+            yield ConfigError(f"{node.where(key)}: `{key}` is not an option here. {hint}")
+
+
+def odd_character(given: str, meant: str) -> str:
+    """A sentence on why two names that look alike are not the same, or nothing."""
+    odd = [char for char in given if not char.isascii() and char not in meant]
+    return f" It holds {_named(odd[0])}." if odd else ""
+
+
+def _named(char: str) -> str:
+    name = unicodedata.name(char, "character").lower().replace("no-break", "non-breaking")
+    return f"the {name} (U+{ord(char):04X})"
+
+
+def _look_alike(found: re.Match[str]) -> str:
+    return f"{_named(found[found.lastindex or 0])} is plain text to YAML"
+
+
+def _text(data: bytes | str) -> str:
+    """For messages and checks only. The parser decodes the file itself."""
+    if isinstance(data, str):
+        return data
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
+def _syntax_message(error: yaml.MarkedYAMLError, file: str, lines: list[str]) -> str:
     mark, context = error.problem_mark, error.context_mark
     said = f"{file}:{mark.line + 1 if mark else 1}: is not valid YAML: {error.problem}"
     if context and mark and context.line != mark.line:
         said += f", {error.context} that starts on line {context.line + 1}"
+    for at in [each.line for each in (context, mark) if each]:
+        if at < len(lines) and (found := _NOT_SYNTAX.search(lines[at])):
+            return f"{said}. On line {at + 1}, {_look_alike(found)}. {_RETYPE}."
+    line = lines[mark.line] if mark and mark.line < len(lines) else ""
+    if line.startswith("```"):
+        return f"{said}. Remove the ``` lines, which belong to Markdown."
+    if line.lstrip(" ").startswith("\t"):
+        return f"{said}. The line starts with a tab. Indent with spaces."
     return f"{said}. Indent with spaces, and quote text that starts with [ or {{ or holds ': '."
 
 
@@ -94,13 +151,12 @@ def _line(event: Any) -> int:
 class _Builder:
     """Builds from the parser's events, so that no tag ever constructs an object."""
 
-    def __init__(self, data: bytes | str, file: str) -> None:
+    def __init__(self, data: bytes | str, file: str, lines: list[str]) -> None:
         self._events: Iterator[Any] = yaml.parse(data, Loader=_Loader)
         self._file = file
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._values = 0
-        text = data if isinstance(data, str) else data.decode("utf-8-sig", errors="replace")
-        self._lines = text.split("\n") if _HASH_AS_TEXT.search(text) else []
+        self._lines = lines
 
     def document(self) -> Any:
         documents = []
@@ -111,7 +167,7 @@ class _Builder:
                     raise self._error(event, "a second document starts here. Remove the '---'")
         return documents[0] if documents else None
 
-    def _value(self, event: Any, depth: int) -> Any:
+    def _value(self, event: Any, depth: int, *, is_key: bool = False) -> Any:
         before = self._values
         self._values += 1
         if depth > MAX_DEPTH or before > MAX_VALUES:
@@ -125,9 +181,7 @@ class _Builder:
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self._error(event, f"the tag {event.tag} is not supported. Quote plain text")
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value if event.style or event.tag else Unquoted(event.value) or None
-            if self._lines and isinstance(value, Unquoted):
-                self._check_whole(event)
+            value = self._scalar(event, is_key)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._seq(event, depth + 1)
         else:
@@ -135,6 +189,29 @@ class _Builder:
         if event.anchor:
             self._anchors[event.anchor] = value, self._values - before
         return value
+
+    def _scalar(self, event: Any, is_key: bool) -> str | None:
+        text: str = event.value
+        is_plain = not (event.style or event.tag)
+        if not text.isascii():
+            self._check_characters(event, is_plain, is_key)
+            text = _BLANK_END.sub("", text) if is_plain else text
+        if is_plain and text:
+            self._check_whole(event)
+        return (Unquoted(text) or None) if is_plain else text
+
+    def _check_characters(self, event: Any, is_plain: bool, is_key: bool) -> None:
+        """Word processors, web pages and input methods leave characters that only look right."""
+        text, line = event.value, self._lines[event.start_mark.line]
+        found = _IN_WORD.search(text)
+        found = found if found and found[0] in line else None  # else it is an escape, and meant
+        if is_plain:
+            found = found or _IN_VALUE.match(text) or (_IN_KEY.match(text) if is_key else None)
+            if is_key or not line[: min(event.start_mark.column, 200)].strip("- "):
+                found = found or _WIDE_COLON.match(text)
+        if found:
+            quoting = ". If it is meant, put the text in straight quotes" * is_plain
+            raise self._error(event, f"{_look_alike(found)}. {_RETYPE}{quoting}")
 
     def _check_whole(self, event: Any) -> None:
         """YAML reads `say: order #{id}` as "order" and a comment."""
@@ -154,7 +231,8 @@ class _Builder:
         pairs = Map(self._file, _line(start))
         merged: list[Any] = []
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            key, value = self._value(event, depth), self._value(next(self._events), depth)
+            key = self._value(event, depth, is_key=True)
+            value = self._value(next(self._events), depth)
             if not isinstance(key, str):
                 raise self._error(event, "a key must be text. Quote text that starts with [ or {")
             if key in pairs:

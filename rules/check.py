@@ -49,7 +49,7 @@ def check_file(
 ) -> list[Finding]:
     """The same for a file, with the rules that cannot even be read."""
     try:
-        found = list(read_rules(read_yaml(path), str(path)))
+        found = list(read_rules(read_yaml(path), f"{path}:1"))
     except ConfigError as error:
         return [_finding("error", error)]
     unread = [_finding("error", each) for each in found if isinstance(each, ConfigError)]

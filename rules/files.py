@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import fields
-from difflib import get_close_matches
 from os import PathLike
 from typing import Any
 
 from ..core.errors import ConfigError
-from ..core.yaml_file import Map, Seq, read_yaml, typed
+from ..core.yaml_file import Map, Seq, read_yaml, typed, unknown_keys
 from .rule import PHRASES, Rule
 
 _OPTIONS = [option.name for option in fields(Rule) if option.name not in ("source", "lines")]
@@ -26,7 +25,7 @@ _SCHEMAS = {
 def load_rules(path: str | PathLike[str]) -> list[Rule]:
     """A list of rules; or a mapping with `rules`, and the `lists`, `expansions` and `ignore`
     that they share."""
-    return rules_from(read_yaml(path), str(path))
+    return rules_from(read_yaml(path), f"{path}:1")
 
 
 def rules_from(node: Any, where: str = "rules") -> list[Rule]:
@@ -42,11 +41,13 @@ def rules_from(node: Any, where: str = "rules") -> list[Rule]:
 def read_rules(node: Any, where: str) -> Iterator[Rule | ConfigError]:
     """Each rule, or what is wrong with it."""
     shared = Map(where, 1)
+    if node is None:
+        yield ConfigError(f"{where}: is empty. To have no rules, write `rules: []`.")
     if isinstance(node, Map):
         if "tool" in node:
             yield ConfigError(f"{node.where()}: rules are a list. Start each with '- '.")
             return
-        yield from _unknown(node, ["rules", *_SHARED])
+        yield from unknown_keys(node, ["rules", *_SHARED])
         shared, node, where = node, node.get("rules"), node.where("rules")
     if not isinstance(node, Seq):
         if node is not None:
@@ -55,21 +56,13 @@ def read_rules(node: Any, where: str) -> Iterator[Rule | ConfigError]:
     for index, item in enumerate(node):
         if not isinstance(item, Map):
             yield ConfigError(f"{node.where(index)}: a rule is a mapping, with `tool` and `say`.")
-        elif unknown := list(_unknown(item, _OPTIONS)):
+        elif unknown := list(unknown_keys(item, _OPTIONS)):
             yield from unknown
         else:
             try:
                 yield rule_from(item, shared)
             except ConfigError as error:
                 yield error
-
-
-def _unknown(node: Map, known: list[str]) -> Iterator[ConfigError]:
-    for key in node:
-        if key not in known:
-            close = get_close_matches(key, known, 1)
-            hint = f"Did you mean `{close[0]}`?" if close else f"Use: {', '.join(known)}."
-            yield ConfigError(f"{node.where(key)}: `{key}` is not an option here. {hint}")
 
 
 def rule_from(node: Map, shared: Map) -> Rule:

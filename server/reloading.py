@@ -4,17 +4,19 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from prometheus_client import Counter
 
 from ..appfile import read_rules, rule_files
-from ..assembly import RuleSource
+from ..assembly import RuleSource, rules_of
 from ..core.errors import ConfigError
+from ..core.yaml_file import MAX_BYTES, parse_yaml
 from ..rail import Rail
 from ..rules.files import load_rules
 from ..rules.rule import Rule
@@ -70,6 +72,7 @@ class Reloader:
         self._count = count
         self.paths = list(files.paths())
         self._loaded = self._stamps()
+        self._in_force = _contents(self.paths)
         self.problem: str | None = None
         """Why the files as they stand are not in force."""
 
@@ -97,10 +100,50 @@ class Reloader:
 
     def _load(self) -> None:
         self.paths = list(self._files.paths())
-        self._rail.set_rules(self._files.read())
+        contents = _contents(self.paths)
+        for path, data in contents.items():
+            _check_complete(path, data, self._in_force.get(path, b""))
+        rules = list(rules_of(self._files.read()))
+        if _contents(self.paths) != contents:
+            raise ConfigError("A file changed while it was read. It loads once it is at rest.")
+        self._rail.set_rules(rules)
+        self._in_force = contents
 
     def _stamps(self) -> list[tuple[int, ...] | None]:
         return [_stamp(path) for path in self.paths]
+
+
+def _contents(paths: Sequence[Path]) -> dict[Path, bytes]:
+    """A file that is missing or too large is left to its reader, which says so."""
+    contents = {}
+    for path in paths:
+        with suppress(OSError):
+            if path.stat().st_size <= MAX_BYTES:
+                contents[path] = path.read_bytes()
+    return contents
+
+
+def _check_complete(path: Path, data: bytes, before: bytes) -> None:
+    """A failed save or copy leaves a file that is valid YAML, and has lost its rules."""
+    if data == before:
+        return
+    if _is_blank(parse_yaml(data, str(path))) and not _is_blank(parse_yaml(before, str(path))):
+        raise ConfigError(
+            f"{path}: is empty or names no rules, so the old rules stay. "
+            "To have none, write `rules: []`."
+        )
+    around = before[len(data) - 1 : len(data) + 1]
+    if data and before.startswith(data) and b"\n" not in around and b"\r" not in around:
+        raise ConfigError(
+            f"{path}: stops in the middle of a line, as if half written, so the old rules stay. "
+            "If it is complete, end it with a line break."
+        )
+
+
+def _is_blank(node: Any) -> bool:
+    if isinstance(node, dict):
+        return _is_blank(node.get("rules"))
+    return node is None or (isinstance(node, list) and node[-1:] == [None])
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:
