@@ -8,6 +8,8 @@ from ..runtime.session import Move, Session
 
 async def rule_match(session: Session) -> Move:
     run, rules = session.run, session.app.rules
+    if not run.call:  # first, since the text is recorded however the run ends
+        session.secrets.update(rules.secrets_in(run.text))
     if run.refusal is not None:
         return Move(
             "end",

@@ -188,6 +188,8 @@ class Automaton:
             for values, meanings in entries:
                 for name, target in state.lists.get(values, ()):
                     search.spend(4)
+                    if end > at + 1 and values.are_several(utterance.normalised(at, end)):
+                        continue
                     said = [utterance.spelled(at, end)] if values.as_typed else meanings
                     found += [(target, end, (name, value), 0) for value in said]
         for name, reader, target in state.readers:

@@ -7,9 +7,11 @@ from datetime import date
 from functools import cached_property
 
 from ..core.routing import Hit, MenuEntry, Miss, Routing
+from ..core.secrets import values_at
 from ..core.spec import Text
 from ..core.values import JsonObject, digest
 from .automaton import Automaton, Filled, Reading, Search, TooManyReadings
+from .clauses import Clauses
 from .compiler import Compiled, FindTool, compile_rules
 from .explain import Explainer
 from .keywords import Keywords
@@ -17,6 +19,7 @@ from .numbers import read_number
 from .readers import Lexicon
 from .regexes import Bound, Regexes
 from .rule import Rule
+from .secret_slots import SecretSlots, spoken_numbers
 from .text import Utterance
 
 _MENU_COMMANDS = {"/menu", "/菜单"}
@@ -42,6 +45,9 @@ class RuleBook:
         )
         self._regexes = Regexes([Bound(n, *regex) for n, c in numbered for regex in c.regexes])
         self._keywords = Keywords(compiled)
+        has_free_text = any(c.free for c in compiled)
+        self._clauses = Clauses(compiled, tool_names) if has_free_text else Clauses((), ())
+        self._secret_slots = SecretSlots(compiled)
         self._ignored = _rules_by_phrase(c.ignore if c.say or c.commands else () for c in compiled)
         self._unless = _rules_by_phrase(c.unless for c in compiled)
         self._heeding = sum(1 << n for n, c in numbered if c.rule.capitals)
@@ -94,7 +100,12 @@ class RuleBook:
         """The rule that came closest, and why it did not match."""
         search = self._search(Utterance(text), None)
         try:
-            calls = self.calls(search, False)
+            fitting = self._fitting(search, False)
+            calls = self._single(search.utterance, fitting)
+            if fitting and not calls:
+                index, [hit, *_] = next(iter(fitting.items()))
+                other = self._other_request(search.utterance, index, fitting[index])
+                return Miss(hit.rule, f"its free text may hold another request, for {other}")
             if not calls and (miss := self._missed_for_capitals(search)):
                 return miss
         except TooManyReadings:
@@ -120,7 +131,40 @@ class RuleBook:
         except TooManyReadings:
             return {}
 
+    def secrets_in(self, text: str) -> set[str]:
+        """What the text gives a secret slot or, where no rule reads it, may be meant for one."""
+        if not self._secret_slots:
+            return set()
+        utterance, calls = Utterance(text), self.calls_for(text)
+        given = {
+            value
+            for index, hits in calls.items()
+            for hit in hits
+            for name in self.compiled[index].secret
+            for value in values_at(hit.arguments, [name])
+        }
+        if given:
+            return given | {spoken for _, spoken in spoken_numbers(utterance)}
+        if any(not (self.rules[n].shadow or self.rules[n].open) for n in calls):
+            return set()  # every word is known to be something else
+        return self._secret_slots.candidates(utterance)
+
     def calls(self, search: Search, commands_only: bool) -> dict[int, list[Hit]]:
+        return self._single(search.utterance, self._fitting(search, commands_only))
+
+    def _single(self, utterance: Utterance, calls: dict[int, list[Hit]]) -> dict[int, list[Hit]]:
+        """Without the rules whose free text holds a second request."""
+        return {n: hits for n, hits in calls.items() if not self._other_request(utterance, n, hits)}
+
+    def _other_request(self, utterance: Utterance, index: int, hits: list[Hit]) -> str | None:
+        for name in self.compiled[index].free:
+            for hit in hits:
+                for text in values_at(hit.arguments, [name]):
+                    if tool := self._clauses.other_request(utterance, text, hit.tool):
+                        return tool
+        return None
+
+    def _fitting(self, search: Search, commands_only: bool) -> dict[int, list[Hit]]:
         if not search.utterance.words:
             return {}
         if commands_only:

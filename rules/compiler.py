@@ -13,8 +13,9 @@ from ..core.errors import ConfigError
 from ..core.replies import check_template
 from ..core.spec import ToolSpec
 from ..core.values import JsonObject, digest
-from ..core.yaml_file import typed
+from ..core.yaml_file import odd_character, typed
 from . import template
+from .readers import FreeText
 from .regexes import Regex
 from .rule import Rule
 from .slots import Parameter, Slots, Taker, fits, is_wildcard
@@ -43,7 +44,17 @@ class Compiled:
     ignore: list[str] = field(default_factory=list)
     """Each phrase as its words, joined with spaces."""
     unless: list[str] = field(default_factory=list)
+    free: set[str] = field(default_factory=set)
+    """Parameters whose free text may hold no second request."""
+    secret: set[str] = field(default_factory=set)
+    """Parameters that a slot fills, and that the tool marks as secret."""
     problems: list[ConfigError] = field(default_factory=list)
+
+    def slots(self) -> Iterator[tuple[str, Taker]]:
+        """Each parameter that the text may fill, with each thing that it takes."""
+        named = [(slot.parameter, takers) for slot, takers in self.takers.items()]
+        named += [pair for _, groups in self.regexes for pair in groups.items()]
+        return ((name, taker) for name, takers in named for taker in takers)
 
 
 def compile_rules(
@@ -67,6 +78,12 @@ def compile_rules(
             compiled.problems.append(rule.error(problem, "tool"))
         else:
             _Compiler(compiled, tool, slots).run()
+            hidden = {tuple(path.split(".")[:2]) for path in getattr(tool, "secret_paths", ())}
+            for parameter, taker in compiled.slots():
+                if isinstance(taker, FreeText) and not taker.anything:
+                    compiled.free.add(parameter)
+                if ("arguments", parameter) in hidden:
+                    compiled.secret.add(parameter)
         yield compiled
 
 
@@ -84,7 +101,7 @@ def names_of(rules: Sequence[Rule]) -> Iterator[str]:
 
 def _hint(name: str, known: Collection[str]) -> str:
     if close := get_close_matches(name, known, 1):
-        return f" Did you mean {close[0]!r}?"
+        return f" Did you mean {close[0]!r}?{odd_character(name, close[0])}"
     return f" There are: {', '.join(sorted(known))}." if 0 < len(known) <= 12 else ""
 
 
@@ -147,7 +164,9 @@ class _Compiler:
     def _parameter(self, name: str, *, item: bool = True) -> Parameter:
         if name and name not in self.properties and not self.takes_any:
             raise ConfigError(f"the tool has no parameter {name!r}.{_hint(name, self.properties)}")
-        parameter = self.slots.parameter(self.properties.get(name, []), self.schema, item=item)
+        parameter = self.slots.parameter(
+            self.properties.get(name, []), self.schema, item=item, name=name
+        )
         if parameter.is_array:
             self.out.arrays.add(name)
         return parameter

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 _DIGITS = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)", re.ASCII)
+_POINT_MAY_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}\.\d\d0", re.ASCII)
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -22,6 +23,8 @@ NUMERIC = NUMBER_WORDS | {"-", "+", ".", ",", "a", "and", "point", "minus", "点
 
 
 def read_number(text: str) -> int | float | None:
+    if _POINT_MAY_GROUP.fullmatch(text):  # 1.000 is one to some, and a thousand to others
+        return None
     if _DIGITS.fullmatch(text):
         digits = text.replace(",", "")
         if "." not in digits:
@@ -30,6 +33,17 @@ def read_number(text: str) -> int | float | None:
     if text.isascii():
         return _spoken(re.split(r"\s+|(?<=ty)-", text.lower()), "minus", "point", _ENGLISH)
     return _spoken(list(text), "负", "点", _CHINESE)
+
+
+def may_be_several(text: str, *, whole: bool) -> bool:
+    """Whether the commas of a number may as well stand between numbers, as in `101,102`.
+
+    `100,000` is no list, and `1,250` hardly is. Nor is `12,500` where it is an amount, and not
+    a `whole` number such as ids are.
+    """
+    first, *others = text.lstrip("+-").split(",")
+    is_alike = len(first) >= (2 if whole else 3)
+    return bool(others) and is_alike and not any(group.startswith("0") for group in others)
 
 
 def _spoken(words: list[str], minus: str, point: str, digits: dict[str, int]) -> int | float | None:

@@ -9,13 +9,14 @@ from typing import Generic, TypeAlias, TypeVar
 
 from ..core.values import Json
 from .dates import read_date, read_time
-from .numbers import NUMERIC, read_number
-from .text import CONJUNCTIONS, NEGATIONS, Utterance, has_unspaced
+from .numbers import NUMERIC, may_be_several, read_number
+from .text import CONJUNCTIONS, NEGATIONS, Utterance, has_separator, has_unspaced, words_of
 
 MAX_VALUE_CHARS = 256
 """Of an id, a number or a date. Free text has no limit but its schema's."""
 _MAX_BOUNDED_WORDS = 24
 _PAUSE = re.compile(r"[,\r\n]")
+_SEVERAL = re.compile(r"[,，、;；\r\n和]|\s(?:and|&)\s", re.IGNORECASE)
 _NEVER_SPARED = NEGATIONS | CONJUNCTIONS
 
 T = TypeVar("T")
@@ -41,7 +42,17 @@ class Reader:
 
     def read(self, utterance: Utterance, start: int, end: int, today: date | None) -> Json:
         """The value of these words, or `None`."""
-        return self.convert(utterance.normalised(start, end), today)
+        return self.read_at(
+            utterance, utterance.spans[start][0], utterance.spans[end - 1][1], today
+        )
+
+    def read_at(self, utterance: Utterance, first: int, last: int, today: date | None) -> Json:
+        """The same for these characters."""
+        if has_separator(utterance.text, first, last):
+            return None
+        if utterance.cuts_groups(first) or utterance.cuts_groups(last):
+            return None
+        return self.convert(utterance.plain[first:last], today)
 
     def convert(self, text: str, today: date | None) -> Json:
         raise NotImplementedError
@@ -52,6 +63,9 @@ class Number(Reader):
     within: Check | None = None
     multiplier: float = 1
     initials: str | None = field(default="0123456789", kw_only=True)
+    grouped: bool = field(default=True, kw_only=True)
+    """Whether it takes `1,250` or "a hundred and five". In a list, those are two values too."""
+    whole: bool = field(default=True, kw_only=True)
 
     def ends(self, utterance: Utterance, start: int) -> range:
         end = start
@@ -68,6 +82,8 @@ class Number(Reader):
     def convert(self, text: str, today: date | None) -> Json:
         number = read_number(text) if len(text) <= MAX_VALUE_CHARS else None
         if number is None or (self.within and not self.within(number)):
+            return None
+        if _SEVERAL.search(text) and (not self.grouped or may_be_several(text, whole=self.whole)):
             return None
         number *= self.multiplier
         if isinstance(number, float) and number.is_integer():
@@ -111,7 +127,7 @@ class Identifier(Reader):
         return range(start + 1, end + 1)
 
     def read(self, utterance: Utterance, start: int, end: int, today: date | None) -> Json:
-        value = self.convert(utterance.normalised(start, end), today)
+        value = super().read(utterance, start, end, today)
         return None if value is None or utterance.joined(start) or utterance.joined(end) else value
 
     def convert(self, text: str, today: date | None) -> Json:
@@ -143,6 +159,10 @@ class FreeText(Reader):
     not_last: Collection[str] = ()
     capitals: bool = field(default=False, kw_only=True)
     """Where the text has capitals, they show its edges, and the bounds spare those words."""
+    is_item: bool = field(default=False, kw_only=True)
+    """It is one item of a list, so it takes no text that may be several."""
+    anything: bool = field(default=False, kw_only=True)
+    """It takes a second request too."""
 
     def ends(self, utterance: Utterance, start: int) -> range:
         words, last = utterance.words, len(utterance.words)
@@ -174,7 +194,14 @@ class FreeText(Reader):
             return None
         return self.convert(utterance.spelled(start, end), today)
 
+    def read_at(self, utterance: Utterance, first: int, last: int, today: date | None) -> Json:
+        if utterance.cuts_number(first) or utterance.cuts_number(last):
+            return None
+        return self.convert(utterance.text[first:last], today)
+
     def convert(self, text: str, today: date | None) -> Json:
+        if self.is_item and _SEVERAL.search(text):
+            return None
         return text if any(map(str.isalnum, text)) and self.fits(text) else None
 
 
@@ -194,6 +221,11 @@ class Values:
     as_typed: bool = False
     """The value is the user's own spelling of the entry."""
     content: str = ""
+
+    def are_several(self, plain: str) -> bool:
+        """Whether the text lists values, as "ice, cream" does if each of them is one."""
+        parts = _PAUSE.split(plain)
+        return len(parts) > 1 and all(" ".join(words_of(part)) in self.by_words for part in parts)
 
 
 @dataclass

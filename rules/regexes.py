@@ -10,7 +10,7 @@ import re2
 from ..core.errors import ConfigError
 from ..core.values import Json
 from .automaton import ALL, Reading, Search
-from .readers import FreeText, Values
+from .readers import Values
 from .slots import PROSE, Taker
 from .text import PLAIN, UNSPACED, Utterance, has_unspaced, words_of
 
@@ -118,24 +118,27 @@ def _values(bound: Bound, data: bytes, search: Search) -> dict[str, Json]:
     for name, takers in bound.takers.items():
         start, end = found.span(bound.regex.numbers[name])  # type: ignore[union-attr]
         text = data[start:end].decode(errors="replace").strip()
-        for taker in takers if text else ():
+        if not text:
+            continue
+        first, last = _place(search.utterance, data[:start].decode(errors="replace"), text)
+        for taker in takers:
             if isinstance(taker, Values):
                 meanings = taker.by_words.get(" ".join(words_of(text)), [])
                 meanings = [text] if meanings and taker.as_typed else meanings
-                values[name] = meanings[0] if len(meanings) == 1 else None
-            elif isinstance(taker, FreeText):
-                before = data[:start].decode(errors="replace")
-                values[name] = taker.convert(_spelled(search.utterance, before, text), None)
+                is_one = len(meanings) == 1 and not taker.are_several(text)
+                values[name] = meanings[0] if is_one else None
             else:
-                values[name] = taker.convert(text, search.today)
+                values[name] = taker.read_at(search.utterance, first, last, search.today)
             if values[name] is not None:
                 break
     return values
 
 
-def _spelled(utterance: Utterance, before: str, text: str) -> str:
-    """The user's own spelling. The forms differ from it only in spaces, so count the rest."""
+def _place(utterance: Utterance, before: str, text: str) -> tuple[int, int]:
+    """Where the user typed it. The forms differ from that only in spaces, so count the rest."""
+    if utterance.plain.startswith(before + text):
+        return len(before), len(before + text)
     places = [at for at, char in enumerate(utterance.plain) if not char.isspace()]
     first = len(before.replace(" ", ""))
     places = places[first : first + len(text.replace(" ", ""))]
-    return utterance.text[places[0] : places[-1] + 1] if places else ""
+    return (places[0], places[-1] + 1) if places else (0, 0)

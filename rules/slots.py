@@ -30,6 +30,11 @@ _FORMATS = {
     "date-time": "2026-08-27T09:30:00Z",
     "duration": "P1D",
 }
+ID_WORDS = frozenset(
+    {"id", "no", "num", "number", "code", "pin", "account", "booking", "case", "customer", "file"}
+    | {"invoice", "issue", "item", "order", "room", "task", "ticket", "user"}
+)
+"""A parameter whose name ends in one of these names a thing. Nobody groups such digits."""
 _TRUTH = {
     **dict.fromkeys(("true", "yes", "on", "是", "开"), True),
     **dict.fromkeys(("false", "no", "off", "否", "关"), False),
@@ -46,10 +51,16 @@ class Parameter:
     schema: JsonObject
     fits: Check
     is_array: bool = False
+    is_id: bool = False
 
     @property
     def options(self) -> list[JsonObject]:
         return schemas.branches([self.schema], self.schema)
+
+    def number(self, takes: str, examples: list[str], **options: Any) -> Number:
+        grouped = not (self.is_array or self.is_id)
+        whole = "number" not in schemas.types(self.options)
+        return Number(self.fits, takes, examples, grouped=grouped, whole=whole, **options)
 
 
 _ANYTHING = Parameter({}, lambda value: True)
@@ -62,7 +73,9 @@ class Slots:
         self._made: dict[tuple[object, ...], Any] = {}
         self._held: list[object] = []  # what is known by its id must stay alive
 
-    def parameter(self, options: list[Json], root: JsonObject, *, item: bool = True) -> Parameter:
+    def parameter(
+        self, options: list[Json], root: JsonObject, *, item: bool = True, name: str = ""
+    ) -> Parameter:
         options = [
             {k: v for k, v in option.items() if k not in _NOTES} if isinstance(option, dict) else {}
             for option in options
@@ -72,9 +85,10 @@ class Slots:
         schema: JsonObject = {"anyOf": (schemas.items(found) if is_array else options) or [{}]}
         if '"$ref"' in dumps(schema):
             schema |= {k: root[k] for k in ("$defs", "definitions", "components") if k in root}
-        key = "parameter", dumps(schema), is_array
+        is_id = re.split(r"[\W_]|(?<=[a-z])(?=[A-Z])", name)[-1].lower() in ID_WORDS
+        key = "parameter", dumps(schema), is_array, is_id
         if key not in self._made:
-            self._made[key] = Parameter(schema, _check(schema), is_array)
+            self._made[key] = Parameter(schema, _check(schema), is_array, is_id)
         parameter: Parameter = self._made[key]
         return parameter
 
@@ -88,7 +102,8 @@ class Slots:
 
     def free(self, parameter: Parameter) -> Reader:
         key = "free", parameter
-        reader: Reader = self._made.setdefault(key, FreeText(parameter.fits, "text", ["something"]))
+        free = FreeText(parameter.fits, "text", ["something"], is_item=parameter.is_array)
+        reader: Reader = self._made.setdefault(key, free)
         return reader
 
     def shaped(self, parameter: Parameter) -> Reader:
@@ -129,7 +144,7 @@ def _by_schema(parameter: Parameter) -> Iterator[Taker]:
         bounds = {k: o[k] for o in options for k in o if k.lower().endswith(("minimum", "maximum"))}
         takes = "a number" if "number" in types else "a whole number"
         takes += "".join(f", {name} {bound}" for name, bound in bounds.items())
-        yield Number(fits, takes, [str(n) for n in (*numbers, 1, *bounds.values()) if fits(n)])
+        yield parameter.number(takes, [str(n) for n in (*numbers, 1, *bounds.values()) if fits(n)])
         return  # a decimal's pattern for the same number as text would only disagree
     for option in [] if named else options:
         if option.get("format") == "date":
@@ -174,7 +189,9 @@ def _initials(pattern: str) -> str | None:
 
 
 def is_wildcard(source: Any) -> bool:
-    return _is_form(source, "wildcard", "capitals", *_BOUNDS) and _is_true(source["wildcard"])
+    return _is_form(source, "wildcard", "capitals", "anything", *_BOUNDS) and _is_true(
+        source["wildcard"]
+    )
 
 
 def _is_true(given: Any) -> bool:
@@ -193,9 +210,10 @@ def _by_list(source: Any, parameter: Parameter, expansions: Mapping[str, str]) -
             for key in _BOUNDS
         )
         takes = "text, without some words" if without or any(edges) else "text"
-        capitals = _is_true(source.get("capitals"))
+        flags: dict[str, Any] = {key: _is_true(source.get(key)) for key in ("capitals", "anything")}
+        flags["is_item"] = parameter.is_array
         lexicon = Lexicon.of(without)
-        return FreeText(parameter.fits, takes, ["something"], lexicon, *edges, capitals=capitals)
+        return FreeText(parameter.fits, takes, ["something"], lexicon, *edges, **flags)
     if _is_form(source, "range") and isinstance(source["range"], Mapping):
         return _range(typed(dict(source["range"])), parameter)
     if _is_form(source, "pattern"):
@@ -225,7 +243,7 @@ def _range(bounds: JsonObject, parameter: Parameter) -> Number:
         return bool(low <= number <= high and round((number - low) / step, 6).is_integer())
 
     takes = f"a number from {low} to {high}"
-    return Number(parameter.fits, takes, [str(low), str(high)], within, multiplier)
+    return parameter.number(takes, [str(low), str(high)], within=within, multiplier=multiplier)
 
 
 def _pairs(source: Any, expansions: Mapping[str, str]) -> Iterator[tuple[Any, Any]]:

@@ -25,9 +25,17 @@ _LETTER = rf"[^\W\d_{UNSPACED}]"
 _WORD = re.compile(rf"{_LETTER}+|\d+|[^\s,]|(?<=\d),(?=\d)")
 _ASCII_WORD = re.compile(r"[a-z]+|[0-9]+|[^\s,]|(?<=[0-9]),(?=[0-9])")
 _JOINT = re.compile(rf"(?<=[^\W{UNSPACED}])'?[^\W{UNSPACED}]|(?<={_LETTER}'){_LETTER}")
+_IN_NUMBER = re.compile(r"(?<=\d)[-,.:/'_]\d|(?<=\d[-,.:/'_])\d|(?<=\d)\d|(?<=\d) 0\d\d(?!\d)")
+# Spaces that group digits, or that cannot be seen at all.
+_NO_BREAK = "[\u00a0\u2007\u2009\u200b\u200e\u200f\u202f\u2060\ufeff]"
+_IN_GROUPS = re.compile(
+    rf"(?<=\d){_NO_BREAK}\d|(?<=\d{_NO_BREAK})\d|(?<!\d\d\d\d )(?<=\d )0\d\d(?!\d)"
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _END = CLOSING + " \t\r\n"
 has_unspaced = re.compile(f"[{UNSPACED}]").search
+has_separator = re.compile("[、，\r\n]").search
+"""These stand between two values, and never inside an id, a number or a date."""
 is_letters = re.compile(f"{_LETTER}+").fullmatch
 
 NEGATIONS = frozenset(
@@ -102,7 +110,17 @@ class Utterance:
 
     def stands_alone(self, start: int, end: int) -> bool:
         """Whether these words are cut from no longer one. `Ann` of `Ann's` is not."""
+        if self.cuts_number(self.spans[start][0]) or self.cuts_number(self.spans[end - 1][1]):
+            return False
         return not self.joined(start) and (not self.joined(end) or self.words[end] == "'")
+
+    def cuts_number(self, position: int) -> bool:
+        """Whether this place in the text is inside something like `1.5`, `1/2` or `1 000`."""
+        return bool(_IN_NUMBER.match(self.plain, position)) or self.cuts_groups(position)
+
+    def cuts_groups(self, position: int) -> bool:
+        """Whether the space at this place may group the digits of one number."""
+        return bool(_IN_GROUPS.match(self.text, position))
 
     def joined(self, at: int) -> bool:
         """Whether this word and the one before are parts of one, as in `A1` and `don't`."""

@@ -1,0 +1,140 @@
+"""A second request inside free text, as in "remind me to call mom and cancel order 7".
+
+It goes by words and not by whole rules, since the second request may be worded in any way, and
+its tool may have no rule. A false alarm costs one model call, and an oversight loses a request.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from . import template
+from .compiler import Compiled
+from .gist import FILLERS, is_telling, openings, wordings
+from .readers import Lexicon, Values
+from .text import CONJUNCTIONS, Utterance, words_of
+
+JOINERS = CONJUNCTIONS | {"after", "afterwards", "before", "next", "so", "well", "while", "too"}
+JOINERS |= set("后还另顺便接着同时及跟")
+CHINESE_VERBS = {
+    "book": "预订",
+    "cancel": "取消",
+    "close": "关闭",
+    "create": "创建",
+    "delete": "删除",
+    "open": "打开",
+    "pay": "支付",
+    "refund": "退款",
+    "search": "搜索",
+    "send": "发送",
+    "track": "查询",
+    "transfer": "转账",
+    "update": "修改",
+}
+"""Tools are named in English, whatever their users speak."""
+
+_BREAK = re.compile(r"[,;:!?\r\n。…—&+/(|]|\.(?!\d)|--")
+_NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
+_VALUE = re.compile(r"[^\s,]{0,40}[\d@]")
+_REACH = 6
+"""How many fillers may stand between two words of a request."""
+
+
+@dataclass(slots=True)
+class _Requests:
+    """All that start with one word."""
+
+    tool: str
+    """The first one's."""
+    words: set[str] = field(default_factory=set)
+    lists: set[Values] = field(default_factory=set)
+    with_free_text: set[str] = field(default_factory=set)
+    """Tools for which any word may follow."""
+
+
+class Clauses:
+    def __init__(self, rules: Sequence[Compiled], tool_names: Collection[str]) -> None:
+        by_opening: dict[str, _Requests] = {}
+        for rule in rules:
+            ways = [] if rule.rule.shadow else wordings(rule)
+            words = {word for way in ways for word in template.words(way)}
+            for phrase in set().union(*map(openings, ways)):
+                requests = by_opening.setdefault(phrase, _Requests(rule.tool))
+                requests.words |= words
+                requests.lists.update(t for _, t in rule.slots() if isinstance(t, Values))
+                requests.with_free_text.update([rule.tool] if rule.free else [])
+        for name in tool_names:
+            parts = list(filter(is_telling, words_of(" ".join(_NAME_PART.findall(name)))))
+            verbs = [" ".join(CHINESE_VERBS[part]) for part in parts if part in CHINESE_VERBS]
+            for phrase in parts[:1] + verbs:
+                by_opening.setdefault(phrase, _Requests(name)).words.update(parts)
+        self._openings: Lexicon[_Requests] = Lexicon()
+        self._openings.add(by_opening.items())
+
+    def other_request(self, utterance: Utterance, text: str, tool: str) -> str | None:
+        """The tool that this free text of a rule for `tool` asks for, if any."""
+        words = utterance.words
+        found = self._openings.find_all(words)
+        if not found or (offset := utterance.text.rfind(text)) < 0:
+            return None
+        first = bisect_left(utterance.spans, (offset,))
+        last = bisect_left(utterance.spans, (offset + len(text),))
+        # In "remind me to cancel order 7", the request is the subject of the text. It is not
+        # where it starts the utterance, and another clause follows.
+        has_subject = first > 0 or not (JOINERS & set(words[:last]) or _BREAK.search(text))
+        subject = first  # where that ends
+        for start, end, [requests] in found:
+            if not first <= start < end <= last or utterance.joined(end):
+                continue
+            if _follows_joiner(utterance, start, first):
+                return requests.tool
+            if has_subject and next(_telling(utterance, range(subject, start)), None) is None:
+                subject = max(subject, end)
+                while subject < last and words[subject] in requests.words:
+                    subject += 1
+            elif _goes_on(utterance, range(end, last), requests, tool) or _has_object(
+                utterance, range(start - 1, subject, -1), requests
+            ):
+                return requests.tool
+        return None
+
+
+def _telling(utterance: Utterance, places: range) -> Iterator[int]:
+    words = utterance.words
+    return (at for at in places[:_REACH] if words[at].isalnum() and words[at] not in FILLERS)
+
+
+def _follows_joiner(utterance: Utterance, start: int, first: int) -> bool:
+    """Whether a clause starts here, but for fillers."""
+    words, spans = utterance.words, utterance.spans
+    for at in range(start, max(first - 1, 0), -1)[:_REACH]:
+        if at == first:  # the rule's own word
+            return words[at - 1] in CONJUNCTIONS
+        between = spans[at - 1][0], spans[at][0]
+        if words[at - 1] in JOINERS or _BREAK.search(utterance.plain, *between):
+            return True
+        if words[at - 1] == "-" and spans[at - 1][1] < spans[at][0]:
+            return True
+        if words[at - 1].isalnum() and words[at - 1] not in FILLERS:
+            break
+    return False
+
+
+def _goes_on(utterance: Utterance, places: range, requests: _Requests, tool: str) -> bool:
+    """Whether another word of the request comes next, or a value for it."""
+    for at in _telling(utterance, places):
+        word = utterance.words[at]
+        return (
+            word in requests.words
+            or any(word in values.by_words for values in requests.lists)
+            or bool(_VALUE.match(utterance.plain, utterance.spans[at][0]))
+            or any(other != tool for other in requests.with_free_text)
+        )
+    return False
+
+
+def _has_object(utterance: Utterance, places: range, requests: _Requests) -> bool:
+    """Whether a word of the request comes just before, as in 把订单7取消."""
+    before = (utterance.words[at] for at in _telling(utterance, places))
+    return next(filter(str.isalpha, before), "") in requests.words

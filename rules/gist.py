@@ -1,0 +1,74 @@
+"""The words that tell what a rule is about, for text that does not fit the rule as a whole."""
+
+import re
+from collections.abc import Iterable
+
+from .compiler import Compiled
+from .template import GAP, AnyOrder, Choice, Slot, Template
+from .text import CONJUNCTIONS, has_unspaced, words_of
+
+_FILLERS = (
+    "a an the my our your his her their its this that these those it them me us i we you all some "
+    "to of for in on at by with from as is are was be am do does get set can could would will "
+    "s d ll m re t please kindly just now thanks thank want need like let "
+    "请 帮 给 把 将 我 你 您 的 了 吧 吗 呢 是 要 想 一 下 麻 烦"
+)
+FILLERS = frozenset(_FILLERS.split()) | CONJUNCTIONS
+"""Words that do not tell one request from another."""
+
+_REGEX_SYNTAX = re.compile(r"\\.|\[(?:\\.|[^]])*\]|\(\?P?<\w+>|\(\?\w*:?|\{[\d,]*\}")
+
+
+def is_telling(word: str) -> bool:
+    return word.isalpha() and word not in FILLERS
+
+
+def wordings(rule: Compiled) -> list[Template]:
+    """The rule's templates. Key words, and the words of a regex, are the parts of one each."""
+    loose = [rule.keywords] if rule.keywords else []
+    for source in rule.rule.regex:
+        runs = re.findall(r"[^\W\d_]+", _REGEX_SYNTAX.sub(" ", source))
+        loose.append([tuple(words_of(run)) for run in runs])
+    return [*rule.say, *rule.commands, *((AnyOrder(tuple(parts)),) for parts in loose)]
+
+
+def openings(template: Template) -> set[str]:
+    """The first telling word of each way to say it. In Chinese that is up to two characters."""
+    found: set[str] = set()
+    return found | (_open(template, {""}, found) - {""})
+
+
+def _open(template: Template, begun: set[str], found: set[str]) -> set[str]:
+    """Adds to `found`, and returns the openings that are still incomplete."""
+    for item in template:
+        if not begun:
+            break
+        if isinstance(item, Choice | AnyOrder):
+            begun = set().union(*(_open(part, begun, found) for part in _parts(item)))
+        elif isinstance(item, Slot):
+            found |= begun - {""}
+            begun = begun & {""}
+        elif item != GAP:
+            found.update(f"{first} {item}" for first in begun if first)
+            starts, begun = "" in begun, set()
+            if starts and not is_telling(item):
+                begun = {""}
+            elif starts:
+                (begun if has_unspaced(item) else found).add(item)
+    return begun
+
+
+def coverage(template: Template, said: set[str]) -> int:
+    """Its telling words that were said, less those that were not, on the best way through it."""
+    total = 0
+    for item in template:
+        if isinstance(item, Choice | AnyOrder):
+            scores = [coverage(part, said) for part in _parts(item)]
+            total += max(scores) if isinstance(item, Choice) else sum(scores)
+        elif isinstance(item, str) and is_telling(item):
+            total += 1 if item in said else -1
+    return total
+
+
+def _parts(item: Choice | AnyOrder) -> Iterable[Template]:
+    return item.options if isinstance(item, Choice) else item.parts
