@@ -1,24 +1,30 @@
 """Replacing secrets by value, since they also turn up in the user's text, prompts and answers."""
 
 import json
-import re
 from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
-from .rewriting import rewritten
+from .calls import Call, PlannedCall
+from .messages import Proposal
+from .rewriting import Change, rewritten
+from .routing import Miss
+from .spotting import Spotter
 from .values import dumps
 
 T = TypeVar("T")
 
 MASK = "[secret]"
-_LONG = 6
 _STRUCTURE = frozenset(
-    {"id", "seed", "node", "next", "kind", "reason", "versions", "version", "place", "proposal"}
+    {"id", "seed", "node", "next", "kind", "reason", "versions", "version", "proposal", "runs"}
     | {"status", "path", "role", "answers", "tool", "tools", "offered", "error_type", "cache"}
     | {"today", "trace_id", "traceparent", "scopes", "scope", "rule", "scores"}
 )
 """Fields of records that code fills in. A secret such as `1` or `ok` must not spoil them."""
+_NAMES = {(PlannedCall, "id"), (PlannedCall, "tool"), (Proposal, "tool"), (Call, "place")}
+"""Fields that a model may fill in with anything, and that code also numbers: `#1`, `orders[2]`."""
+_SHORTEST_IN_A_NAME = 4
 _ESCAPES: tuple[Callable[[str], str], ...] = (
     lambda text: json.dumps(text)[1:-1],
     lambda text: repr(text)[1:-1],
@@ -30,64 +36,79 @@ _ESCAPES: tuple[Callable[[str], str], ...] = (
 
 def masked(value: T, secrets: Collection[str]) -> T:
     """A copy of a text, JSON value or record without these secrets."""
-    if not secrets:
-        return value
-    return substituted(value, dict.fromkeys(secrets, MASK), lambda typed, new: MASK)
+    return Substitutes.masks(secrets).put_in(value) if secrets else value
 
 
-def substituted(value: T, made: Mapping[str, str], as_typed: Callable[[str, str], str]) -> T:
-    """With each secret's substitute. `as_typed` fits one to another spelling, or to a part."""
-    forms = {escape(old): escape(new) for escape in _ESCAPES for old, new in made.items()}
-    forms |= made
+class Substitutes:
+    """A substitute for each secret. `as_typed` fits one to another spelling, or to a part."""
+
+    def __init__(self, made: Mapping[str, str], as_typed: Callable[[str, str], str]) -> None:
+        self._made, self._as_typed = made, as_typed
+        self._forms = {
+            form: (old, new)
+            for old, substitute in made.items()
+            for form, new in _forms(old, substitute).items()
+        }
+        self._spotter = Spotter(self._forms)
+
+    @classmethod
+    def masks(cls, secrets: Collection[str]) -> "Substitutes":
+        return cls(dict.fromkeys(secrets, MASK), lambda typed, new: MASK)
+
+    def put_in(self, value: T) -> T:
+        return self._rewritten(value, set()) if self._made else value
+
+    def found_in(self, value: object) -> set[str]:
+        """The secrets that the value holds."""
+        found: set[str] = set()
+        if self._made:
+            self._rewritten(value, found)
+        return found
+
+    def _rewritten(self, value: T, found: set[str]) -> T:
+        text = cache(partial(self._text, found=found))
+
+        def change(held: Any) -> Any:
+            if isinstance(held, str):
+                return text(held)
+            if (new := self._made.get(str(held))) is None:
+                return held
+            found.add(str(held))
+            return _number(type(held), new)
+
+        def special(holder: Any, name: str) -> Change | None:
+            if isinstance(holder, Miss) and name == "reason":  # it may quote half of a secret
+                return partial(text, quotes=True)
+            made_up = name == "tool" and isinstance(holder, Call) and holder.version is None
+            if made_up or (type(holder), name) in _NAMES:
+                return partial(text, shortest=_SHORTEST_IN_A_NAME)
+            return (lambda held: held) if name in _STRUCTURE else None
+
+        return rewritten(value, change, special)
+
+    def _text(self, text: str, found: set[str], quotes: bool = False, shortest: int = 0) -> str:
+        pieces, done = [], 0
+        for start, end, form in self._spotter.spots(text, quotes):
+            if end <= done or end - start < shortest:
+                continue
+            typed = text[max(start, done) : end]
+            secret, new = self._forms.get(typed) or self._forms[form]
+            found.add(secret)
+            if typed not in self._forms:
+                new = self._as_typed(typed, new)
+            if start >= done or new != MASK:  # one mask covers secrets that overlap
+                pieces += [text[done:start], new]
+            done = end
+        return "".join([*pieces, text[done:]])
+
+
+def _forms(old: str, new: str) -> dict[str, str]:
+    if old.isascii() and old.replace("-", "").isalnum():
+        return {old: new}
+    forms = {escape(old): new if new == MASK else escape(new) for escape in _ESCAPES} | {old: new}
     for _ in range(2):  # as JSON inside a message, which may itself be inside JSON
         forms |= {dumps(old)[1:-1]: dumps(new)[1:-1] for old, new in forms.items()}
-    olds = sorted(forms, key=len, reverse=True)
-    pattern = re.compile("|".join(map(_pattern, olds)), re.IGNORECASE)
-
-    def swap(found: re.Match[str]) -> str:
-        if found[0] in forms:
-            return forms[found[0]]
-        # Not by a group for each secret, which would make matching quadratic in their number.
-        old = next(old for old in olds if re.fullmatch(_pattern(old), found[0], re.IGNORECASE))
-        return as_typed(found[0], forms[old])
-
-    def change(value: Any) -> Any:
-        if isinstance(value, str):
-            return _without_heads(pattern.sub(swap, value), forms, as_typed)
-        new = made.get(str(value))
-        return value if new is None else _number(type(value), new)
-
-    return rewritten(value, change, keep=_STRUCTURE)
-
-
-def _pattern(secret: str) -> str:
-    """A rule normalises what the user typed: its case, its width, its spacing, a number's form."""
-    if len(secret) < _LONG:
-        chars = list(map(_any_width, secret))
-        if secret.isdecimal() and len(secret) > 1:  # but 01 is most likely part of a date
-            chars.insert(-3, ",?" if len(secret) > 3 else "")
-            chars.insert(0, "[0０]{0,9}")
-        return rf"(?<![0-9A-Za-z]){''.join(chars)}(?![0-9A-Za-z])"
-    return "[ ,\u3000，－-]?".join(
-        _any_width(c) for c in secret.replace(" ", "").replace("-", "") or secret
-    )
-
-
-def _any_width(char: str) -> str:
-    return (
-        f"[{re.escape(char)}{chr(ord(char) + 0xFEE0)}]" if "!" <= char <= "~" else re.escape(char)
-    )
-
-
-def _without_heads(text: str, forms: dict[str, str], as_typed: Callable[[str, str], str]) -> str:
-    """A text that was cut inside a secret ends with the start of it."""
-    pieces = text.split("…")
-    for n, piece in enumerate(pieces[:-1]):
-        for old, new in forms.items():
-            sizes = range(min(len(old) - 1, len(piece)), 2, -1)
-            if size := next((size for size in sizes if piece.endswith(old[:size])), 0):
-                pieces[n] = piece[:-size] + as_typed(old[:size], new)
-    return "…".join(pieces)
+    return forms
 
 
 def _number(kind: type, text: str) -> Any:

@@ -1,19 +1,27 @@
 """Copies of a record with some of its texts replaced, wherever they stand."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 from .steps import Step
 
 T = TypeVar("T")
+Change: TypeAlias = Callable[[Any], Any]
 
 
-def rewritten(value: T, change: Callable[[Any], Any], keep: Collection[str] = ()) -> T:
-    """`change` gets each text, and each key and number of JSON data. Fields in `keep` stay."""
+def rewritten(
+    value: T, change: Change, special: Callable[[Any, str], Change | None] | None = None
+) -> T:
+    """`change` gets each text, and each key and number of JSON data.
 
-    def member(name: str, held: Any) -> Any:
-        return held if name in keep or isinstance(held, int | float) else visit(held)
+    `special` gets a dataclass and a field's name, and may give another change for the whole field.
+    """
+
+    def member(holder: Any, name: str, held: Any) -> Any:
+        if special and (other := special(holder, name)):
+            return other(held)
+        return held if isinstance(held, int | float) else visit(held)
 
     def visit(held: Any) -> Any:
         if isinstance(held, str) or type(held) in (int, float):
@@ -26,9 +34,9 @@ def rewritten(value: T, change: Callable[[Any], Any], keep: Collection[str] = ()
             return held
         own = {f.name: getattr(held, f.name) for f in fields(held)}
         update = own.pop("update") if isinstance(held, Step) else None
-        own = {name: member(name, item) for name, item in own.items()}
+        own = {name: member(held, name, item) for name, item in own.items()}
         if update is not None:
-            own["update"] = {name: member(name, item) for name, item in update.items()}
+            own["update"] = {name: member(held, name, item) for name, item in update.items()}
         return type(held)(**own)
 
     return cast(T, visit(value))

@@ -17,11 +17,16 @@ def recall_of(turns: Sequence[Turn], tokens: int) -> Recall:
     turns = [turn for turn in turns if not turn.run_id or last[turn.run_id] is turn]
     latest = turns[-_RECENT_TURNS:]
     said = (message for turn in latest for message in (turn.messages[0], turn.messages[-1]))
+    history = _within(turns, tokens)
+    taken = max(sum(message.role == "user" for message in history), len(latest))
     return Recall(
-        _within(turns, tokens),
+        history,
         tuple(message.content[:_RECENT_CHARS] for message in said),
         tuple(name for turn in latest for name in turn.tools),
+        # Also of turns that do not fit. The run passes the mark on to its own turn, so it lapses
+        # only when no turn is left that the model wrote with such text, or its echo, before it.
         any(turn.untrusted for turn in turns),
+        tuple(turn.run_id for turn in turns[-taken:]),  # one for each turn, in order
     )
 
 

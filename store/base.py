@@ -148,8 +148,9 @@ class Store(Protocol):
         """By tool name, without forks."""
 
     async def delete(self, query: Query, *, unfinished: bool = False) -> int:
-        """Delete runs with their steps and turns, and say how many.
+        """Delete runs with their steps, turns and forks, and say how many.
 
+        What later runs recalled of them goes too.
         Runs that are running, paused or hold an `unknown` call stay, unless `unfinished` is set.
         """
 

@@ -66,10 +66,11 @@ class Database(ABC):
 
 
 class Session:
-    """One connection, opened when needed, for one thread."""
+    """One connection, opened when needed, for one thread at a time."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.in_use = threading.Lock()
         self._connection: Any = None
         self.definitions: set[str] = set()
         """The versions that it has written. Forgotten after any failure, which may undo them."""

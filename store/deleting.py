@@ -1,15 +1,146 @@
-"""Deleting runs together with what was made from them."""
+"""What deleting a run does to the later runs that recalled it, the same in every store.
 
-from dataclasses import replace
+Their copies of its messages become placeholders, in the recall and in each request to the model
+alike, so those runs still replay.
+"""
 
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..core.masking import Substitutes
+from ..core.messages import NO_RECALL, Message, Proposal, Recall
+from ..core.runs import Record, Run
+from ..core.steps import Step
+from ..core.values import JsonObject
 from .base import Query, Store
+
+DELETED = "[deleted]"
+_OPENING = 100
+_CLIPPED = "… [truncated: "
 
 
 async def delete_runs(store: Store, query: Query, unfinished: bool) -> int:
-    """A fork has no thread, but holds a copy of its parent's, so it goes when that thread does."""
-    deleted, page = 0, query
-    while (query.thread or query.parent) and (runs := await store.find(page, 200)):
-        for run in runs:
-            deleted += await delete_runs(store, Query(parent=run.id), unfinished)
-        page = replace(query, before=(runs[-1].started, runs[-1].id))
-    return deleted + await store.delete(query, unfinished=unfinished)
+    return await store.delete(query, unfinished=unfinished)
+
+
+def conversation_of(run: Run) -> str | None:
+    """Its thread, or `None` where a chat client or a parent graph supplies the history.
+
+    The chat endpoint files each run under a thread of its own, which no other run is on.
+    """
+    return None if run.thread is None or run.thread.startswith("chat-") else run.thread
+
+
+def recall_in(steps: Iterable[Step]) -> Recall:
+    return next((step.update["recall"] for step in steps if "recall" in step.update), NO_RECALL)
+
+
+@dataclass(slots=True)
+class Gone:
+    """The deleted runs of one caller."""
+
+    ids: set[str] = field(default_factory=set)
+    openings: set[str] = field(default_factory=set)
+    """How their texts begin, for a copy that does not name its run."""
+    secrets: set[str] = field(default_factory=set)
+    conversations: set[str | None] = field(default_factory=set)
+
+    def add(self, run: Run) -> None:
+        self.ids.add(run.id)
+        if run.parent is None:  # nothing recalls a fork
+            self.openings.add(_opening(run.text))
+            self.secrets.update(run.secrets)
+            self.conversations.add(conversation_of(run))
+
+    def may_be_in(self, run: Run) -> bool:
+        if run.id in self.ids or not self.conversations:
+            return False
+        if (conversation := conversation_of(run)) is not None:
+            return conversation in self.conversations
+        if run.parent is not None:
+            return True
+        return None in self.conversations and (run.path != "fast" or bool(self.secrets))
+
+    def said(self, run_id: str, text: str) -> bool:
+        if run_id:
+            return run_id in self.ids
+        head, clipped, _ = text.partition(_CLIPPED)
+        if clipped and len(head) < _OPENING:
+            return any(opening.startswith(_opening(head)) for opening in self.openings)
+        return _opening(text) in self.openings
+
+
+def without(record: Record, gone: Gone) -> Record:
+    """It keeps only the secrets that it still holds, and those of the deleted runs among them."""
+    recall = recall_in(record.steps)
+    turns = _turns(recall.history)
+    runs = _last(recall.runs, len(turns))
+    erased = [
+        lost
+        for turn, id in zip(turns, runs, strict=True)
+        for lost in [turn[0].content == DELETED or gone.said(id, turn[0].content)] * len(turn)
+    ]
+    pairs = [recall.recent[at : at + 2] for at in range(0, len(recall.recent), 2)]
+    recent = tuple(
+        DELETED if gone.said(id, pair[0]) else text
+        for pair, id in zip(pairs, _last(recall.runs, len(pairs)), strict=True)
+        for text in pair
+    )
+    history = (_blank(m) if lost else m for m, lost in zip(recall.history, erased, strict=True))
+    recall = replace(recall, history=tuple(history), recent=recent)
+    steps = tuple(_with(step, recall, erased) for step in record.steps)
+    run = replace(record.run, secrets=())
+    held = Substitutes.masks({*record.run.secrets, *gone.secrets}).found_in((run, steps))
+    return Record(replace(run, secrets=tuple(sorted(held))), steps)
+
+
+def _opening(text: str) -> str:
+    """A turn adds notes on further lines, and a chat client changes the spacing."""
+    return " ".join(text.strip().partition("\n")[0].split())[:_OPENING]
+
+
+def _last(ids: Sequence[str], count: int) -> Sequence[str]:
+    return [*[""] * count, *ids][len(ids) :]
+
+
+def _turns(history: Collection[Message]) -> list[list[Message]]:
+    turns: list[list[Message]] = []
+    for message in history:
+        if message.role == "user" or not turns:
+            turns.append([])
+        turns[-1].append(message)
+    return turns
+
+
+def _blank(message: Message) -> Message:
+    proposals = tuple(Proposal(p.id, p.tool, {}) for p in message.proposals)
+    return Message(message.role, DELETED, proposals, message.answers)
+
+
+def _blank_as_sent(message: JsonObject) -> JsonObject:
+    blank: JsonObject = {
+        name: message[name] for name in ("role", "tool_call_id") if name in message
+    }
+    if calls := message.get("tool_calls"):
+        blank["tool_calls"] = [
+            {
+                "id": call["id"],
+                "type": "function",
+                "function": {"name": call["function"]["name"], "arguments": "{}"},
+            }
+            for call in calls
+        ]
+    return blank | {"content": DELETED}
+
+
+def _with(step: Step, recall: Recall, erased: Sequence[bool]) -> Step:
+    if "recall" in step.update:
+        step = replace(step, update={**step.update, "recall": recall})
+    if step.exchange and any(erased):
+        sent = list(step.exchange.messages)
+        first = next((n for n, message in enumerate(sent) if message["role"] != "system"), 0)
+        for at, lost in zip(range(first, len(sent)), erased, strict=False):
+            if lost:
+                sent[at] = _blank_as_sent(sent[at])
+        step = replace(step, exchange=replace(step.exchange, messages=tuple(sent)))
+    return step

@@ -4,7 +4,7 @@ import atexit
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from itertools import groupby
@@ -25,6 +25,9 @@ class _Job(NamedTuple):
 
 
 _lanes: "weakref.WeakSet[Lane]" = weakref.WeakSet()
+_sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
+_forking = threading.Lock()
+_held_for_fork: list[Session] = []
 
 
 class Lane:
@@ -55,7 +58,9 @@ class Lane:
         with self._lock:
             if self._jobs is None:
                 self._jobs = SimpleQueue()
-                args = (self._jobs, Session(self._database))
+                with _forking:
+                    _sessions.add(session := Session(self._database))
+                args = (self._jobs, session)
                 threading.Thread(
                     target=_work, args=args, name="toolrail-store", daemon=True
                 ).start()
@@ -72,7 +77,8 @@ class Lane:
 def _work(jobs: SimpleQueue[_Job | None], session: Session) -> None:
     while _do_waiting(jobs, session):
         pass
-    session.close()
+    with session.in_use:
+        session.close()
 
 
 def _do_waiting(jobs: SimpleQueue[_Job | None], session: Session) -> bool:
@@ -80,7 +86,15 @@ def _do_waiting(jobs: SimpleQueue[_Job | None], session: Session) -> bool:
     waiting = [jobs.get()]
     while len(waiting) < _BATCH and not jobs.empty():
         waiting.append(jobs.get())
-    for mode, alike in groupby(filter(None, waiting), key=lambda job: job.mode):
+    with _forking:  # or a busy lane could keep a fork waiting
+        pass
+    with session.in_use:
+        _do(filter(None, waiting), session)
+    return None not in waiting
+
+
+def _do(jobs: Iterable[_Job], session: Session) -> None:
+    for mode, alike in groupby(jobs, key=lambda job: job.mode):
         # With one writer, no order of locks can deadlock, and writes can share a transaction.
         if mode in ("write", "durable") and session.database.writers == 1:
             _together([job for job in alike if job.future.set_running_or_notify_cancel()], session)
@@ -88,7 +102,6 @@ def _do_waiting(jobs: SimpleQueue[_Job | None], session: Session) -> bool:
             for job in alike:
                 if job.future.set_running_or_notify_cancel():
                     _alone(job, session)
-    return None not in waiting
 
 
 def _together(batch: list[_Job], session: Session) -> None:
@@ -121,10 +134,32 @@ def _finish() -> None:
             wait([closed], timeout=2)
 
 
+def _before_fork() -> None:
+    """No connection may cross a fork, so each is closed, and opens again at its next use.
+
+    SQLite in the child would believe that it holds the parent's locks, and the parent would delete
+    the log that the child writes to. A child would also keep PostgreSQL's sockets open.
+    """
+    _forking.acquire()
+    for session in list(_sessions):
+        session.in_use.acquire()
+        _held_for_fork.append(session)
+        session.close()
+
+
 def _after_fork() -> None:
-    for lane in _lanes:
+    while _held_for_fork:
+        _held_for_fork.pop().in_use.release()
+    _forking.release()
+
+
+def _in_the_child() -> None:
+    _after_fork()
+    for lane in _lanes:  # threads do not survive a fork
         lane.forget()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)  # threads do not survive a fork
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_the_child
+    )

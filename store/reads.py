@@ -1,7 +1,8 @@
 """Reading records, threads, open effects and statistics in SQL."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import bindparam, case, func, or_, select, union_all
@@ -11,13 +12,14 @@ from ..core.messages import Turn
 from ..core.runs import Record, Run
 from ..core.steps import Step
 from ..core.values import JsonObject
-from .base import OpenEffect, ToolStats
-from .database import Database, Session
+from .base import OpenEffect, Query, ToolStats
+from .database import Database, Session, Statement
 from .leases import alive
-from .search import tag
+from .search import page, tag
+from .secrecy import Secrecy, has_text
 from .tables import calls, definitions, key, runs, steps, tags, turns, unescape
 
-_BY_ID = select(*runs.c["number", "body"]).where(runs.c.id == bindparam("id"))
+BY_ID = select(*runs.c["number", "body"]).where(runs.c.id == bindparam("id"))
 _HOLDERS = union_all(
     select(calls.c.run).where(calls.c.id == bindparam("id")),
     select(tags.c.run).where(tags.c.tag == bindparam("trace")),
@@ -61,14 +63,61 @@ def _open_effects(database: Database) -> Any:
 
 
 def record(session: Session, id: str) -> Record | None:
-    rows = session.run(_BY_ID, id=key(id)) or session.run(
+    rows = session.run(BY_ID, id=key(id)) or session.run(
         _BY_CALL_OR_TRACE, id=key(id), trace=tag("trace_id", id)
     )
     if not rows:
         return None
-    [(number, run)] = rows
-    bodies = session.run(_STEPS, run=number)
-    return Record(decode(Run, run), tuple(decode(Step, body) for (body,) in bodies))
+    [(number, body)] = rows
+    found = steps_of(session, number)
+    return Record(_secrecy(session).completed(decode(Run, body), found), found)
+
+
+def steps_of(session: Session, number: int) -> tuple[Step, ...]:
+    return tuple(decode(Step, body) for (body,) in session.run(_STEPS, run=number))
+
+
+def find(session: Session, query: Query, limit: int) -> list[Run]:
+    secrecy = _secrecy(session)
+    found: list[Run] = []
+    while len(found) < limit:
+        listed = [decode(Run, body) for (body,) in page(session, query, limit, runs.c.body)]
+        for run in listed:
+            whole = secrecy.completed(run)
+            if whole is run or has_text(whole, query):  # the index knows only its own secrets
+                found.append(whole)
+        if len(listed) < limit:
+            break
+        query = replace(query, before=(listed[-1].started, listed[-1].id))
+    return found[:limit]
+
+
+def _secrecy(session: Session) -> Secrecy:
+    def run(id: str) -> Run | None:
+        return next((decode(Run, body) for _, body in session.run(BY_ID, id=key(id))), None)
+
+    def secrets(statement: Statement, name: str) -> Iterator[str]:
+        for (body,) in session.run(statement, name=name, mark=b'"secrets":['):
+            yield from json.loads(body).get("secrets", ())
+
+    return Secrecy(
+        run,
+        lambda thread: secrets(_secret_in_thread, key(thread)),
+        lambda id: secrets(_secret_in_recallers, tag("recalls", id)),
+    )
+
+
+def _secret_in_thread(database: Database) -> Any:
+    return _with_secrets(database, select(turns.c.run).where(turns.c.thread == bindparam("name")))
+
+
+def _secret_in_recallers(database: Database) -> Any:
+    return _with_secrets(database, select(tags.c.run).where(tags.c.tag == bindparam("name")))
+
+
+def _with_secrets(database: Database, numbers: Any) -> Any:
+    has_some = database.find_bytes(runs.c.body, bindparam("mark")) > 0
+    return select(runs.c.body).where(runs.c.number.in_(numbers), has_some)
 
 
 def latest_turns(session: Session, thread: str, limit: int, before: float) -> list[Turn]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, bindparam, select, true
 
+from ..core.masking import masked
 from ..core.runs import Run
 from .base import Query
 from .database import Row, Session
@@ -49,6 +50,10 @@ def tags_of(run: Run, call_statuses: Iterable[str]) -> set[str]:
 def fold(text: str) -> bytes:
     """Bytes are searched as they are: no pattern to escape, and no locale to differ."""
     return text.casefold().encode(errors="surrogatepass")
+
+
+def searchable(run: Run) -> bytes:
+    return fold(masked(run.text, run.secrets))
 
 
 def page(session: Session, query: Query, limit: int, *columns: ColumnElement[Any]) -> list[Row]:

@@ -3,29 +3,30 @@
 import asyncio
 import math
 import secrets
-from collections.abc import Callable, Collection
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from ..core.codec import decode
 from ..core.errors import StoreError
 from ..core.messages import Turn
 from ..core.runs import Record, Run
 from ..core.values import JsonObject
-from . import leases, reads, writes
+from . import erasing, leases, reads, tables, writes
 from .base import Commit, Lease, OpenEffect, Query, ToolStats
-from .database import Database, Mode, Row, Session
+from .database import Database, Mode, Session
+from .deleting import Gone
 from .lanes import Lane
-from .search import page
-from .tables import runs, unescape
+from .search import searchable
 
 T = TypeVar("T")
 
 _READERS = 4
-_DELETE_BATCH = 200  # small, so that commits and renewals get their turn in between
+_CLOCKS_DIFFER = 60.0
 
 
 class SqlStore:
@@ -63,15 +64,14 @@ class SqlStore:
 
     async def commit(self, commit: Commit) -> None:
         mode: Mode = "durable" if commit.durable else "write"
-        await self._write(commit.run.lease_key, lambda s: writes.write(s, commit), mode)
+        search = searchable(commit.run)
+        await self._write(commit.run.lease_key, lambda s: writes.write(s, commit, search), mode)
 
     async def get(self, id: str) -> Record | None:
         return await self._read(lambda s: reads.record(s, id))
 
     async def find(self, query: Query, limit: int = 50) -> list[Run]:
-        return await self._read(
-            lambda s: [decode(Run, body) for (body,) in page(s, query, limit, runs.c.body)]
-        )
+        return await self._read(lambda s: reads.find(s, query, limit))
 
     async def turns(self, thread_key: str, limit: int, before: float | None = None) -> list[Turn]:
         until = math.inf if before is None else before
@@ -87,15 +87,61 @@ class SqlStore:
         return await self._read(lambda s: reads.tool_stats(s, since, tenant))
 
     async def delete(self, query: Query, *, unfinished: bool = False) -> int:
-        deleted = 0
-        while rows := await self._read(partial(_next_batch, query=query)):
-            ids = [id for _, id in rows]
-            work = partial(writes.delete_runs, ids=ids, unfinished=unfinished)
-            deleted += await self._write("", work, "durable")
-            query = replace(query, before=(rows[-1][0], unescape(ids[-1])))
+        began, deleted = time.time(), 0
+        gone: dict[tuple[str, str], Gone] = defaultdict(Gone)
+        doomed: dict[str, bool] = {}  # by id: whether it goes even if it is unfinished
+        async for run, finished, _ in self._each(query):
+            if finished or unfinished:
+                doomed[run.id] = unfinished
+                gone[run.caller.tenant, run.caller.id].add(run)
+        if not doomed:
+            return 0
+        theirs = Query(forks=True, tenant=query.tenant, caller=query.caller)
+        forks = [fork async for fork in self._each(theirs)]
+        for run, finished, owes in reversed(forks):  # a fork comes after its parent
+            idle = run.status == "paused" and not owes  # nothing resumes a fork
+            if run.parent in doomed and (finished or unfinished or idle):
+                doomed[run.id] = unfinished or idle
+                gone[run.caller.tenant, run.caller.id].add(run)
+        # The copies go first, so that a deletion that was cut short can be repeated.
+        await self._erase_copies(gone, -math.inf)
+        for forced in (False, True):
+            ids = [tables.key(id) for id, force in doomed.items() if force == forced]
+            for at in range(0, len(ids), erasing.BATCH):
+                some = ids[at : at + erasing.BATCH]
+                work = partial(writes.delete_runs, ids=some, unfinished=forced)
+                deleted += await self._write("", work, "durable")
+        await self._erase_copies(gone, began - _CLOCKS_DIFFER)  # those made meanwhile
         if deleted and (erase := self._database.erase_deleted):
             await self._write("", lambda s: s.execute(erase), "bare")
         return deleted
+
+    async def _erase_copies(self, gone: Mapping[tuple[str, str], Gone], updated: float) -> None:
+        for (tenant, caller), theirs in gone.items():
+            queries = [Query(tenant=tenant, caller=caller)]
+            if None not in theirs.conversations:
+                threads = (replace(queries[0], thread=name) for name in theirs.conversations)
+                queries = [*threads, replace(queries[0], forks=True)]
+            ids = [
+                run.id
+                for query in queries
+                async for run, _, _ in self._each(query)
+                if run.updated >= updated and theirs.may_be_in(run)
+            ]
+            for at in range(0, len(ids), erasing.BATCH):
+                some = ids[at : at + erasing.BATCH]
+                for id in await self._read(partial(erasing.holders, ids=some, gone=theirs)):
+                    # The durable deletion that follows makes these durable too.
+                    await self._write("", partial(erasing.rewrite, id=id, gone=theirs))
+
+    async def _each(self, query: Query) -> AsyncIterator[erasing.Found]:
+        while True:
+            batch = await self._read(partial(erasing.batch, query=query))
+            for found in batch:
+                yield found
+            if len(batch) < erasing.BATCH:
+                return
+            query = replace(query, before=(batch[-1].run.started, batch[-1].run.id))
 
     async def close(self) -> None:
         # One by one: of SQLite's connections, only one that closes last tidies the log away.
@@ -143,7 +189,3 @@ class SqlStore:
                 f"The store {self._database.name} did not answer within {self._timeout:g} s."
             )
         return future.result()
-
-
-def _next_batch(session: Session, query: Query) -> list[Row]:
-    return page(session, query, _DELETE_BATCH, runs.c.started, runs.c.id)

@@ -47,7 +47,11 @@ class Sqlite(Database):
         with _creating, suppress(FileExistsError):
             self._path.touch(mode=0o600, exist_ok=False)
         connection = sqlite3.connect(
-            self._path, timeout=_BUSY_SECONDS, isolation_level=None, factory=_Connection
+            self._path,
+            timeout=_BUSY_SECONDS,
+            isolation_level=None,
+            factory=_Connection,
+            check_same_thread=False,  # a thread that forks closes it
         )
         try:
             _use_wal(connection)

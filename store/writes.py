@@ -5,12 +5,13 @@ from typing import Any
 from sqlalchemy import Table, bindparam, delete, insert, select, update
 
 from ..core.codec import encode
-from ..core.masking import masked
 from . import leases
 from .base import Commit
 from .commits import Stored, is_listed, is_open, news
 from .database import Database, Session
-from .search import fold, tags_of
+from .deleting import conversation_of, recall_in
+from .erasing import without_deleted
+from .search import searchable, tag, tags_of
 from .tables import calls, definitions, escape, key, runs, steps, tags, turns, unescape
 from .tables import leases as lease_table
 
@@ -63,7 +64,8 @@ def _add_definition(database: Database) -> Any:
     return database.insert(definitions).on_conflict_do_nothing()
 
 
-def write(session: Session, commit: Commit) -> None:
+def write(session: Session, commit: Commit, search: bytes) -> None:
+    """`search` is made beforehand, since masking takes a while with many secrets."""
     fence = leases.release if commit.release else leases.hold
     held = commit.lease is not None and fence(session, commit.lease)
     number, started, old_tags, stored = None, commit.run.started, set(), None
@@ -72,12 +74,18 @@ def write(session: Session, commit: Commit) -> None:
         old_tags, stored = set(joined.split()), Stored(unescape(seed), *rest)
     if (new := news(commit, stored, held)) is None:
         return
+    new = without_deleted(session, new, number)
 
     old_calls = session.run(_CALLS, started=started, run=number) if stored else []
     new_calls = call_rows(new, {unescape(id) for id, _, owed in old_calls if owed is not None})
     standing = {id: (status, owed) for id, status, owed in old_calls}
     standing |= {row["id"]: (row["status"], row["open_effect"]) for row in new_calls}
-    row = run_row(new, stored.last_step if stored else -1, list(standing.values()))
+    row = run_row(new, stored.last_step if stored else -1, list(standing.values()), search)
+    # Where no thread ties a conversation together, these do.
+    links = {name for name in old_tags if name.startswith(tag("recalls"))}
+    if conversation_of(new.run) is None and new.run.parent is None:
+        links.update(tag("recalls", id) for id in recall_in(new.steps).runs if id)
+    row["tags"] = " ".join([row["tags"], *links])
     if stored:
         session.run(_SET_RUN, **row, run=number)
     else:
@@ -101,7 +109,9 @@ def write(session: Session, commit: Commit) -> None:
         session.run(_add_turn, thread=thread, run=number, at=new.turn.at, body=encode(new.turn))
 
 
-def run_row(commit: Commit, last_step: int, calls: list[tuple[str, str | None]]) -> dict[str, Any]:
+def run_row(
+    commit: Commit, last_step: int, calls: list[tuple[str, str | None]], search: bytes | None = None
+) -> dict[str, Any]:
     """`calls` holds the status and open effect of each of the run's calls."""
     run, lease = commit.run, commit.lease
     statuses = {status for status, owed in calls if is_listed(status, owed is not None)}
@@ -117,7 +127,7 @@ def run_row(commit: Commit, last_step: int, calls: list[tuple[str, str | None]])
         "last_step": commit.steps[-1].index if commit.steps else last_step,
         "lease_key": key(lease.key) if lease else None,
         "lease": lease.number if lease else None,
-        "search": fold(masked(run.text, run.secrets)),
+        "search": searchable(run) if search is None else search,
         "tags": " ".join(tags_of(run, statuses)),
         "body": encode(run),
     }

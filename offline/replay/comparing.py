@@ -8,7 +8,7 @@ from difflib import SequenceMatcher, unified_diff
 from itertools import zip_longest
 from typing import Literal, TypeAlias
 
-from ...core.masking import masked
+from ...core.masking import Substitutes
 from ...core.runs import Record
 from ...core.steps import State
 from ...core.values import Json, JsonObject, dumps
@@ -77,13 +77,14 @@ async def diff(
     """Any two runs. `definitions` holds the tool definitions that the app's store does not."""
     before = reseeded(before, after.run.seed)
     secrets = {*before.run.secrets, *after.run.secrets}
+    masks = Substitutes.masks(secrets)
     rows = []
     for old, new in _paired(list(views_of(before.steps)), list(views_of(after.steps))):
         same = bool(old and new and _equal(old.facts, new.facts))
         if not same:
             old, new = await _with_definitions(app, old, new, definitions or {})
         if secrets:
-            old, new = (v and replace(v, facts=masked(v.facts, secrets)) for v in (old, new))
+            old, new = (v and replace(v, facts=masks.put_in(v.facts)) for v in (old, new))
         rows.append(Row(old, new, same, "" if same else _unified(old, new)))
     state = after.state
     return Comparison(
@@ -91,7 +92,7 @@ async def diff(
         tuple(rows),
         () if all(row.same for row in rows) else tuple(_changes(before.state, state)),
         state.status,
-        masked(state.answer, secrets),
+        masks.put_in(state.answer),
         fork_id=None if after.run.id == before.run.id else after.run.id,
     )
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import SystemRandom
 from unicodedata import normalize
 
-from ...core.masking import substituted
+from ...core.masking import Substitutes
 from ...core.runs import Record
 
 _SEPARATORS = "-_. @:/+=,"
@@ -18,7 +18,7 @@ def disguised(record: Record, secrets: Collection[str]) -> Record:
     if not secrets:
         return record
     made = {secret: _stand_in(secret) for secret in secrets}
-    record = substituted(record, made, _as_typed)
+    record = Substitutes(made, _as_typed).put_in(record)
     return Record(replace(record.run, secrets=tuple(sorted(made.values()))), record.steps)
 
 

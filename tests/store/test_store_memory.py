@@ -41,8 +41,10 @@ async def test_big_results_and_many_threads_stay_within_the_bytes():
     finally:
         tracemalloc.stop()
     assert held < 2 * 2**20
+    before = await ids(store)
     await put(store, "huge", call(result="x" * 2**21))
-    assert await ids(store) == ["huge"]
+    await put(store, "huger", call(result="x" * 2**22))
+    assert set(await ids(store)) == {*before, "huger"}
 
 
 def test_it_imports_no_database_library():

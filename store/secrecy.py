@@ -1,0 +1,47 @@
+"""A value that one run shows to be secret is secret in its whole conversation.
+
+A store adds those secrets to a run as it reads it, so it does not matter which run came first.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from ..core.masking import Substitutes, masked
+from ..core.runs import Run
+from ..core.steps import Step
+from .base import Query
+from .deleting import conversation_of
+
+
+class Secrecy:
+    """For one read. `of_thread` takes a thread's key, and `of_recallers` the id of a run."""
+
+    def __init__(
+        self,
+        run: Callable[[str], Run | None],
+        of_thread: Callable[[str], Iterable[str]],
+        of_recallers: Callable[[str], Iterable[str]],
+    ) -> None:
+        self._run, self._of_thread, self._of_recallers = run, of_thread, of_recallers
+        self._masks: dict[str, Substitutes] = {}
+
+    def completed(self, run: Run, steps: Sequence[Step] = ()) -> Run:
+        """With those of its conversation's secrets that it or these steps hold."""
+        origin, seen = run, {run.id}
+        while origin.parent and origin.parent not in seen and (above := self._run(origin.parent)):
+            origin = above
+            seen.add(above.id)
+        thread = None if conversation_of(origin) is None else origin.thread_key
+        if (name := thread or origin.id) not in self._masks:
+            secrets = self._of_thread(name) if thread else self._of_recallers(name)
+            self._masks[name] = Substitutes.masks(set(secrets))
+        if more := self._masks[name].found_in((replace(run, secrets=()), steps)) - {*run.secrets}:
+            return replace(run, secrets=tuple(sorted({*run.secrets, *more})))
+        return run
+
+
+def has_text(run: Run, query: Query) -> bool:
+    if not query.text:
+        return True
+    wanted = query.text.casefold()
+    return wanted in masked(run.text, run.secrets).casefold()
