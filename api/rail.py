@@ -25,6 +25,7 @@ from .core.wording import Wording
 from .graph import commands
 from .graph.as_node import as_node
 from .graph.build import compiled
+from .graph.expiry import end_expired
 from .graph.request import Request
 from .graph.start import start
 from .graph.stream import events
@@ -164,7 +165,7 @@ class Rail:
     async def asettle(
         self, call_id: str, happened: bool, result: Json = None, caller: Caller | None = None
     ) -> Result:
-        """Say whether an `unknown` call took effect."""
+        """Say whether an `unknown` call took effect. What it held up then runs."""
         return await commands.settle(self.app, call_id, happened, result, caller)
 
     async def apending(self, caller: Caller | None = None, limit: int = 100) -> list[Result]:
@@ -173,12 +174,12 @@ class Rail:
 
     async def aget(self, id: str, caller: Caller | None = None) -> Record:
         """A run and its steps, by run id, `tool_call_id` or trace id, with secrets masked."""
-        record = await commands.load(self.app, id, caller)
+        record = await commands.look_up(self.app, id, caller)
         return masked(record, record.run.secrets)
 
     async def aruns(self, limit: int = 50, **query: Any) -> list[Run]:
         """Newest first, with secrets masked. The filters are the fields of `Query`."""
-        runs = await self.app.store.find(Query(**_filters(query)), limit)
+        runs = await commands.find(self.app, Query(**_filters(query)), limit)
         return [masked(run, run.secrets) for run in runs]
 
     async def adelete(self, *, unfinished: bool = False, **given: Any) -> int:
@@ -190,6 +191,7 @@ class Rail:
             query.setdefault("caller", ANONYMOUS.id)
         if "caller" in query:
             query.setdefault("tenant", ANONYMOUS.tenant)
+        await end_expired(self.app, Query(**{**query, "status": None}))
         return await delete_runs(self.app.store, Query(**query), unfinished)
 
     async def aclose(self) -> None:

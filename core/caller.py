@@ -53,8 +53,9 @@ class Context:
     thread: str | None = None
     app: Any = field(default=None, repr=False)
     """What the rail's `context` function returned: clients, credentials, anything."""
+    idempotency_key: str = ""
+    """The same on every retry and resume of this call, and when a call in doubt is made again."""
 
-    @property
-    def idempotency_key(self) -> str:
-        """The same on every retry and resume of this call, and on no other call."""
-        return self.tool_call_id
+    def __post_init__(self) -> None:
+        if not self.idempotency_key:
+            object.__setattr__(self, "idempotency_key", self.tool_call_id)

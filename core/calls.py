@@ -87,7 +87,11 @@ class Call:
     started: float = 0.0
     ms: float = 0.0
     settled_by: str | None = None
-    """Who said what became of an `unknown` call."""
+    """Who said what became of an `unknown` call: a person, or the call that made it again."""
+    key: str | None = None
+    """The idempotency key that it took over from the same call in doubt. Else its id is its key."""
+    within: str | None = None
+    """For a workflow's step, the `effect` of the outermost workflow."""
 
     @property
     def settled(self) -> bool:

@@ -48,7 +48,8 @@ class ToolError(ToolrailError):
     """A tool's failure, in words that the model and the user may read.
 
     `outcome` says what became of a side effect: it `failed`, it was `not_started` (so even a
-    write may be retried), or it is `unknown`.
+    write may be retried), or it is `unknown`. Left out, it is `failed`, unless the error was
+    raised over a timeout or a lost connection.
     """
 
     def __init__(
@@ -57,7 +58,7 @@ class ToolError(ToolrailError):
         retryable: bool = False,
         *,
         retry_after: float | None = None,
-        outcome: Literal["failed", "not_started", "unknown"] = "failed",
+        outcome: Literal["failed", "not_started", "unknown"] | None = None,
     ) -> None:
         super().__init__(message)
         self.retryable = retryable

@@ -86,3 +86,5 @@ class Turn:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     reply_key: str = ""
     """The idempotency key of the yes or no that led here, which has no run of its own."""
+    shown: bool = True
+    """Its answer went to the requester, and not to an approver or a worker."""

@@ -53,6 +53,8 @@ class Run:
     latency_ms: float = 0.0
     """Time spent running, without pauses."""
     updated: float = 0.0
+    expires: float | None = None
+    """Of a paused run, when the last of its questions expires."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """The values to mask wherever this run is shown: see `core.masking`."""
 
@@ -111,6 +113,8 @@ class Result:
     steps: tuple[Step, ...] = field(default=(), repr=False)
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """The values to mask before this is shown to anyone but its requester."""
+    recorded: bool = True
+    """False if the store could not be written, so that it lacks this run, or the end of it."""
 
     @classmethod
     def of(cls, run: Run, state: State, steps: tuple[Step, ...]) -> "Result":

@@ -35,6 +35,8 @@ class Update(TypedDict, total=False):
     messages: tuple[Message, ...]
     plan: Plan
     calls: tuple[Call, ...]
+    dropped: tuple[str, ...]
+    """The ids of calls to take out of the state, so that the plan comes to them again."""
     model_calls: int
     input_tokens: int
     output_tokens: int
@@ -58,6 +60,8 @@ class State:
     messages: tuple[Message, ...] = ()
     """This run's proposals and their outcomes, which follow the user's text."""
     plan: Plan = Plan(())  # noqa: RUF009 (it is frozen)
+    round: int = 0
+    """How many model calls came before `plan`."""
     calls: tuple[Call, ...] = ()
     model_calls: int = 0
     input_tokens: int = 0
@@ -78,6 +82,11 @@ class State:
         """The ids of the calls that wait for the requester's yes or no."""
         return [call.id for call in self.calls if call.awaited and call.awaited.scope is None]
 
+    @property
+    def expires(self) -> float | None:
+        """When the last of its open questions expires."""
+        return max((c.awaited.expires for c in self.calls if c.awaited), default=None)
+
     def merge(self, update: Update) -> "State":
         merged = object.__new__(State)  # `replace` would cost ten times as much, on every step
         fields = vars(merged)
@@ -86,6 +95,10 @@ class State:
             fields["messages"] = self.messages + update["messages"]
         if "calls" in update:
             fields["calls"] = tuple({c.id: c for c in self.calls + update["calls"]}.values())
+        if dropped := fields.pop("dropped", None):
+            fields["calls"] = tuple(call for call in fields["calls"] if call.id not in dropped)
+        if "plan" in update:
+            fields["round"] = fields["model_calls"]
         return merged
 
 

@@ -20,6 +20,7 @@ def result_json(result: Result) -> JsonObject:
         "model_calls": result.model_calls,
         "tokens": result.tokens,
         "latency_ms": round(result.latency_ms, 3),
+        "recorded": result.recorded,
     }
 
 

@@ -18,6 +18,11 @@ MESSAGES: dict[str, dict[str, str]] = {
         "a person has checked (call {id}).",
         "zh": "无法确定 {tool} 是否已生效，人工核实之前不会重试（调用 {id}）。",
     },
+    "unsure": {
+        "en": "I could not tell whether {tool} took effect. It is safe to ask for it again: "
+        "it will not be done twice (call {id}).",
+        "zh": "无法确定 {tool} 是否已生效。可以再次请求，不会重复执行（调用 {id}）。",
+    },
     "declined": {"en": "All right, I did not run {tool}.", "zh": "好的，未执行 {tool}。"},
     "rejected": {"en": "{tool} was not approved.", "zh": "{tool} 未获批准。"},
     "expired": {
@@ -70,12 +75,13 @@ MESSAGES: dict[str, dict[str, str]] = {
 _YES = (
     "yes|y|yeah|yep|sure|ok|okay|confirm|confirmed|i confirm|approve|go ahead|proceed|do it"
     "|确认|确定|是|是的|对|好|好的|可以|同意"
+    "|可以了|确认了|同意了"  # with 了 the others change their meaning: 对了 is "by the way"
 )
 _NO = (
     "no|n|nope|cancel|stop|don't|do not|never mind|nevermind"
-    "|取消|否|不|不是|不要|不用|不行|不同意|算了"
+    "|取消|否|不|不是|不要|不用|不行|不同意|算了|不了|不要了|不用了|取消了"
 )
-_POLITE = "please|thanks|thank you|谢谢|吧|了"
+_POLITE = "please|thanks|thank you|谢谢|吧"
 # Taking a statement for a question costs one model call. The reverse lets a rule take the answer.
 _QUESTION = re.compile(
     r"[?？](?![\w=])|\b(provide|specify|tell me|let me know|give me|send me|share|confirm|enter"

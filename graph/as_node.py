@@ -17,9 +17,10 @@ from ..core.loops import bridge
 from ..core.masking import masked
 from ..core.messages import Message, Turn
 from ..core.runs import Result
-from ..core.steps import state_after
+from ..core.steps import State, state_after
 from ..core.values import JsonObject, digest
 from ..core.wording import is_question, yes_or_no
+from ..plans.consent import may_decide, refusal_for
 from ..plans.feedback import note_of
 from ..runtime.app import App
 from . import commands
@@ -65,11 +66,12 @@ async def _visit(
     result = await start(app, request)
     # The parent reruns this node from the top, and `interrupt` gives its earlier answers in order.
     # So an answer is matched with the pause that it was given to, not with the latest.
+    shown = True
     for number in count():
         pauses = [step for step in result.steps if step.update.get("status") == "paused"]
         if number == len(pauses):
             break
-        result = await _settle_pause(app, result, pauses[number].index, caller)
+        result, shown = await _settle_pause(app, result, pauses[number].index, caller, shown)
     return _message(result)
 
 
@@ -98,7 +100,10 @@ async def _keyed(
     return replace(request, idempotency_key=key, marks=marks)
 
 
-async def _settle_pause(app: App, result: Result, index: int, requester: Caller) -> Result:
+async def _settle_pause(
+    app: App, result: Result, index: int, requester: Caller, shown: bool
+) -> tuple[Result, bool]:
+    """`shown` says that the question goes to the requester, and not back to an approver."""
     then = masked(state_after(result.steps[: index + 1]), result.secrets)
     waiting = {call.id: call.awaited.scope for call in then.calls if call.awaited}
     calls = [
@@ -113,17 +118,33 @@ async def _settle_pause(app: App, result: Result, index: int, requester: Caller)
         try:
             decisions, by = _decisions(answer, waiting, requester)
             if decisions is None:
-                return await commands.cancel(app, result.run_id, requester)
+                return await commands.cancel(app, result.run_id, requester), True
+            if not shown and isinstance(answer, str) and then.to_confirm:
+                shown = True
+                continue
+            _check_decides(then, decisions, requester, by)
             result = await commands.resume(app, result.run_id, decisions, by)
             if not by.is_same(requester):  # whose answer it is, with nothing masked
                 result = (await commands.load(app, result.run_id, requester)).result
         except Conflict:  # it was decided elsewhere meanwhile
-            return await commands.resume(app, result.run_id, None, requester)
+            return await commands.resume(app, result.run_id, None, requester), False
         except (Forbidden, InputError, NotFound) as error:
             # Ask again: raising would leave the parent with an answer that fails on every retry.
             problem = {"error": str(error)}
         if not problem and len(result.steps) > index + 1:
-            return result
+            return result, by.is_same(requester)
+
+
+def _check_decides(
+    then: State, decisions: Mapping[str, bool], requester: Caller, by: Caller
+) -> None:
+    """By the run as it stood at that pause, so that a rerun of the node skips the same answers."""
+    asked = {call.id: call.awaited for call in then.calls if call.awaited}
+    if not decisions or not asked.keys() >= decisions.keys():
+        raise InputError(f"The calls that wait for a decision are: {', '.join(asked)}.")
+    for id in decisions:
+        if not may_decide(asked[id], requester, by):
+            raise refusal_for(id, asked[id])
 
 
 def _decisions(

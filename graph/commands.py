@@ -10,22 +10,24 @@ from dataclasses import replace
 
 import pydantic_core
 
-from ..core.caller import OPERATOR, Caller
+from ..core.caller import ANONYMOUS, OPERATOR, Caller
 from ..core.errors import Conflict, Forbidden, InputError, NotFound
 from ..core.masking import masked
 from ..core.runs import Record, Result, Run
-from ..core.steps import Update
 from ..core.values import Json
-from ..plans.answers import report
 from ..plans.consent import may_decide, may_see
-from ..plans.outcomes import open_failures
 from ..runtime.app import App
-from ..runtime.session import Emit, Move, Session
+from ..runtime.session import Emit, Move, Reader, Session
 from ..store.base import Query
-from .going_on import end_early, go_on, holding
+from .doubts import close_with, reopening
+from .drive import drive
+from .expiry import end_expired, end_if_expired, may_have_expired
+from .going_on import end_early, go_on, resumed
+from .holding import holding
 from .request import check_caller
 from .start import begin
-from .turns import turn_of
+
+_SETTLED = "settled by a person"
 
 
 async def load(app: App, id: str, caller: Caller | None) -> Record:
@@ -41,6 +43,23 @@ async def load(app: App, id: str, caller: Caller | None) -> Record:
     if record is None:
         raise NotFound(f"There is no run or call with the id {id!r}.")
     return record
+
+
+async def look_up(app: App, id: str, caller: Caller | None) -> Record:
+    """As `load`, for showing: a pause that has expired is ended first."""
+    record = await load(app, id, caller)
+    if may_have_expired(record.run) and await end_if_expired(app, record.run):
+        return await load(app, id, caller)
+    return record
+
+
+async def find(app: App, query: Query, limit: int) -> list[Run]:
+    """For showing: pauses that have expired are ended first."""
+    runs = await app.store.find(query, limit)
+    if query.status == "failed" or any(map(may_have_expired, runs)):
+        await end_expired(app, query)
+        return await app.store.find(query, limit)
+    return runs
 
 
 def _for(caller: Caller | None, run: Run, result: Result) -> Result:
@@ -60,17 +79,24 @@ async def resume(
     decisions: Mapping[str, bool] | None,
     caller: Caller | None,
     emit: Emit | None = None,
+    *,
+    unattended: bool = False,
 ) -> Result:
+    """`unattended` says that the result goes to nobody, though `caller` may be the requester."""
     if not isinstance(decisions, Mapping | None):
         raise InputError("approve gives each call's decision, as in {tool_call_id: True}.")
     run = (await _original(app, run_id, caller)).run
+    asker = caller or (ANONYMOUS if decisions else None)
+    reader = Reader(emit) if asker and asker.is_same(run.caller) and not unattended else None
     async with holding(app, run) as hold:
         record = await load(app, run.id, caller)  # it may have moved on while we waited
         if not record.steps and not decisions:
             fresh = caller if caller and caller.is_same(run.caller) else run.caller
-            result = await begin(app, replace(run, caller=fresh), hold, emit)
+            result = await begin(app, replace(run, caller=fresh), hold, reader)
         else:
-            result = await go_on(app, record, hold, decisions=decisions, caller=caller, emit=emit)
+            result = await go_on(
+                app, record, hold, decisions=decisions, caller=caller, reader=reader
+            )
     return _for(caller, run, result)
 
 
@@ -117,19 +143,13 @@ async def settle(
                 session.keep_secret(tool, call)
         else:
             call = call.ended("error", "did_not_happen", "A person found that it had no effect.")
-        update: Update = {"calls": (call,)}
-        if ended := session.next == "end":
-            calls = session.state.merge(update).calls
-            update["answer"] = report(session, calls)
-            if not open_failures(calls) and all(c.status != "skipped" for c in calls):
-                update |= {"status": "done", "error": None}
-        session.add_step(
-            "execute", Move(session.next, "settled by a person", update, kind="outside")
-        )
-        turn = turn_of(session) if ended and run.thread else None
-        summary = session.summary()
-        await session.journal.save(summary, session.steps, durable=True, last=True, turn=turn)
-        return _for(caller, run, Record(summary, tuple(session.steps)).result)
+        if session.next != "end":  # a crash or an interruption cut it short
+            first: Move | None = resumed(session, _SETTLED, (call,))
+        else:
+            first = reopening(session, call)
+        if first and run.parent is None:
+            return _for(caller, run, await drive(session, first))
+        return _for(caller, run, await close_with(session, call, _SETTLED))
 
 
 def plain(value: object) -> Json:
@@ -143,15 +163,14 @@ def plain(value: object) -> Json:
 async def pending(app: App, caller: Caller | None, limit: int) -> list[Result]:
     """Paused runs with a question that this caller can still answer, newest first, masked."""
     check_caller(caller)
-    query = Query(tenant=caller.tenant if caller else None, status="paused", forks=False)
     found: list[Result] = []
-    while len(found) < limit and (runs := await app.store.find(query, 100)):
-        for run in runs:
-            record = await app.store.get(run.id)
-            if record and _can_answer(record, caller):
-                found.append(masked(record.result, run.secrets))
-        query = replace(query, before=(runs[-1].started, runs[-1].id))
-    return found[:limit]
+    for run in await end_expired(app, Query(tenant=caller.tenant if caller else None)):
+        if len(found) == limit:
+            break
+        record = await app.store.get(run.id)
+        if record and _can_answer(record, caller):
+            found.append(masked(record.result, run.secrets))
+    return found
 
 
 def _can_answer(record: Record, caller: Caller | None) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -35,6 +35,8 @@ class Request:
     instructions: str = ""
     marks: tuple[str, ...] = ()
     background: bool = False
+    connected: Callable[[], Awaitable[bool]] | None = None
+    """Whether its client is still there, if it can leave without stopping the run."""
 
 
 async def new_run(app: App, request: Request) -> Run:
@@ -46,14 +48,14 @@ async def new_run(app: App, request: Request) -> Run:
             f"Call {request.tool}.",
             PlannedCall(request.tool, request.arguments or {}, "#1"),
         )
-    seed = secrets.token_hex(20)
+    seed, started = secrets.token_hex(20), time.time()
     text, refusal = (text, None) if call else await _checked_text(app, text, request.caller)
     given = (request.text, request.thread, request.tool, request.arguments, request.conversation)
     return Run(
         id=f"run_{seed[16:]}" if key is None else run_id_of(request.caller, key),
         text=text,
         caller=request.caller,
-        started=time.time(),
+        started=started,
         today=date.today().isoformat(),
         seed=seed[:16],
         thread=request.thread,

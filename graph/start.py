@@ -10,24 +10,27 @@ from ..core.secrets import storable
 from ..core.wording import yes_or_no
 from ..runtime.app import App
 from ..runtime.leases import Hold
-from ..runtime.session import Emit, Session
+from ..runtime.session import Emit, Reader, Session
 from ..store.base import Commit
 from .drive import drive
-from .going_on import answer_question, go_on, holding
+from .going_on import go_on
+from .holding import holding
+from .replies import as_reply
 from .request import Request, new_run
-from .turns import LATEST, awaiting_confirmation
+from .turns import LATEST, awaiting_confirmation, last_shown
 
 
 async def start(app: App, request: Request, emit: Emit | None = None) -> Result:
     run = await new_run(app, request)
+    reader = Reader(emit, request.connected)
     keyed = request.idempotency_key is not None
     if run.thread is None and not keyed:
-        return await begin(app, run, None, emit, request.history)
+        return await begin(app, run, None, reader, request.history)
     async with holding(app, run) as hold:
         earlier = await _same_request(app, run) if keyed else None
         if earlier and earlier.steps:
-            return await go_on(app, earlier, hold, caller=run.caller, emit=emit)
-        return await begin(app, earlier.run if earlier else run, hold, emit, request.history)
+            return await go_on(app, earlier, hold, caller=run.caller, reader=reader)
+        return await begin(app, earlier.run if earlier else run, hold, reader, request.history)
 
 
 async def accept(app: App, request: Request) -> Result:
@@ -51,7 +54,11 @@ async def accept(app: App, request: Request) -> Result:
 
 
 async def begin(
-    app: App, run: Run, hold: Hold | None, emit: Emit | None, history: Sequence[Turn] | None = None
+    app: App,
+    run: Run,
+    hold: Hold | None,
+    reader: Reader | None,
+    history: Sequence[Turn] | None = None,
 ) -> Result:
     """Run from the top. On a thread, `hold` is its lease."""
     turns: Sequence[Turn] = ()
@@ -59,13 +66,13 @@ async def begin(
         turns = hold.lease.turns
         if run.input_digest and yes_or_no(run.text) is not None:  # it may repeat an older answer
             turns = await app.store.turns(run.thread_key, max(app.limits.history_turns, LATEST))
-        if settled := await _as_reply(app, run, turns, hold, emit):
+        if settled := await as_reply(app, run, turns, hold, reader):
             return settled
         if history is None and len(turns) < LATEST and not awaiting_confirmation(turns):
             history = turns  # that is the whole thread, so `inject` need not read it again
-    if latest := (turns if history is None else history)[-1:]:
-        run = replace(run, after_question=latest[0].asked, after_menu=latest[0].menu)
-    session = Session(app, Record(run, ()), hold, emit)
+    if latest := last_shown(turns if history is None else history):
+        run = replace(run, after_question=latest.asked, after_menu=latest.menu)
+    session = Session(app, Record(run, ()), hold, reader)
     session.given_turns = history
     return await drive(session)
 
@@ -75,25 +82,3 @@ async def _same_request(app: App, run: Run) -> Record | None:
     if earlier and earlier.run.input_digest != run.input_digest:
         raise Conflict("This idempotency key was already used with different input.")
     return earlier
-
-
-async def _as_reply(
-    app: App, run: Run, turns: Sequence[Turn], hold: Hold, emit: Emit | None
-) -> Result | None:
-    """If the thread was asked for a yes or no: settle that, or cancel it for anything else."""
-    key = f"{run.id}:{run.input_digest}" if run.input_digest else ""
-    for turn in turns:
-        if turn.reply_key.startswith(run.id):  # sent again, it must not answer the next question
-            if turn.reply_key != key:
-                raise Conflict("This idempotency key was already used with different input.")
-            if record := await app.store.get(turn.run_id):
-                return record.result
-    paused = awaiting_confirmation(turns)
-    if paused is None or (record := await app.store.get(paused)) is None:
-        return None
-    moved_on = turns[-1].run_id != paused and not (key and key == record.run.reply_key)
-    if record.run.status == "running" and moved_on:  # it crashed after its answer came
-        return None
-    # A background run was sent before the question was asked, or it would have acted at once.
-    plain = None if run.call or run.background or run.refusal else yes_or_no(run.text)
-    return await answer_question(app, record, hold, run, plain, key, emit)

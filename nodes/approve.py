@@ -12,5 +12,5 @@ async def approve(session: Session) -> Move:
     # Straight from `execute`, every call that could run has run.
     if denied or session.steps[-1].kind == "outside":
         return Move("execute", f"{len(denied)} denied" if denied else "decided", {"calls": denied})
-    answer = question(session, [call for call in state.calls if call.round == state.model_calls])
+    answer = question(session, state.calls)
     return Move("approve", "paused for consent", {"status": "paused", "answer": answer})

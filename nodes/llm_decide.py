@@ -10,7 +10,7 @@ from ..core.wording import is_question
 from ..llm.reply import read_reply
 from ..llm.request import build_messages
 from ..plans.answers import report
-from ..plans.outcomes import open_failures
+from ..plans.outcomes import failed_effects, open_failures
 from ..plans.proposals import plan_of
 from ..plans.shadows import verdicts
 from ..runtime.checks import ask
@@ -75,13 +75,12 @@ async def _system(session: Session, last: bool) -> str:
 
 def _answer(session: Session, text: str) -> Move:
     calls = session.state.calls
-    asked = is_question(text)
-    # A call that only lacked a value is no failure once the user is asked for it.
-    failures = [c for c in open_failures(calls) if not (asked and c.status == "invalid")]
+    failures = open_failures(calls)
+    update: Update = {"status": "failed" if failures else "done", "asked": is_question(text)}
     # Whatever the model says, the user must learn that a side effect did not go as planned.
-    if effects := [call for call in failures if call.effect]:
+    if effects := failed_effects(calls):
         text = f"{text}\n\n{report(session, effects)}".rstrip()
-    update: Update = {"status": "failed" if failures else "done", "answer": text, "asked": asked}
+    update["answer"] = text
     if failures:
         update["error"] = failures[-1].error_type
     return Move("end", "answered", update)

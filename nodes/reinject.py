@@ -12,11 +12,12 @@ from ..tools.catalog import SEARCH_TOOL
 
 async def reinject(session: Session) -> Move:
     app, state = session.app, session.state
-    calls = [call for call in state.calls if call.round == state.model_calls]
+    calls = [call for call in state.calls if call.round == state.round]
     update: Update = {}
     if any(call.attempts and _is(session, call, "untrusted") for call in calls):
         update["untrusted"] = True
-    if state.path == "fast":
+    # After a settlement, the model has had its say on these calls already.
+    if state.path == "fast" or not state.messages[-1].proposals:
         return _reply(session, update)
 
     proposals = state.messages[-1].proposals
@@ -47,7 +48,8 @@ def _reply(session: Session, update: Update) -> Move:
     state = session.state
     failures = open_failures(state.calls)
     # Of earlier rounds, which only the model has seen, tell the side effects and the failures.
-    told = [c for c in state.calls if c.round == state.model_calls or c.effect or c in failures]
+    earlier = [c for c in state.calls if (c.effect and c.status != "skipped") or c in failures]
+    told = [call for call in state.calls if call.round == state.round or call in earlier]
     update["answer"] = report(session, told)
     update["status"] = "failed" if failures else "done"
     if failures:

@@ -9,9 +9,11 @@ from ..runtime.session import Session
 from ..tools.catalog import PLAN_TOOL
 from ..tools.tool import Tool
 
+_UNCHECKED = "unchecked"
+
 
 def call_id(session: Session, place: str) -> str:
-    return mint_call_id(session.run.seed, session.state.model_calls, place)
+    return mint_call_id(session.run.seed, session.state.round, place)
 
 
 def new_call(session: Session, planned: PlannedCall, place: str, arguments: JsonObject) -> Call:
@@ -23,8 +25,10 @@ def new_call(session: Session, planned: PlannedCall, place: str, arguments: Json
         arguments,
         version=tool.version if tool else "1" if planned.tool == PLAN_TOOL else None,
         place=place,
-        round=session.state.model_calls,
+        round=session.state.round,
         proposal=planned.proposal,
+        # Even a write that never runs is known for one. `admitted` gives it its digest.
+        effect=_UNCHECKED if tool and not tool.read_only else None,
         repairs=planned.repairs,
     )
     if tool and tool.secret_paths:

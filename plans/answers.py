@@ -10,7 +10,7 @@ from ..core.values import clip, dumps
 from ..runtime.session import Session
 from ..tools.catalog import SEARCH_TOOL
 from .admission import with_defaults
-from .outcomes import is_failure, open_failures
+from .outcomes import failed_effects, is_failure, open_failures
 from .workflow import Workflow
 
 _QUIET = ("condition", "repeated", "repeated_failure", "not_reached", "step_failed", "step_refused")
@@ -47,7 +47,10 @@ def question(session: Session, calls: Sequence[Call]) -> str:
         }
         pairs = (f"{dumps(k)[1:-1]}={dumps(masked(v, session.secrets))}" for k, v in shown.items())
         lines.append(_visible(f"- {call.tool}({', '.join(pairs)})"))
-    done = report(session, [call for call in calls if call.effect and call.started])
+    # Whoever is asked may never see the run's end, so this tells of every side effect that failed.
+    ran = [c for c in calls if c.effect and c.started and c.round == session.state.round]
+    told = {call.id for call in (*ran, *failed_effects(calls))}
+    done = report(session, [call for call in calls if call.id in told])
     asking = session.say("confirm" if to_confirm else "approval", calls="\n".join(lines))
     return f"{done}\n{asking}" if done else asking
 
@@ -62,6 +65,8 @@ def _line(session: Session, call: Call, calls: Sequence[Call]) -> str:
         return _success(session, call, calls)
     if call.error_type in ("declined", "rejected", "expired"):
         key = call.error_type
+    elif call.status == "unknown" and (tool := session.app.catalog.of(call)) and tool.idempotent:
+        key = "unsure"
     else:
         key = call.status if call.status in ("error", "unknown") else "invalid"
     return session.say(key, tool=call.tool, error=call.error, id=call.id)

@@ -92,9 +92,13 @@ def _check_repeated(call: Call, approved: bool, requester: Caller, caller: Calle
         return
     if theirs and not call.awaited:
         raise Conflict(f"Call {call.id} is no longer waiting: it is {call.status}.")
-    if (scope := (call.awaited or call.consents[-1]).scope) is None:
-        raise Forbidden(f"Only the requester can confirm call {call.id}.")
-    raise Forbidden(f"Call {call.id} needs another caller, who holds the scope {scope!r}.")
+    raise refusal_for(call.id, call.awaited or call.consents[-1])
+
+
+def refusal_for(call_id: str, consent: Consent) -> Forbidden:
+    if consent.scope is None:
+        return Forbidden(f"Only the requester can confirm call {call_id}.")
+    return Forbidden(f"Call {call_id} needs another caller, who holds the scope {consent.scope!r}.")
 
 
 def denial(call: Call, now: float) -> Call | None:

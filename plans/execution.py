@@ -7,7 +7,7 @@ calls that have ended, and goes on from there.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,14 +15,15 @@ from ..core.calls import Call, PlannedCall
 from ..core.values import Json, JsonObject
 from ..runtime.session import Move, Session
 from ..tools.tool import Tool
-from .admission import admitted, call_id, find_tool, new_call, with_defaults
+from .admission import admitted, call_id, find_tool, new_call
 from .check import arguments_for
 from .consent import consents_for
 from .expressions import ExpressionError, holds, names
 from .outcomes import REFUSED, may_have_happened, with_lost_tries
-from .performing import checked, perform, save_outcome
+from .performing import checked, checked_again, perform, save_outcome
 from .references import filled, needs
 from .repeats import repeat_of
+from .size import calls_needed, calls_of, over_the_limit
 from .workflow import Workflow, alternatives
 
 
@@ -55,6 +56,8 @@ class Execution:
         self._reads_wait = False
         self._halted: Literal["failed", "refused"] | None = None
         self._lost = False
+        self._within: str | None = None
+        """The `effect` of the outermost workflow with side effects that is under way."""
 
     async def steps(
         self, plan: Sequence[PlannedCall], given: JsonObject, prefix: str = ""
@@ -125,9 +128,15 @@ class Execution:
                 raise ExpressionError(f"for_each has {len(items)} items, and the limit is {limit}")
         except ExpressionError as error:
             return self._unresolved(step, place, error)
+        if writes and call_id(self._session, f"{place}[0]") not in self.calls:
+            needed = calls_needed(self._session, [step], scope, place)
+            if problem := over_the_limit(self._session, self.calls.values(), needed):
+                call = new_call(self._session, step, place, step.arguments)
+                return self._outcome(self._note(call.ended("invalid", "too_many_calls", problem)))
 
-        def one(index: int) -> Awaitable[Outcome]:
-            return self._conditional(step, {**scope, "item": items[index]}, f"{place}[{index}]")
+        async def one(index: int) -> Outcome:
+            await asyncio.sleep(0)  # items that are left out never wait, so a deadline could not act
+            return await self._conditional(step, {**scope, "item": items[index]}, f"{place}[{index}]")
 
         if writes:
             outcomes = []
@@ -160,6 +169,7 @@ class Execution:
         call = self.calls.get(id := call_id(session, place))
         if call and call.settled:
             return self._outcome(call)
+        waited = call is not None
         if call:  # its arguments are final: consent was asked for them, or an attempt was made
             tool = session.app.catalog.of(call)
             call = admitted(session, tool, replace(call, status="pending"))
@@ -180,7 +190,20 @@ class Execution:
             return WAITING
         if self._reads_wait if tool.read_only else self.waiting:
             return WAITING
-        return await self._run(tool, call)
+        if not session.app.checks.call or self._has_begun(call):
+            return await self._run(tool, call)
+        # What the checks saw may have changed while the call waited for a person or for its turn.
+        async with session.app.runner.turn(tool) as queued:
+            if (waited or queued) and not self._stopped(tool, call):
+                call = await checked_again(session, tool, call, arguments_for(tool, step, scope))
+            return self._outcome(self._note(call)) if call.settled else await self._run(tool, call)
+
+    def _has_begun(self, call: Call) -> bool:
+        """Of a workflow that paused or was cut short among its steps."""
+        inside = f"{call.place}/"
+        return any(
+            c.round == call.round and c.place.startswith(inside) for c in self.calls.values()
+        )
 
     async def _prepared(self, tool: Tool | None, call: Call) -> Call:
         session = self._session
@@ -188,8 +211,11 @@ class Execution:
             call = await checked(session, tool, call)
         if tool is None or call.settled:
             return call
-        if len(self.calls) >= (limit := session.app.limits.max_calls):
-            return call.ended("error", "too_many_calls", f"A run may make {limit} calls at most.")
+        # A workflow's steps count, and it is refused as a whole before any of them runs.
+        if not (isinstance(tool, Workflow) and self._has_begun(call)):
+            needed = calls_of(session, tool, call.arguments)
+            if problem := over_the_limit(session, self.calls.values(), needed):
+                return call.ended("error", "too_many_calls", problem)
         if repeated := repeat_of(tool, call, self.calls.values()):
             return repeated
         if consents := consents_for(session, tool, call):
@@ -212,6 +238,8 @@ class Execution:
             await save_outcome(session)
         if isinstance(tool, Workflow):
             return await self._workflow(tool, call)
+        if self._within and not tool.read_only:
+            call = replace(call, within=self._within)
         self._note(call)  # so that calls are listed in the order that they started
         cancelled = _cancellations()
         call = self._note(await perform(session, tool, call))
@@ -221,13 +249,17 @@ class Execution:
 
     async def _workflow(self, workflow: Workflow, call: Call) -> Outcome:
         session, started = self._session, time.time()
-        inputs = {
-            **dict.fromkeys(workflow.schema.get("properties", ())),  # null, if left out
-            **with_defaults(workflow, call),
-            **workflow.bound_arguments(session.run.caller),
-        }
+        if call.effect and not self._has_begun(call) and await session.is_half_done(call):
+            why = "A step of an earlier try may have taken effect. A person must check that first."
+            return self._outcome(self._note(call.ended("denied", "unsettled", why)))
+        given = {"input": workflow.inputs(call.arguments, session.run.caller)}
         with session.app.observer.spans.tool(call) as span:
-            outcomes = await self.steps(workflow.plan, {"input": inputs}, f"{call.place}/")
+            outer = self._within
+            if call.effect:  # it runs alone, so no other step is under way
+                self._within = outer or call.effect
+            outcomes = await self.steps(workflow.plan, given, f"{call.place}/")
+            if call.effect:
+                self._within = outer
             kind = _worst(list(outcomes.values())).kind
             if kind == "waiting":
                 return WAITING

@@ -1,5 +1,6 @@
 """What the outcomes of a run's calls add up to."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,41 +19,82 @@ def is_failure(call: Call) -> bool:
 
 def may_have_happened(call: Call) -> bool:
     """Of a side effect that did not end `ok`."""
-    doubtful = ("timeout", "connection_lost", "withheld", "unsettled", "interrupted")
-    errors = (call.error_type, *(attempt.error_type for attempt in call.attempts))
-    return call.status == "unknown" or any(error in doubtful for error in errors)
+    return call.status == "unknown" or call.error_type in ("withheld", "unsettled")
 
 
 def with_lost_tries(call: Call, before: Call) -> Call:
     """Whatever stops an idempotent call's retry, a try that was cut short may have acted."""
     lost = tuple(attempt for attempt in before.attempts if attempt.error_type == "interrupted")
-    if not lost:
+    if not (lost or call.key):
         return call
     call = replace(call, attempts=(*lost, *(a for a in call.attempts if a not in lost)))
-    if not call.settled or call.status == "ok" or call.error_type == "interrupted":
+    if not call.settled or call.status in ("ok", "unknown") or call.error_type == "withheld":
         return call
-    why = f"It was cut short, and may have taken effect. Trying again did not help: {call.error}"
-    return call.ended("error", "interrupted", why)
+    why = f"An earlier try may have taken effect. Trying again did not help: {call.error}"
+    return call.ended("unknown", "interrupted", why)
 
 
 def open_failures(calls: Sequence[Call]) -> list[Call]:
     """The failures that no fallback and no later round made good."""
-    return [call for call in calls if is_failure(call) and not _made_good(call, calls)]
+    failures = [call for call in calls if is_failure(call)]
+    if not failures:
+        return []
+    done = [call for call in calls if call.status == "ok" or call.error_type == "repeated"]
+    corrected = _corrected(calls, done)
+    return [c for c in failures if c.id not in corrected and not _made_good(c, done)]
 
 
-def _made_good(failed: Call, calls: Sequence[Call]) -> bool:
+def failed_effects(calls: Sequence[Call]) -> list[Call]:
+    """The open failures of side effects, with the steps that made a workflow fail."""
+    failures = open_failures(calls)
+    flows = tuple(f"{call.round}{call.place}/" for call in failures if call.effect)
+    return [c for c in failures if c.effect or f"{c.round}{c.place}".startswith(flows)]
+
+
+def _made_good(failed: Call, done: Sequence[Call]) -> bool:
     if failed.status == "unknown":
         return False
-    for call in calls:
-        if call.status != "ok" and call.error_type != "repeated":
-            continue
+    for call in done:
         if call.round == failed.round and call.place.endswith("!"):
             first = call.place.rstrip("!")
             if failed.place.rstrip("!") == first or failed.place.startswith(f"{first}/"):
                 return True
-        # Only the same tool makes good a side effect. For a read, the model may find another way.
+        # Only the very same call makes good a side effect. For a read, any other way will do.
         elif call.round > failed.round and call.tool != SEARCH_TOOL:
-            is_effect = failed.effect or failed.status == "denied"
-            if call.tool == failed.tool or not is_effect:
+            if failed.effect:
+                if call.effect == failed.effect:
+                    return True
+            elif call.tool == failed.tool or failed.status != "denied":
                 return True
     return False
+
+
+def _corrected(calls: Sequence[Call], done: Sequence[Call]) -> set[str]:
+    """The ids of invalid writes that were sent again with only their faults changed.
+
+    A later call stands for one call of a round. Those that had no fault get theirs first.
+    """
+    rejected = [c for c in calls if c.effect and c.error_type == "not_reached"]
+    rejected += [c for c in calls if c.effect and c.status == "invalid"]
+    corrections: dict[tuple[int, str], str] = {}
+    for wrong in rejected:
+        for call in done:
+            if (wrong.round, call.id) not in corrections and _corrects(call, wrong):
+                corrections[wrong.round, call.id] = wrong.id
+                break
+    return set(corrections.values())
+
+
+def _corrects(call: Call, wrong: Call) -> bool:
+    if call.round <= wrong.round or call.tool != wrong.tool:
+        return False
+    blamed = set(re.findall(r"[\w-]+", wrong.error or "")) if wrong.status == "invalid" else ()
+    return all(
+        name in blamed or "${" in str(value) or _plain(call.arguments.get(name)) == _plain(value)
+        for name, value in wrong.arguments.items()
+    )
+
+
+def _plain(value: object) -> str:
+    """Before its repair, 12 may have been "12" or 12.0."""
+    return str(value).lower().removesuffix(".0")

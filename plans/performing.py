@@ -7,6 +7,7 @@ import pydantic_core
 
 from ..core.calls import Attempt, Call
 from ..core.errors import LeaseLost, Refusal, StoreError
+from ..core.values import JsonObject
 from ..runtime.checks import ask
 from ..runtime.session import Move, Session
 from ..telemetry.logs import log
@@ -31,7 +32,23 @@ async def checked(session: Session, tool: Tool, call: Call) -> Call:
     return call
 
 
+async def checked_again(session: Session, tool: Tool, call: Call, asked: JsonObject) -> Call:
+    """Just before it starts. The checks get the arguments as `asked`, like the first time."""
+    again = admitted(session, tool, replace(call, arguments=asked))
+    if not again.settled:
+        again = await checked(session, tool, again)
+    if again.settled:
+        return replace(again, arguments=call.arguments, effect=call.effect, repairs=call.repairs)
+    if again.arguments == call.arguments:
+        return call
+    if not (call.consents or call.attempts):
+        return replace(call, arguments=again.arguments, effect=again.effect)
+    return call.ended("denied", "refused", "A check changed its arguments after they were agreed.")
+
+
 async def perform(session: Session, tool: Tool, call: Call) -> Call:
+    if not tool.read_only and (call := await _after_twins(session, tool, call)).settled:
+        return call
     try:
         context = await session.context(call)
     except Exception as error:
@@ -54,12 +71,28 @@ async def perform(session: Session, tool: Tool, call: Call) -> Call:
     return call
 
 
+async def _after_twins(session: Session, tool: Tool, call: Call) -> Call:
+    """If the same call is in doubt, this one takes its key, or else is refused."""
+    try:
+        twin = await session.lost_twin(call)
+    except StoreError:
+        return _unrecorded(session, call)
+    if twin is None:
+        return call
+    if tool.idempotent:
+        return replace(call, key=call.key or twin.key or twin.id)
+    why = f"The same call ({twin.id}) may have taken effect. A person must check that first."
+    return call.ended("denied", "unsettled", why)
+
+
+def _unrecorded(session: Session, call: Call) -> Call:
+    log(logging.ERROR, "store_error", session.run, tool_call_id=call.id)
+    return call.ended("error", "store_error", "It could not be recorded, so it did not run.")
+
+
 async def _record_intent(session: Session, tool: Tool, call: Call) -> Call | None:
     """The call, ended, if it must not start."""
     try:
-        if not tool.repeatable and (twin := await session.lost_twin(call)):
-            why = f"The same call ({twin}) may have taken effect. A person must check that first."
-            return call.ended("denied", "unsettled", why)
         intent = replace(call, status="running")
         session.add_step(
             "execute",
@@ -70,8 +103,7 @@ async def _record_intent(session: Session, tool: Tool, call: Call) -> Call | Non
     except LeaseLost:
         raise
     except StoreError:
-        log(logging.ERROR, "store_error", session.run, tool_call_id=call.id)
-        return call.ended("error", "store_error", "It could not be recorded, so it did not run.")
+        return _unrecorded(session, call)
     del session.noted[call.id]
     session.journal.has_effects = True
     return None

@@ -28,7 +28,6 @@ def _same_write(tool: Tool, call: Call, earlier: Collection[Call]) -> Call | Non
             continue
         if twin.round == call.round and any(mark in call.place for mark in "[/"):
             continue  # a workflow or a `for_each` may well mean to make one call twice
-        # A new call has a new key, so even an idempotent tool would act again.
         doubtful = not tool.idempotent or may_have_happened(twin)
         ran = twin.status == "ok" or (twin.attempts and doubtful)
         if ran or twin.awaited or twin.error_type in REFUSED:

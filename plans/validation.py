@@ -5,12 +5,16 @@ from ..runtime.session import Session
 from ..tools.catalog import PLAN_TOOL
 from .admission import admitted, find_tool, new_call, refusal
 from .check import problems_of
+from .size import calls_needed, over_the_limit
 from .workflow import alternatives
 
 
 def rejected_calls(session: Session, plan: tuple[PlannedCall, ...]) -> tuple[Call, ...]:
     """None if the plan is sound. Otherwise all of its calls, ended: those at fault say why."""
-    faults = {step.id: fault for step in plan if (fault := _fault(session, step, len(plan)))}
+    faults = {step.id: fault for step in plan if (fault := _fault(session, step))}
+    needed = 0 if faults else calls_needed(session, plan, {})
+    if needed and (size := over_the_limit(session, session.state.calls, needed)):
+        return tuple(_as_written(session, s).ended("invalid", "too_many_calls", size) for s in plan)
     steps = [step for step in plan if not step.literal]
     if steps and not faults:
         named = (each for step in steps for each in alternatives(step))
@@ -27,13 +31,11 @@ def rejected_calls(session: Session, plan: tuple[PlannedCall, ...]) -> tuple[Cal
     )
 
 
-def _fault(session: Session, step: PlannedCall, size: int) -> Call | None:
+def _fault(session: Session, step: PlannedCall) -> Call | None:
     call, tool = _as_written(session, step), find_tool(session, step)
     if step.problem and (tool or step.tool == PLAN_TOOL):
         kind = "invalid_plan" if step.tool == PLAN_TOOL else "unreadable_arguments"
         return call.ended("invalid", kind, step.problem)
-    if size > (limit := session.app.limits.max_calls):
-        return call.ended("invalid", "too_many_calls", f"A run may make {limit} calls at most.")
     if step.literal:
         call = session.validated[call.id] = admitted(session, tool, call)
         return call if call.settled else None

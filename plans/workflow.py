@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+from ..core.caller import Caller
 from ..core.calls import PlannedCall
 from ..core.errors import ConfigError
 from ..core.replies import check_template
@@ -43,6 +44,11 @@ class Workflow(Tool):
                 raise ConfigError("cache, retries and concurrency are options of its steps' tools")
         except (PlanError, ConfigError) as error:
             raise ConfigError(f"Workflow {self.name!r}: {error}.") from None
+
+    def inputs(self, arguments: JsonObject, caller: Caller) -> JsonObject:
+        """What its steps read as `input`. An argument that was left out is its default, or null."""
+        left_out = {**dict.fromkeys(self.schema.get("properties", ())), **self.arguments.defaults}
+        return {**left_out, **arguments, **self.bound_arguments(caller)}
 
 
 def _named(steps: Any) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ..core.errors import ConfigError
+from ..core.tasks import in_own_task
 
 Check: TypeAlias = Callable[..., Any]
 
@@ -32,4 +33,4 @@ def listed(checks: Check | Sequence[Check] | None, option: str) -> tuple[Check, 
 async def ask(function: Callable[..., Any], *arguments: object) -> Any:
     """Call a user's function, sync or async."""
     value = function(*arguments)
-    return await value if inspect.isawaitable(value) else value
+    return await in_own_task(lambda: value) if inspect.isawaitable(value) else value

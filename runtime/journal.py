@@ -24,7 +24,7 @@ _PATIENCE = 5.0
 class Journal:
     def __init__(self, app: App, run_id: str, hold: Hold | None, saved: int) -> None:
         self._app = app
-        self._hold = hold
+        self.hold = hold
         self._saved = saved
         self._on_lost = partial(app.leases.stop, run_id, "lease_lost")
         self.definitions: dict[str, JsonObject] = {}
@@ -45,12 +45,12 @@ class Journal:
         turn: Turn | None = None,
     ) -> None:
         app = self._app
-        if self._hold is None and not last:  # a run that is written only once needs no lease
-            self._hold = await app.leases.take(run.lease_key, app.limits.lease_ttl, _PATIENCE)
-            self._hold.on_lost = self._on_lost
+        if self.hold is None and not last:  # a run that is written only once needs no lease
+            self.hold = await app.leases.take(run.lease_key, app.limits.lease_ttl, _PATIENCE)
+            self.hold.on_lost = self._on_lost
         if run.caller.attributes:
             run = replace(run, caller=storable(run.caller))
-        lease = self._hold.lease if self._hold else None
+        lease = self.hold.lease if self.hold else None
         unsaved, release = (
             tuple(steps[self._saved :]),
             last and lease is not None and not self.keeps_lease,
@@ -59,8 +59,8 @@ class Journal:
         await self._commit(Commit(run, unsaved, lease, turn, self.definitions, durable, release))
         if durable:  # a database that crashes forgets the other commits, so they are sent again
             self._saved, self.definitions = count, {}
-        if self._hold and release:
-            self._hold.released()
+        if self.hold and release:
+            self.hold.released()
 
     async def _commit(self, commit: Commit) -> None:
         failures, give_up = 0, time.monotonic() + (_PATIENCE if self.has_effects else 0)
@@ -74,5 +74,5 @@ class Journal:
             await asyncio.sleep(min(backoff(failures), 0.5))
 
     async def close(self) -> None:
-        if self._hold and not self.keeps_lease:
-            await self._hold.release()
+        if self.hold and not self.keeps_lease:
+            await self.hold.release()

@@ -21,6 +21,8 @@ class _Line:
     """Those in this process who want one lease, in the order that they came."""
 
     gate: Gate = field(default_factory=lambda: Gate(1))
+    passed: int = 0
+    """How many have had the lease and let it go."""
 
 
 class Hold:
@@ -28,6 +30,8 @@ class Hold:
 
     def __init__(self, store: Store, lease: Lease, ttl: float, line: _Line) -> None:
         self.lease = lease
+        self.overlapped = False
+        """Whoever had it before was still at work when it was asked for."""
         self.on_lost: Callable[[], None] = lambda: None
         self._store = store
         self._ttl = ttl
@@ -53,6 +57,7 @@ class Hold:
         """The store has let go of it, so let the next in line have it."""
         if self._line:
             self._timer.cancel()
+            self._line.passed += 1
             self._line.gate.leave()
             self._line = None
 
@@ -89,6 +94,7 @@ class Leases:
     ) -> Hold:
         with self._lock:
             line = self._lines.setdefault(key, _Line())
+            passed = line.passed
         if evict and evict not in self.running:  # those in line wait for the run that it stops
             line = _Line()
         give_up = asyncio.get_running_loop().time() + wait
@@ -98,12 +104,17 @@ class Leases:
                 await line.gate.enter()
         except TimeoutError:
             raise busy from None
+        before = None
         try:
             while not (lease := await self._store.acquire(key, ttl, evict=evict, turns=turns)):
+                if turns and before is None:  # a holder that has died adds no turn
+                    before = tuple(await self._store.turns(key, 1))
                 if asyncio.get_running_loop().time() >= give_up:
                     raise busy
                 await asyncio.sleep(random.uniform(0.2, 1) * _POLL_SECONDS)
         except BaseException:
             line.gate.leave()
             raise
-        return Hold(self._store, lease, ttl, line)
+        hold = Hold(self._store, lease, ttl, line)
+        hold.overlapped = line.passed != passed or before not in (None, lease.turns[-1:])
+        return hold

@@ -1,8 +1,9 @@
 """One run while it is under way."""
 
 import asyncio
+import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, TypeAlias
@@ -18,6 +19,7 @@ from ..core.steps import Next, Node, Step, StepKind, Update
 from ..core.values import JsonObject
 from ..llm.definitions import Definition
 from ..llm.history import recall_of
+from ..store.base import Query
 from ..tools.tool import Tool
 from .app import App
 from .checks import ask
@@ -28,6 +30,18 @@ Event: TypeAlias = Step | Token | Result
 Emit: TypeAlias = Callable[[Event], None]
 
 _UNSET: Any = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """The requester, waiting for the answer."""
+
+    emit: Emit | None = None
+    connected: Callable[[], Awaitable[bool]] | None = None
+    """Whether they are still there, if they can leave without stopping the run."""
+
+    async def is_there(self) -> bool:
+        return self.connected is None or await self.connected()
 
 
 @dataclass(slots=True)
@@ -47,7 +61,7 @@ class Move:
 
 class Session:
     def __init__(
-        self, app: App, record: Record, hold: Hold | None = None, emit: Emit | None = None
+        self, app: App, record: Record, hold: Hold | None = None, reader: Reader | None = None
     ) -> None:
         self.app = app
         self.run = record.run
@@ -67,7 +81,9 @@ class Session:
         self.streamed = ""
         self.timeout: asyncio.Timeout | None = None
         self.stopped_by = "deadline"
-        self.emit = emit
+        self.reader = reader
+        """`None` if the answer goes to somebody else, such as an approver or a worker."""
+        self.emit = reader.emit if reader else None
         self._loop = asyncio.get_running_loop()
         self._app_objects = _UNSET
         self._born = self._mark = time.perf_counter()
@@ -133,6 +149,7 @@ class Session:
             tokens=state.input_tokens + state.output_tokens,
             latency_ms=self.run.latency_ms + self.seconds * 1000,
             updated=time.time(),
+            expires=state.expires if state.status == "paused" else None,
             secrets=tuple(sorted(self.secrets)),
         )
 
@@ -192,19 +209,35 @@ class Session:
             self._app_objects = asyncio.ensure_future(ask(make, run.caller)) if make else None
         # One task, so that parallel calls share what the function makes.
         objects = self._app_objects and await self._app_objects
-        return Context(run.caller, call.id, run.id, run.thread, objects)
+        return Context(run.caller, call.id, run.id, run.thread, objects, call.key or call.id)
 
     async def run_tool(self, tool: Tool, call: Call, context: Context) -> Call:
         return await self.app.runner.run(tool, call, context, self.deadline)
 
-    async def lost_twin(self, call: Call) -> str | None:
-        """The id of the same call by this caller whose outcome is lost, if there is one."""
+    async def lost_twin(self, call: Call) -> Call | None:
+        """The same call by this caller whose outcome is lost, if there is one."""
         while True:
             twins = await self.app.store.open_effects(call.effect or "")
             twins = [twin for twin in twins if twin.call_id != call.id]
-            if lost := next((twin for twin in twins if twin.lost), None):
-                return lost.call_id
+            for twin in twins:
+                if twin.lost and (record := await self.app.store.get(twin.run_id)):
+                    return next(c for c in record.state.calls if c.id == twin.call_id)
             # One that runs in another process may have died with it: its lease will tell.
             if all(twin.run_id in self.app.leases.running for twin in twins):
                 return None
             await asyncio.sleep(0.05)
+
+    async def is_half_done(self, workflow: Call) -> bool:
+        """Whether this caller's same workflow stopped at a step in doubt, and would repeat an
+        effect if it started again."""
+        store, caller = self.app.store, self.run.caller
+        in_doubt = Query(tenant=caller.tenant, caller=caller.id, call_status="unknown")
+        for run in await store.find(in_doubt, sys.maxsize):
+            if run.id != self.run.id and (record := await store.get(run.id)):
+                steps = [call for call in record.state.calls if call.within == workflow.effect]
+                lost = [call for call in steps if call.status in ("unknown", "running")]
+                tools = map(self.app.catalog.of, lost)
+                repeatable = all(tool and tool.idempotent for tool in tools)
+                if lost and (not repeatable or any(call.status == "ok" for call in steps)):
+                    return True
+        return False

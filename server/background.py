@@ -12,6 +12,7 @@ from ..core.errors import Conflict
 from ..core.runs import Run
 from ..core.steps import RunStatus
 from ..graph import commands
+from ..graph.expiry import end_expired
 from ..rail import Rail
 from ..runtime.app import App
 from ..store import MemoryStore
@@ -20,6 +21,7 @@ from .flights import Flights
 from .logs import log
 
 _PAGE = 500
+_SWEEP_SECONDS = 60
 
 
 class Executor(Protocol):
@@ -36,7 +38,7 @@ async def carry_out(app: App, run_id: str, caller: Caller | None = None) -> RunS
     run = (await commands.load(app, run_id, caller)).run
     if run.status != "running":
         return run.status
-    return (await commands.resume(app, run_id, None, caller)).status
+    return (await commands.resume(app, run_id, None, caller, unattended=True)).status
 
 
 class InProcess:
@@ -83,6 +85,15 @@ async def pick_up(rail: Rail, executor: Executor, flights: Flights) -> None:
             return
         until = time.time()  # a run newer than the pause is still with whoever accepted it
         await asyncio.sleep(pause)
+
+
+async def end_expired_pauses(rail: Rail) -> None:
+    while True:
+        await asyncio.sleep(min(rail.app.limits.consent_ttl, _SWEEP_SECONDS))
+        try:
+            await end_expired(rail.app, Query(until=time.time() - rail.app.limits.consent_ttl))
+        except Exception as error:
+            log(logging.ERROR, "expiry_failed", error_type=type(error).__name__)
 
 
 async def _left_behind(app: App, until: float, taken: Container[str]) -> AsyncIterator[Run]:

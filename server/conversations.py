@@ -21,7 +21,7 @@ from ..core.steps import Step, state_after
 from ..core.values import digest
 from ..core.wording import is_question, yes_or_no
 from ..graph import commands
-from ..graph.going_on import holding
+from ..graph.holding import holding
 from ..graph.request import Request, new_run
 from ..graph.start import start
 from ..graph.turns import turn_of
@@ -63,8 +63,11 @@ class Conversation:
     async def answer(self, request: Request, emit: Emit | None) -> Result:
         """Settle the question just asked with a yes or no. Anything else cancels it."""
         pause = await self._pause(self._earlier[-1]) if self._earlier else None
+        yes = yes_or_no(request.text)
+        if pause and yes is not None and not pause.asked and pause.record.state.to_confirm:
+            return pause.record.result  # an approval led to a question that they have yet to see
         if pause and pause.asked:
-            if (yes := yes_or_no(request.text)) is not None:
+            if yes is not None:
                 return await self._decide(pause, yes, emit)
             if pause.asked.intersection(pause.record.state.to_confirm):
                 await commands.cancel(self._app, pause.record.run.id, self._caller)

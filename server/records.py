@@ -14,6 +14,7 @@ from ..core.errors import Forbidden
 from ..core.steps import Path, RunStatus
 from ..core.views import result_json
 from ..graph import commands
+from ..graph.showing import mark_shown
 from ..store.base import Query
 from . import shapes
 from .door import CurrentCaller
@@ -76,7 +77,7 @@ def attach(api: FastAPI, service: Service) -> None:
         filters: Annotated[Filters, fastapi.Query()], caller: CurrentCaller
     ) -> Response:
         """Newest first: the caller's own runs, or for an operator the tenant's."""
-        found = await rail.app.store.find(filters.query_for(caller), filters.limit + 1)
+        found = await commands.find(rail.app, filters.query_for(caller), filters.limit + 1)
         page = found[: filters.limit]
         after = f"{page[-1].started!r}~{page[-1].id}" if len(found) > len(page) else None
         return JsonResponse({"runs": [run_json(run) for run in page], "next": after})
@@ -84,7 +85,10 @@ def attach(api: FastAPI, service: Service) -> None:
     @api.get("/v1/runs/{id}", tags=["runs"], response_model=shapes.Run)
     async def get_run(id: str, caller: CurrentCaller) -> Response:
         """By run id, `tool_call_id` or trace id."""
-        return JsonResponse(record_json(await commands.load(rail.app, id, caller), caller))
+        record = await commands.look_up(rail.app, id, caller)
+        if record.run.background and caller.is_same(record.run.caller):  # it is their answer
+            await mark_shown(rail.app, record)
+        return JsonResponse(record_json(record, caller))
 
     @api.post("/v1/runs/{id}/resume", tags=["runs"], response_model=shapes.Result)
     async def resume_run(
@@ -108,4 +112,5 @@ def attach(api: FastAPI, service: Service) -> None:
     @api.post("/v1/calls/{id}/settle", tags=["runs"], response_model=shapes.Result)
     async def settle_call(id: str, body: shapes.Settlement, caller: CurrentCaller) -> Response:
         """An operator says whether an `unknown` call took effect."""
-        return JsonResponse(result_json(await rail.asettle(id, body.happened, body.result, caller)))
+        settle = partial(rail.asettle, id, body.happened, body.result, caller)
+        return JsonResponse(result_json(await flights.run(settle)))

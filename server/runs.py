@@ -57,7 +57,14 @@ def attach(api: FastAPI, service: Service) -> None:
     async def create_run(body: shapes.NewRun, http: fastapi.Request) -> Response:
         """A failing tool or model is no HTTP error: see the result's `status`."""
         caller, key = await current_caller(http), http.headers.get(shapes.KEY)
-        request = Request(body.input, body.thread, caller, key, background=body.background)
+        request = Request(
+            body.input,
+            body.thread,
+            caller,
+            key,
+            background=body.background,
+            connected=partial(_is_connected, http),
+        )
         if not body.stream:
             return await answer(request, http)
         if body.background:
@@ -106,8 +113,13 @@ def attach(api: FastAPI, service: Service) -> None:
             name,
             body.arguments,
             background=body.background,
+            connected=partial(_is_connected, http),
         )
         return await answer(request, http)
+
+
+async def _is_connected(http: fastapi.Request) -> bool:
+    return not await http.is_disconnected()
 
 
 async def _sent(events: AsyncIterator[Event | None], caller: Caller) -> AsyncIterator[bytes]:

@@ -14,7 +14,7 @@ from ..graph.start import accept
 from ..rail import Rail
 from ..store import MemoryStore
 from .access import Access, Authenticate
-from .background import Executor, InProcess, pick_up
+from .background import Executor, InProcess, end_expired_pauses, pick_up
 from .flights import Flights
 from .metrics import metrics_in
 from .reloading import Reloader, RuleFiles
@@ -53,7 +53,7 @@ class Service:
         if self._loop is (loop := asyncio.get_running_loop()):
             return
         self._loop, self.flights.draining = loop, False
-        chores = [pick_up(self.rail, self._executor, self.flights)]
+        chores = [pick_up(self.rail, self._executor, self.flights), end_expired_pauses(self.rail)]
         if self.rules:
             chores.append(self.rules.watch())
         # Not in the context of the request that came first, whose trace they would join.

@@ -75,6 +75,7 @@ class Result(BaseModel):
     model_calls: int
     tokens: int
     latency_ms: float
+    recorded: bool = Field(description="False if the store could not be written.")
 
 
 class _Origin(BaseModel):

@@ -2,16 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from ..core.caller import Context
 from ..core.calls import Attempt
 from ..core.loops import Gate
-from ..core.resilience import Breaker, backoff
+from ..core.resilience import backoff
+from ..core.tasks import in_own_task
 from ..core.values import Json, JsonObject
+from .breakers import Breakers
 from .failures import BUSY, CIRCUIT_OPEN, DEADLINE, Failure, failure_of
 from .results import as_json, awaited, drained
 from .threads import threads
@@ -30,24 +32,26 @@ class Outcome:
 
 
 class Guard:
-    def __init__(self, tool: Tool, breaker: Breaker) -> None:
+    def __init__(self, tool: Tool, breakers: Breakers) -> None:
         self._tool = tool
-        self._breaker = breaker
+        self._breakers = breakers
         size = tool.concurrency or (None if tool.is_async else _THREADS_PER_TOOL)
         self._gate = Gate(size) if size else None
 
     async def call(self, arguments: JsonObject, context: Context, deadline: float) -> Outcome:
         if time.monotonic() >= deadline:
             return Outcome(failure=DEADLINE)
-        if not self._breaker.admits():
+        if not self._breakers.admit(context.caller):
             return Outcome(failure=CIRCUIT_OPEN)
         attempts: list[Attempt] = []
+        in_doubt = False
         while True:
             started, clock = time.time(), time.perf_counter()
             result, failure = await self._attempt(arguments, context, deadline)
             ms = (time.perf_counter() - clock) * 1000
             error = (failure.type, failure.detail or failure.message) if failure else (None, None)
             attempts.append(Attempt(self._tool.name, started, ms, *error))
+            in_doubt = in_doubt or (failure is not None and failure.outcome == "unknown")
             if failure is None or not self._may_retry(failure, len(attempts)):
                 break
             wait = backoff(len(attempts), failure.retry_after)
@@ -55,9 +59,9 @@ class Guard:
                 break
             await asyncio.sleep(wait)
         if failure is not BUSY:
-            # "No such order" is a healthy tool's answer.
-            refused = failure and failure.type == "tool_error" and failure.retry == "never"
-            self._breaker.record(healthy=failure is None or bool(refused))
+            self._breakers.record(context.caller, failure)
+        if failure and in_doubt:  # whatever the last try met, an earlier one may have acted
+            failure = replace(failure, outcome="unknown")
         return Outcome(result, failure, tuple(attempts))
 
     def _may_retry(self, failure: Failure, attempts: int) -> bool:
@@ -85,7 +89,7 @@ class Guard:
             if task is None or task.cancelling():
                 raise
             return None, failure_of(error)  # something inside the tool was cancelled, not the run
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, BaseExceptionGroup) as error:
             return None, failure_of(error)
 
     def _timeout(self, deadline: float) -> asyncio.Timeout:
@@ -97,12 +101,15 @@ class Guard:
         start = partial(self._start, arguments, context)
         if self._tool.is_async:
             try:
-                return await awaited(start())
+                return await in_own_task(lambda: awaited(start()))
             finally:
                 leave()
         running = threads.submit(lambda: drained(start()))
         running.add_done_callback(lambda _: leave())  # a thread outlives its timeout
-        return await awaited(await asyncio.wrap_future(running))
+        value = await asyncio.wrap_future(running)
+        if isinstance(value, Awaitable | AsyncIterator):  # an async function behind a plain one
+            return await in_own_task(lambda: awaited(value))
+        return value
 
     def _start(self, arguments: JsonObject, context: Context) -> Any:
         keywords = self._tool.arguments.keywords(arguments)

@@ -1,16 +1,19 @@
 """Running valid calls, each behind its tool's guard and cache."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
 from ..core.caller import Context
 from ..core.calls import Call
 from ..core.limits import Limits
-from ..core.resilience import Breaker, BreakerState
+from ..core.loops import Gate
+from ..core.resilience import BreakerState
 from ..core.secrets import credentials_in, scrub, without_echoes
 from ..core.values import clip, digest
+from .breakers import Breakers
 from .cache import Cache
 from .guard import Guard
 from .tool import Tool
@@ -30,6 +33,7 @@ class Runner:
         self._on_breaker = on_breaker
         self._guards: dict[Tool, Guard] = {}
         self._caches: dict[Tool, Cache] = {}
+        self._turns: dict[Tool, Gate] = {}
 
     async def run(self, tool: Tool, call: Call, context: Context, deadline: float) -> Call:
         """The call with its outcome. A tool's failure is never raised."""
@@ -63,10 +67,24 @@ class Runner:
             tries = tuple(replace(a, error=a.error and clean(a.error)) for a in call.attempts)
             call = replace(call, attempts=tries)
         if failure := outcome.failure:
-            lost = failure.outcome == "unknown" and not tool.repeatable
+            lost = failure.outcome == "unknown" and not tool.read_only
             message = self.scrubbed(failure.message, context)
             return call.ended("unknown" if lost else "error", failure.type, message)
         return call
+
+    @asynccontextmanager
+    async def turn(self, tool: Tool) -> AsyncIterator[bool]:
+        """For a side effect with a `concurrency`: its slot, held around its checks too. Says
+        whether the tool has such slots."""
+        if tool.read_only or not tool.concurrency:
+            yield False
+            return
+        gate = self._turns.setdefault(tool, Gate(tool.concurrency))
+        await gate.enter()
+        try:
+            yield True
+        finally:
+            gate.leave()
 
     def unobserved(self) -> "Runner":
         """With breakers of its own. It shares the caches, so that its writes clear them."""
@@ -84,8 +102,6 @@ class Runner:
 
     def _guard(self, tool: Tool) -> Guard:
         if tool not in self._guards:
-            limits = self._limits
-            report = partial(self._on_breaker, tool.name)
-            breaker = Breaker(limits.breaker_threshold, limits.breaker_cooldown, report)
-            self._guards.setdefault(tool, Guard(tool, breaker))
+            breakers = Breakers(self._limits, partial(self._on_breaker, tool.name))
+            self._guards.setdefault(tool, Guard(tool, breakers))
         return self._guards[tool]

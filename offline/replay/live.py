@@ -128,8 +128,12 @@ class ForkSession(RecordedSession):
             self.deadline += waited
             timeout.reschedule(due + waited)
 
-    async def lost_twin(self, call: Call) -> str | None:
-        return await Session.lost_twin(self, call) if call.id in self._running else None
+    async def lost_twin(self, call: Call) -> Call | None:
+        return await Session.lost_twin(self, call) if self._is_live(call) else None
+
+    async def is_half_done(self, workflow: Call) -> bool:
+        live = self._live.tools and self._live.confirm
+        return await (Session if live else RecordedSession).is_half_done(self, workflow)
 
     async def save(self, durable: bool = False) -> None:
         """Only for a real side effect: a stored intent can bar the same call in production."""

@@ -125,8 +125,12 @@ class RecordedSession(Session):
     async def context(self, call: Call) -> Context:
         return Context(self.run.caller, call.id, self.run.id)
 
-    async def lost_twin(self, call: Call) -> str | None:
+    async def lost_twin(self, call: Call) -> Call | None:
         return None  # if there was one, the recorded outcome says so
+
+    async def is_half_done(self, workflow: Call) -> bool:
+        then = self.recording.calls.get(workflow.id)
+        return then is not None and then.error_type == "unsettled"
 
     async def run_tool(self, tool: Tool, call: Call, context: Context) -> Call:
         if ended := self.recording.outcome(tool, call):

@@ -30,11 +30,11 @@ def attach(routes: APIRouter, service: Service) -> None:
             lost = [run.id for run in await rail.app.store.find(query, _RUNS + 1)]
         ids = dict.fromkeys(paused[:_RUNS] + lost[:_RUNS])
         records = [record for id in ids if (record := await rail.app.store.get(id))]
-        asked = [question for record in records for question in questions(record, caller)]
+        asked = [q for each in records for q in questions(each, caller, each.run.id in lost)]
         return JsonResponse({"questions": asked, "more": max(len(paused), len(lost)) > _RUNS})
 
 
-def questions(record: Record, caller: Caller) -> list[JsonObject]:
+def questions(record: Record, caller: Caller, crashed: bool = False) -> list[JsonObject]:
     """Each call of this run that waits for somebody, and what this caller can do about it."""
     run, is_operator = record.run, OPERATOR in caller.scopes
     found = []
@@ -48,7 +48,7 @@ def questions(record: Record, caller: Caller) -> list[JsonObject]:
                 "can_answer": may_decide(asked, run.caller, caller),
                 "can_cancel": is_operator or caller.is_same(run.caller),
             }
-        elif call.status == "unknown":
+        elif call.status == "unknown" or (call.status == "running" and crashed):
             question = {"kind": "unknown", "can_answer": is_operator}
         else:
             continue

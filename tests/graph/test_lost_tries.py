@@ -52,8 +52,8 @@ async def test_a_refused_retry_does_not_hide_the_first_try(stop, monkeypatch):
     before = list(keys)
     result = await rail.aresume(run_id, caller=Caller("ann") if stop == "scope" else CLERK)
     first = result.calls[0]
-    assert (result.status, first.status, first.error_type) == ("failed", "error", "interrupted")
-    assert first.error.count("may have taken effect") == 1
+    assert (result.status, first.status, first.error_type) == ("failed", "unknown", "interrupted")
+    assert "could not tell whether charge took effect" in result.answer
     assert [attempt.error_type for attempt in first.attempts] == ["interrupted"]
     assert keys == before  # nor did the model's second call act, under a new key
 

@@ -179,7 +179,8 @@ def test_the_model_plans_again_without_repeating_a_finished_call(desk, server):
         plan(done[1], step("y", "get_order", order="O-8"), step("r", "refund", order="${o.id}")),
         "Done.",
     )
-    assert desk.rail(server.model()).invoke("go").status == "done"
+    result = desk.rail(server.model()).invoke("go")
+    assert "refund failed: There is no order O-1." in result.answer
     assert [entry[0] for entry in desk.log] == ["get_order", "send_mail", "get_order", "refund"]
 
 
