@@ -1,8 +1,9 @@
 """Plans and calls: what is meant to run, and what became of it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import InitVar, dataclass, field, replace
 from typing import Literal, TypeAlias
 
+from .decimals import Position, with_decimals
 from .values import Json, JsonObject
 
 CallStatus: TypeAlias = Literal[
@@ -92,6 +93,12 @@ class Call:
     """The idempotency key that it took over from the same call in doubt. Else its id is its key."""
     within: str | None = None
     """For a workflow's step, the `effect` of the outermost workflow."""
+    decimals: InitVar[tuple[Position, ...]] = ()
+    """Only in its JSON: which texts of the result are decimals."""
+
+    def __post_init__(self, decimals: tuple[Position, ...]) -> None:
+        if decimals:
+            object.__setattr__(self, "result", with_decimals(self.result, decimals))
 
     @property
     def settled(self) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from .calls import Call
+from .decimals import decimals_in
 from .values import Json, JsonObject
 
 if TYPE_CHECKING:
@@ -53,11 +55,14 @@ def _defaults(kind: type) -> list[tuple[str, object]]:
 def _plain(value: object) -> JsonObject:
     kind: type = type(value)
     if is_dataclass(value):
-        return {
+        plain = {
             name: held
             for name, default in _defaults(kind)
             if (held := getattr(value, name)) != default
         }
+        if isinstance(value, Call) and (decimals := list(decimals_in(value.result))):
+            plain["decimals"] = decimals
+        return plain
     if isinstance(value, Mapping):
         return dict(value)
     raise TypeError(f"a {kind.__name__} is no JSON value")

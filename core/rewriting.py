@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeAlias, TypeVar, cast
 
+from .decimals import DecimalText
 from .steps import Step
 
 T = TypeVar("T")
@@ -24,6 +25,8 @@ def rewritten(
         return held if isinstance(held, int | float) else visit(held)
 
     def visit(held: Any) -> Any:
+        if isinstance(held, DecimalText) and change(held) == held:
+            return held
         if isinstance(held, str) or type(held) in (int, float):
             return change(held)
         if isinstance(held, Mapping):

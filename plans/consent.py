@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from decimal import Decimal
 
 from ..core.caller import OPERATOR, Caller
 from ..core.calls import Call, Consent
@@ -11,6 +12,7 @@ from ..core.values import JsonObject
 from ..runtime.session import Session
 from ..tools.tool import Condition, Tool
 from .admission import with_defaults
+from .check import read_decimals
 from .expressions import ExpressionError, holds, names
 from .references import as_expression
 
@@ -22,17 +24,19 @@ def consents_for(session: Session, tool: Tool, call: Call) -> tuple[Consent, ...
     if not (prompted or tool.confirm or tool.approval):
         return ()
     arguments = {**with_defaults(tool, call), **tool.bound_arguments(session.run.caller)}
-    scopes: list[str | None] = [None] if prompted or _applies(tool.confirm, arguments) else []
-    if tool.approval and _applies(tool.approval_when, arguments):
+    scopes: list[str | None] = [None] if prompted or _applies(tool, tool.confirm, arguments) else []
+    if tool.approval and _applies(tool, tool.approval_when, arguments):
         scopes.append(tool.approval)
     return tuple(Consent(scope, session.now() + session.app.limits.consent_ttl) for scope in scopes)
 
 
-def _applies(condition: Condition, arguments: JsonObject) -> bool:
+def _applies(tool: Tool, condition: Condition, arguments: JsonObject) -> bool:
     try:
         if isinstance(condition, str):
-            return holds(as_expression(condition), arguments)
-        return bool(condition(arguments) if callable(condition) else condition)
+            return holds(as_expression(condition), read_decimals(tool, arguments))
+        if callable(condition):
+            return bool(condition(read_decimals(tool, arguments, Decimal)))
+        return bool(condition)
     except Exception:  # if it cannot be told, ask
         return True
 

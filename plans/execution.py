@@ -16,7 +16,7 @@ from ..core.values import Json, JsonObject
 from ..runtime.session import Move, Session
 from ..tools.tool import Tool
 from .admission import admitted, call_id, find_tool, new_call
-from .check import arguments_for
+from .check import arguments_for, read_decimals
 from .consent import consents_for
 from .expressions import ExpressionError, holds, names
 from .outcomes import REFUSED, may_have_happened, with_lost_tries
@@ -252,7 +252,8 @@ class Execution:
         if call.effect and not self._has_begun(call) and await session.is_half_done(call):
             why = "A step of an earlier try may have taken effect. A person must check that first."
             return self._outcome(self._note(call.ended("denied", "unsettled", why)))
-        given = {"input": workflow.inputs(call.arguments, session.run.caller)}
+        inputs = workflow.inputs(call.arguments, session.run.caller)
+        given = {"input": read_decimals(workflow, inputs)}
         with session.app.observer.spans.tool(call) as span:
             outer = self._within
             if call.effect:  # it runs alone, so no other step is under way

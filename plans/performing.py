@@ -12,6 +12,7 @@ from ..runtime.checks import ask
 from ..runtime.session import Move, Session
 from ..telemetry.logs import log
 from ..tools.failures import failure_of
+from ..tools.results import as_json
 from ..tools.tool import Tool
 from .admission import admitted
 
@@ -124,7 +125,7 @@ async def _with_checked_result(session: Session, call: Call) -> Call:
         try:
             result = await ask(check, call, session.run.caller)
             if result is not None:
-                call = replace(call, result=pydantic_core.to_jsonable_python(result))
+                call = replace(call, result=as_json(result))
         except Exception as error:
             withheld = replace(_refused(session, call, error), result=None)
             return withheld.ended(
