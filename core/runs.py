@@ -25,7 +25,8 @@ class Run:
     instructions: str = ""
     """From a parent graph's system messages."""
     marks: tuple[str, ...] = ()
-    """A parent graph's step and message id, by either of which it knows this request again."""
+    """By these, a request that comes again with no key is known: a parent graph's step and message
+    id, or a digest of a chat request."""
     call: PlannedCall | None = None
     """A direct call, made instead of reading `text`."""
     input_digest: str = ""

@@ -83,6 +83,11 @@ class State:
         return [call.id for call in self.calls if call.awaited and call.awaited.scope is None]
 
     @property
+    def acted(self) -> bool:
+        """Whether running its request again could repeat a side effect or a question."""
+        return any(call.effect or call.consents for call in self.calls)
+
+    @property
     def expires(self) -> float | None:
         """When the last of its open questions expires."""
         return max((c.awaited.expires for c in self.calls if c.awaited), default=None)

@@ -75,13 +75,14 @@ MESSAGES: dict[str, dict[str, str]] = {
 _YES = (
     "yes|y|yeah|yep|sure|ok|okay|confirm|confirmed|i confirm|approve|go ahead|proceed|do it"
     "|确认|确定|是|是的|对|好|好的|可以|同意"
-    "|可以了|确认了|同意了"  # with 了 the others change their meaning: 对了 is "by the way"
+    # With a particle, the others change their meaning: 对了 is "by the way", and 对吧 a question.
+    "|可以了|确认了|同意了|好吧|确认吧"
 )
 _NO = (
     "no|n|nope|cancel|stop|don't|do not|never mind|nevermind"
-    "|取消|否|不|不是|不要|不用|不行|不同意|算了|不了|不要了|不用了|取消了"
+    "|取消|否|不|不是|不要|不用|不行|不同意|算了|不了|不要了|不用了|取消了|取消吧|算了吧"
 )
-_POLITE = "please|thanks|thank you|谢谢|吧"
+_POLITE = "please|thanks|thank you|谢谢"
 # Taking a statement for a question costs one model call. The reverse lets a rule take the answer.
 _QUESTION = re.compile(
     r"[?？](?![\w=])|\b(provide|specify|tell me|let me know|give me|send me|share|confirm|enter"

@@ -94,8 +94,7 @@ async def _keyed(
             break
         same = len(said) < len(messages) or not set(marks).isdisjoint(record.run.marks)
         # A finished run that only read is run anew, so that its answer is not stale.
-        acted = any(call.effect or call.consents for call in record.state.calls)
-        if same and (acted or record.run.status not in ("done", "failed")):
+        if same and (record.state.acted or record.run.status not in ("done", "failed")):
             break
     return replace(request, idempotency_key=key, marks=marks)
 

@@ -12,6 +12,7 @@ from ..llm.request import build_messages
 from ..plans.answers import report
 from ..plans.outcomes import failed_effects, open_failures
 from ..plans.proposals import plan_of
+from ..plans.secrets import keep_named_secrets
 from ..plans.shadows import verdicts
 from ..runtime.checks import ask
 from ..runtime.session import Move, Session
@@ -25,6 +26,7 @@ async def llm_decide(session: Session) -> Move:
     transcript = (*state.recall.history, Message("user", session.run.text), *state.messages)
     messages = build_messages(await _system(session, last), transcript, app.definitions, app.limits)
     exchange = await session.ask_model(messages, [app.definitions.of(name) for name in offered])
+    keep_named_secrets(session, exchange)
     if exchange.reply is None:
         return replace(_without_model(session, exchange), exchange=exchange)
 

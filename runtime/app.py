@@ -18,6 +18,7 @@ from ..telemetry.observer import Observer
 from ..tools.catalog import Catalog
 from ..tools.runner import Runner
 from ..tools.selection import Selector
+from ..tools.tool import Tool
 from .checks import Checks
 from .leases import Leases
 
@@ -47,6 +48,10 @@ class App:
         return Leases.of(self.store)
 
     @cached_property
+    def secret_names(self) -> frozenset[str]:
+        return frozenset(name for tool in self.catalog for name in secret_parameters(tool))
+
+    @cached_property
     def versions(self) -> Mapping[str, str]:
         instructions = self.instructions if isinstance(self.instructions, str) else ""
         return {
@@ -54,3 +59,8 @@ class App:
             "rules": self.rules.version,
             "tools": self.catalog.version,
         }
+
+
+def secret_parameters(tool: Tool) -> list[str]:
+    paths = (path for path in tool.secret_paths if path.startswith("arguments."))
+    return [path.rpartition(".")[2] for path in paths]

@@ -21,7 +21,7 @@ from ..llm.definitions import Definition
 from ..llm.history import recall_of
 from ..store.base import Query
 from ..tools.tool import Tool
-from .app import App
+from .app import App, secret_parameters
 from .checks import ask
 from .journal import Journal
 from .leases import Hold
@@ -132,6 +132,9 @@ class Session:
         for path in tool.secret_paths:
             both = {"arguments": call.arguments, "result": call.result}
             self.secrets.update(values_at(both, path.split(".")))
+        if (names := tool.arguments.names) is not None and any(secret_parameters(tool)):
+            misnamed = [value for name, value in call.arguments.items() if name not in names]
+            self.secrets.update(values_at(misnamed, []))  # it may be one, under another name
 
     @property
     def seconds(self) -> float:

@@ -22,6 +22,7 @@ from . import shapes
 from .conversations import Conversation, Said
 from .door import CurrentCaller
 from .responses import HEARTBEAT, JsonResponse, error_body, event, event_stream
+from .retries import is_retry
 from .service import Service
 
 _HOLD_SECONDS = 0.5
@@ -124,10 +125,12 @@ class Speech:
         self._held = []
 
 
-async def _reply(conversation: Conversation, request: Request, emit: Emit | None = None) -> Result:
+async def _reply(
+    conversation: Conversation, request: Request, retry: bool, emit: Emit | None = None
+) -> Result:
     """The result, with its answer as the client is shown it."""
     speech = Speech(emit) if emit else None
-    result = await conversation.answer(request, speech.hear if speech else None)
+    result = await conversation.answer(request, retry, speech.hear if speech else None)
     shown = result.answer + await conversation.reference(request.text, result)
     if speech:
         speech.end(shown)
@@ -164,7 +167,8 @@ def attach(api: FastAPI, service: Service) -> None:
         request = Request(
             text, None, caller, http.headers.get(shapes.KEY), instructions=instructions
         )
-        reply = partial(_reply, Conversation(app, caller, body.user or "", earlier), request)
+        conversation = Conversation(app, caller, body.user or "", earlier)
+        reply = partial(_reply, conversation, request, is_retry(http.headers))
         head = {
             "id": f"chatcmpl-{secrets.token_hex(12)}",
             "created": int(time.time()),

@@ -28,6 +28,7 @@ from ..graph.turns import turn_of
 from ..runtime.app import App
 from ..runtime.session import Emit, Session
 from ..store.base import Commit
+from .retries import first_try
 
 _REFERENCE = re.compile(r"\(ref ([0-9a-f]{24})-([0-9a-f]{8})\)$")
 _ALIKE = 8
@@ -60,7 +61,7 @@ class Conversation:
         for said in earlier:
             self._chain.append(digest(self._chain[-1], self._thread(said), size=32))
 
-    async def answer(self, request: Request, emit: Emit | None) -> Result:
+    async def answer(self, request: Request, retry: bool, emit: Emit | None) -> Result:
         """Settle the question just asked with a yes or no. Anything else cancels it."""
         pause = await self._pause(self._earlier[-1]) if self._earlier else None
         yes = yes_or_no(request.text)
@@ -73,7 +74,13 @@ class Conversation:
                 await commands.cancel(self._app, pause.record.run.id, self._caller)
         before = digest(self._user, self._chain[-1], size=32)
         request = replace(request, history=await self._history(), conversation=before)
-        return await start(self._app, request, emit)
+        if request.idempotency_key is not None:
+            return await start(self._app, request, emit)
+        mark = self._caller.key("chat", before, request.text)
+        async with first_try(self._app, self._caller, mark, retry) as run_id:
+            if run_id:
+                return await commands.resume(self._app, run_id, None, self._caller, emit)
+            return await start(self._app, replace(request, marks=(mark,)), emit)
 
     async def _decide(self, pause: _Pause, yes: bool, emit: Emit | None) -> Result:
         # By the calls' ids, so that a yes sent twice cannot answer the next question.
