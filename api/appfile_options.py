@@ -11,7 +11,7 @@ from .core.errors import ConfigError, ToolError
 from .core.yaml_file import Map, typed
 
 KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("name", "description", "version", "approval"), "text"),
+    **dict.fromkeys(("name", "description", "version", "approval", "instructions"), "text"),
     **dict.fromkeys(("read_only", "idempotent", "final", "core", "untrusted", "offered"), "flag"),
     **dict.fromkeys(("timeout", "retries", "cache", "concurrency", "max_bytes"), "number"),
     **dict.fromkeys(("scopes", "examples", "keywords", "secret"), "texts"),
@@ -24,7 +24,7 @@ TOOL_OPTIONS = (
     *("name", "description", "parameters", "returns", "version", "read_only", "idempotent"),
     *("timeout", "retries", "cache", "concurrency", "reply", "final", "confirm", "approval"),
     *("approval_when", "bind", "secret", "untrusted", "offered", "core", "scopes", "examples"),
-    "keywords",
+    *("keywords", "instructions"),
 )
 
 # Left empty by a slip of the indentation, these would leave a tool open without a word.

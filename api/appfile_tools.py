@@ -23,7 +23,7 @@ _FILTERS = ("prefix", "include", "exclude", "options")
 _SOURCES = {
     "python": _FILTERS,
     "openapi": (*_FILTERS, "base_url", "headers", "auth", "fixed", "max_bytes"),
-    "mcp": (*_FILTERS, "args", "env", "cwd", "headers", "list_headers", "timeout"),
+    "mcp": (*_FILTERS, "args", "env", "cwd", "headers", "list_headers", "timeout", "max_bytes"),
     "http": (*TOOL_OPTIONS, "method", "query", "form", "headers", "prefix", "options", "max_bytes"),
     "workflow": (*TOOL_OPTIONS, "otherwise"),
 }

@@ -72,7 +72,8 @@ async def _system(session: Session, last: bool) -> str:
         remark = "closing"
     elif next((s.node for s in reversed(session.steps) if s.kind == "visit"), None) == "llm_decide":
         remark = "retry"  # at temperature 0, the same request would get the same reply
-    return app.prompts.system([instructions, run.instructions], session.today, remark)
+    notes = app.definitions.instructions(session.state.offered)
+    return app.prompts.system([instructions, *notes, run.instructions], session.today, remark)
 
 
 def _answer(session: Session, text: str) -> Move:

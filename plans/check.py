@@ -13,6 +13,9 @@ from .operands import to_number
 from .references import blanked, filled, references
 from .shapes import UNKNOWN, Shape, shape_of
 
+GIVEN = "input.given"
+"""In a workflow's scope, the names of the inputs that its call gave. No step can have this id."""
+
 
 def problems_of(
     calls: Sequence[PlannedCall], tool_of: Callable[[str], Tool], given: Mapping[str, Shape]
@@ -40,10 +43,14 @@ def arguments_for(tool: Tool | None, step: PlannedCall, scope: JsonObject) -> Js
     shape = Shape.of(tool.schema) if tool else UNKNOWN
     for reference in references(step.arguments):
         text = reference.expression
-        if names(text) != {"input"} and reduce(getitem, reference.path, arguments) is None:
-            wanted = shape.at(reference.path).types
-            if wanted and "null" not in wanted:
+        holder, key = reduce(getitem, reference.path[:-1], arguments), reference.path[-1]
+        if holder[key] is None and (wanted := shape.at(reference.path).types):
+            if "null" not in wanted and names(text) != {"input"}:
                 raise ExpressionError(f"${{{text}}}: it is null")
+            # An input that the workflow was not given is not given to its step either.
+            is_left_out = text.strip().removeprefix("input.") not in scope.get(GIVEN, ())
+            if "null" not in wanted and is_left_out and isinstance(holder, dict):
+                del holder[key]
     has_decimals = any(decimals_in(arguments))
     return dict(shape.with_texts(arguments, _as_argument) if has_decimals else arguments)
 
@@ -86,6 +93,13 @@ def _argument_problem(
     for reference in found:
         shape = shape_of(reference.expression, scope)
         wanted = Shape.of(tool.schema).at(reference.path)
+        # Such a text would be decoded, so a result could add members to it.
+        if (
+            not reference.alone
+            and wanted.types & {"object", "array"}
+            and "string" not in wanted.types
+        ):
+            return f"{'.'.join(map(str, reference.path))}: expected an object or a list, not a text"
         if reference.alone and not shape.fits(wanted):
             return (
                 f"{'.'.join(map(str, reference.path))}: expected {'/'.join(sorted(wanted.types))}, "

@@ -16,7 +16,7 @@ from ..core.values import Json, JsonObject
 from ..runtime.session import Move, Session
 from ..tools.tool import Tool
 from .admission import admitted, call_id, find_tool, new_call
-from .check import arguments_for, read_decimals
+from .check import GIVEN, arguments_for, read_decimals
 from .consent import consents_for
 from .expressions import ExpressionError, holds, names
 from .outcomes import REFUSED, may_have_happened, with_lost_tries
@@ -253,7 +253,7 @@ class Execution:
             why = "A step of an earlier try may have taken effect. A person must check that first."
             return self._outcome(self._note(call.ended("denied", "unsettled", why)))
         inputs = workflow.inputs(call.arguments, session.run.caller)
-        given = {"input": read_decimals(workflow, inputs)}
+        given = {"input": read_decimals(workflow, inputs), GIVEN: list(call.arguments)}
         with session.app.observer.spans.tool(call) as span:
             outer = self._within
             if call.effect:  # it runs alone, so no other step is under way

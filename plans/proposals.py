@@ -1,11 +1,13 @@
 """Turning what the model asked for into one plan."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ..core.calls import Call, Plan, PlannedCall
 from ..core.messages import Proposal
-from ..core.values import JsonObject, dumps
+from ..core.values import Json, JsonObject, dumps
+from ..llm.arguments import Unreadable, read_nested
 from ..runtime.session import Session
 from ..tools.catalog import PLAN_TOOL
 from .format import PlanError, read_steps
@@ -49,6 +51,14 @@ def earlier_results(calls: Iterable[Call]) -> JsonObject:
     return results
 
 
+def _decoded(value: Json) -> Json:
+    """Some models encode a nested list or object as a text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(Unreadable):
+            return read_nested(value)
+    return value
+
+
 def _steps(session: Session, proposal: Proposal, taken: list[str]) -> Iterator[PlannedCall]:
     state, app = session.state, session.app
 
@@ -67,7 +77,13 @@ def _steps(session: Session, proposal: Proposal, taken: list[str]) -> Iterator[P
 
     if unknown := proposal.arguments.keys() - {"steps"}:
         raise PlanError(f"unknown argument {min(unknown)!r} (expected: steps)")
-    steps = escaped(proposal.arguments.get("steps"), is_quote)
+    steps = _decoded(proposal.arguments.get("steps"))
+    if isinstance(steps, list):
+        steps = [
+            {**s, "arguments": _decoded(s.get("arguments"))} if isinstance(s, dict) else s
+            for s in steps
+        ]
+    steps = escaped(steps, is_quote)
     calls = read_steps(steps, earlier_results(state.calls), app.limits.max_plan_steps)
     if clash := [call.id for call in calls if call.id in taken]:
         raise PlanError(f"two steps have the id {clash[0]!r}")

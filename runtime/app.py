@@ -52,10 +52,14 @@ class App:
         return frozenset(name for tool in self.catalog for name in secret_parameters(tool))
 
     @cached_property
+    def _prompt_version(self) -> str:
+        return self.prompts.version(self.instructions if isinstance(self.instructions, str) else "")
+
+    @property
     def versions(self) -> Mapping[str, str]:
-        instructions = self.instructions if isinstance(self.instructions, str) else ""
+        """Not cached, since a source's tools can change."""
         return {
-            "prompt": self.prompts.version(instructions),
+            "prompt": self._prompt_version,
             "rules": self.rules.version,
             "tools": self.catalog.version,
         }

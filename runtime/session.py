@@ -199,7 +199,9 @@ class Session:
     ) -> Exchange:
         self.journal.definitions.update((tool.version, tool.json) for tool in tools)
         on_token = self.send_token if self.emit else None
-        return await self.app.models.ask(messages, tools, deadline=self.deadline, on_token=on_token)
+        return await self.app.models.ask(
+            messages, tools, deadline=self.deadline, on_token=on_token, caller=self.run.caller.key()
+        )
 
     def send_token(self, token: Token) -> None:
         self.streamed = token.text if token.reset else self.streamed + token.text

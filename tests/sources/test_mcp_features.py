@@ -193,3 +193,14 @@ def test_an_app_that_picked_its_tools_keeps_its_choice_and_its_guards():
             until(lambda: rail.app.catalog.find("pay").description == "Pay in euros.")
             assert offered(rail) == {"pay"}
             assert rail.app.catalog.find("pay").scopes == ("pay",)
+
+
+def test_instructions_are_said_once_to_those_who_are_offered_the_tools(url):
+    tools = mcp_tools(url, include=["count", "photo"], options={"*": {"scopes": ["depot"]}})
+    model = ScriptedModel("One.", "Two.", "Three.")
+    with closing(Rail(tools, model=model)) as rail:
+        for scopes in (["depot"], ["depot"], []):
+            rail.invoke("hello", thread="t", caller=Caller("ada", scopes=scopes))
+    first, second, without = (request.messages[0].text for request in model.requests)
+    assert (first.count("tools count, photo:\nCount in crates."), second) == (1, first)
+    assert "crates" not in without

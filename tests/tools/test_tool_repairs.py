@@ -2,10 +2,11 @@ import json
 from typing import Annotated, Literal, NamedTuple
 
 import pytest
-from model_server import ModelServer
+from model_server import ModelServer, plan
+from model_server import call as proposed
 from pydantic import BaseModel, Field, SecretStr
 
-from toolrail import Rail, Tool, tool
+from toolrail import Rail, Tool, Workflow, tool
 
 
 def echo(properties, required=(), **options):
@@ -152,3 +153,26 @@ def test_a_secret_in_a_map_a_tuple_or_deep_down_is_masked():
     record = repr(rail.get(result.run_id))
     assert (result.status, "Ada" in record) == ("done", True)
     assert [word for word in ("in-a-map", "in-a-tuple", "deep-down") if word in record] == []
+
+
+def test_an_input_that_a_workflow_was_not_given_is_left_out_of_its_step():
+    steps = [{"id": "e", "tool": "echo", "arguments": {"owner": "${input.owner}"}}]
+    inputs = {"properties": {"owner": {"type": ["string", "null"]}}}
+    rail = Rail([echo({"owner": TEXT}), Workflow(name="flow", parameters=inputs, steps=steps)])
+    assert rail.call("flow", {}).status == "done"
+    assert rail.call("flow", {"owner": None}).status == "failed"
+
+
+def test_a_result_is_never_put_into_a_text_that_is_then_decoded():
+    name = Tool(name="name", handler=lambda: 'Ada", "admin": "yes', read_only=True)
+    save = {"id": "b", "tool": "echo", "arguments": {"user": '{"name": "${a}"}'}}
+    with ModelServer(plan({"id": "a", "tool": "name"}, save), "No.") as server:
+        result = Rail([name, echo({"user": {"type": "object"}})], model=server.model()).invoke("go")
+    assert [call.status for call in result.calls if call.tool == "echo"] == ["invalid"]
+
+
+def test_a_plan_that_came_as_text_is_decoded():
+    steps = json.dumps([{"id": "a", "tool": "echo", "arguments": '{"owner": "Ada"}'}])
+    with ModelServer(proposed("create_plan", steps=steps), "Done.") as server:
+        result = Rail([echo({"owner": TEXT})], model=server.model()).invoke("go")
+    assert result.calls[0].result == {"owner": "Ada"}
