@@ -25,7 +25,6 @@ from .core.wording import Wording
 from .graph import commands
 from .graph.as_node import as_node
 from .graph.build import compiled
-from .graph.expiry import end_expired
 from .graph.request import Request
 from .graph.start import start
 from .graph.stream import events
@@ -37,7 +36,6 @@ from .runtime.checks import Check, Checks, listed
 from .runtime.session import Event
 from .store import open_store
 from .store.base import Query, Store
-from .store.deleting import delete_runs
 from .telemetry.export import default_provider, flush
 from .telemetry.metrics import metrics_in
 from .telemetry.observer import Observer
@@ -191,8 +189,7 @@ class Rail:
             query.setdefault("caller", ANONYMOUS.id)
         if "caller" in query:
             query.setdefault("tenant", ANONYMOUS.tenant)
-        await end_expired(self.app, Query(**{**query, "status": None}))
-        return await delete_runs(self.app.store, Query(**query), unfinished)
+        return await commands.delete(self.app, Query(**query), unfinished)
 
     async def aclose(self) -> None:
         """Let go of connections, and send the spans that are queued."""

@@ -227,10 +227,11 @@ def _delete(
     query: "Query", unfinished: bool, app: str | None, store: str | None, as_json: bool
 ) -> None:
     from ..core.replies import count
-    from ..store.deleting import delete_runs
+    from ..graph import commands
+    from ..rail import Rail
 
     with opened_store(app, store, create=False) as opened:
-        deleted = wait(delete_runs(opened, query, unfinished))
+        deleted = wait(commands.delete(Rail(store=opened).app, query, unfinished))
         kept = len(wait(opened.find(query, 1000)))
     if as_json:
         print_json({"deleted": deleted, "kept": kept})

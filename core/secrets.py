@@ -17,7 +17,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SURE_NAME = re.compile(r"(token|secret|password|api[\W_]?key|authorization)$", re.IGNORECASE)
-_SURE_LENGTH = 12
+_SURE_LENGTH = 8
 _CREDENTIAL = re.compile(r"(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,200}(?=@)")
 _SHORTEST = 6  # a shorter credential is hardly one, and would match ordinary words
 
@@ -68,7 +68,7 @@ def without_echoes(result: Json, context: Context) -> Json:
         credential
         for holder in (context.app, context.caller.attributes)
         if holder is not None
-        for credential in credentials_in(holder, depth=2, names=_SURE_NAME)
+        for credential in credentials_in(holder, names=_SURE_NAME)
         if len(credential) >= _SURE_LENGTH
     ]
     text = dumps(result) if found else ""

@@ -26,7 +26,7 @@ from ..runtime.app import App
 from . import commands
 from .request import Request, run_id_of
 from .start import start
-from .turns import NOTE_CHARS
+from .turns import NOTE_CHARS, holds_untrusted
 
 _CHECKPOINTER = "__pregel_checkpointer"
 _MESSAGES_A_TURN = 4
@@ -72,7 +72,7 @@ async def _visit(
         if number == len(pauses):
             break
         result, shown = await _settle_pause(app, result, pauses[number].index, caller, shown)
-    return _message(result)
+    return _message(app, result)
 
 
 async def _keyed(
@@ -163,7 +163,7 @@ def _decisions(
     return dict.fromkeys(to_confirm or waiting, plain), by
 
 
-def _message(result: Result) -> AIMessage:
+def _message(app: App, result: Result) -> AIMessage:
     state = state_after(result.steps)
     facts = {
         "run_id": result.run_id,
@@ -173,7 +173,7 @@ def _message(result: Result) -> AIMessage:
         "note": masked(note_of(state.calls, NOTE_CHARS), result.secrets),
         "asked": state.asked,
         "menu": list(state.menu),
-        "untrusted": state.untrusted,
+        "untrusted": holds_untrusted(app, state),
     }
     return AIMessage(result.answer, response_metadata={"toolrail": facts})
 

@@ -19,6 +19,7 @@ from ..plans.consent import may_decide, may_see
 from ..runtime.app import App
 from ..runtime.session import Emit, Move, Reader, Session
 from ..store.base import Query
+from ..tools.results import as_json
 from .doubts import close_with, reopening
 from .drive import drive
 from .expiry import end_expired, end_if_expired, may_have_expired
@@ -60,6 +61,12 @@ async def find(app: App, query: Query, limit: int) -> list[Run]:
         await end_expired(app, query)
         return await app.store.find(query, limit)
     return runs
+
+
+async def delete(app: App, query: Query, unfinished: bool) -> int:
+    if not unfinished:
+        await end_expired(app, query)
+    return await app.store.delete(query, unfinished=unfinished)
 
 
 def _for(caller: Caller | None, run: Run, result: Result) -> Result:
@@ -155,9 +162,10 @@ async def settle(
 def plain(value: object) -> Json:
     """What a person gives in place of a tool or a model, as JSON."""
     try:
-        return pydantic_core.to_jsonable_python(value, inf_nan_mode="null")
+        pydantic_core.to_jsonable_python(value)
     except ValueError as error:
         raise InputError(f"The value must be JSON: {error}") from None
+    return as_json(value)
 
 
 async def pending(app: App, caller: Caller | None, limit: int) -> list[Result]:

@@ -46,7 +46,8 @@ async def close_with(session: Session, call: Call, reason: str) -> Result:
     state = session.state
     calls = state.merge({"calls": (call,)}).calls
     update: Update = {"calls": (call,), "answer": report(session, calls)}
-    cut_short = session.next != "end" and (call.within or len(state.plan.calls) > 1)
+    stopped = session.next != "end" or state.error == "cancelled"
+    cut_short = stopped and (call.within or len(state.plan.calls) > 1)
     if open_failures(calls) or cut_short or any(c.error_type in _HELD_BACK for c in calls):
         update |= {"status": "failed", "error": state.error or "interrupted"}
     else:

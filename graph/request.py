@@ -64,6 +64,7 @@ async def new_run(app: App, request: Request) -> Run:
         call=call,
         input_digest="" if key is None else digest(*given, size=32),
         refusal=refusal,
+        secrets=() if call else tuple(sorted(app.rules.secrets_in(text))),
         background=request.background,
     )
 

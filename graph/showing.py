@@ -1,5 +1,6 @@
 """Recording that a question has reached the user, since only then can a typed yes answer it."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ async def show(
     if reader and reader.emit:
         reader.emit(Token(record.run.answer))
     if reader and record.run.thread_key and (reply_key or record.state.to_confirm):
+        await asyncio.sleep(0)  # so that a reply sent at the same moment finds the thread busy
         await _add_turn(app, record, hold, await reader.is_there(), reply_key)
     return record.result
 

@@ -4,8 +4,10 @@ import time
 from collections.abc import Sequence
 
 from ..core.messages import Message, Turn
+from ..core.steps import State
 from ..core.values import dumps
 from ..plans.feedback import note_of
+from ..runtime.app import App
 from ..runtime.session import Session
 
 NOTE_CHARS = 2_000
@@ -35,11 +37,17 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
         asked=state.asked,
         confirming=bool(state.to_confirm),
         menu=state.menu,
-        untrusted=state.untrusted,
+        untrusted=holds_untrusted(session.app, state),
         secrets=tuple(sorted(s for s in session.secrets if s in said or dumps(s)[1:-1] in said)),
         reply_key=session.run.reply_key,
         shown=shown,
     )
+
+
+def holds_untrusted(app: App, state: State) -> bool:
+    """Also of a run that stopped before the model read the text, which the history still holds."""
+    tools = (app.catalog.of(call) for call in state.calls if call.attempts)
+    return state.untrusted or any(tool and tool.untrusted for tool in tools)
 
 
 def last_shown(turns: Sequence[Turn]) -> Turn | None:

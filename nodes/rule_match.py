@@ -1,15 +1,15 @@
 """Match the whole utterance against the rules."""
 
 from ..core.calls import Plan, PlannedCall
+from ..core.messages import Recall
 from ..core.replies import in_language
 from ..core.routing import MenuEntry
+from ..core.steps import Update
 from ..runtime.session import Move, Session
 
 
 async def rule_match(session: Session) -> Move:
     run, rules = session.run, session.app.rules
-    if not run.call:  # first, since the text is recorded however the run ends
-        session.secrets.update(rules.secrets_in(run.text))
     if run.refusal is not None:
         return Move(
             "end",
@@ -24,7 +24,10 @@ async def rule_match(session: Session) -> Move:
     )
     if hit := routing.hit:
         plan = Plan((PlannedCall(hit.tool, hit.arguments, "#1"),))
-        return Move("validate", f"rule {hit.rule}", {"hit": hit, "plan": plan})
+        update: Update = {"hit": hit, "plan": plan}
+        if run.thread is None and session.given_turns:  # so that its secrets are masked in them
+            update["recall"] = Recall(runs=(await session.recall()).runs)
+        return Move("validate", f"rule {hit.rule}", update)
     if entries := [entry for entry in routing.menu if _usable(session, entry)]:
         return _menu(session, entries)
     miss = rules.explain(run.text, commands_only=run.after_question)

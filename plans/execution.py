@@ -135,8 +135,10 @@ class Execution:
                 return self._outcome(self._note(call.ended("invalid", "too_many_calls", problem)))
 
         async def one(index: int) -> Outcome:
-            await asyncio.sleep(0)  # items that are left out never wait, so a deadline could not act
-            return await self._conditional(step, {**scope, "item": items[index]}, f"{place}[{index}]")
+            await asyncio.sleep(0)  # or a deadline could not act among items that are left out
+            return await self._conditional(
+                step, {**scope, "item": items[index]}, f"{place}[{index}]"
+            )
 
         if writes:
             outcomes = []

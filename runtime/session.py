@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from ..core.caller import Context
 from ..core.calls import Call
+from ..core.copies import copied
 from ..core.messages import Exchange, Recall, Turn
 from ..core.replies import language_of
 from ..core.routing import Miss, Verdict
@@ -125,7 +126,7 @@ class Session:
         self.state = self.state.merge(update)
         self.app.observer.stepped(self.run, step)
         if self.emit:
-            self.emit(step)
+            self.emit(copied(step))
         return step
 
     def keep_secret(self, tool: Tool, call: Call) -> None:

@@ -64,6 +64,8 @@ class Query:
     call_status: CallStatus | None = None
     """Has a call with this status. A `running` side effect whose lease is out is `unknown` too."""
     trace_id: str | None = None
+    mark: str | None = None
+    """Has this among its `marks`."""
     parent: str | None = None
     forks: bool | None = None
     """Only forks, or none."""

@@ -12,15 +12,10 @@ from ..core.messages import NO_RECALL, Message, Proposal, Recall
 from ..core.runs import Record, Run
 from ..core.steps import Step
 from ..core.values import JsonObject
-from .base import Query, Store
 
 DELETED = "[deleted]"
 _OPENING = 100
 _CLIPPED = "… [truncated: "
-
-
-async def delete_runs(store: Store, query: Query, unfinished: bool) -> int:
-    return await store.delete(query, unfinished=unfinished)
 
 
 def conversation_of(run: Run) -> str | None:

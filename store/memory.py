@@ -211,7 +211,8 @@ class MemoryStore:
     async def find(self, query: Query, limit: int = 50) -> list[Run]:
         with self._lock:
             secrecy = self._secrecy()
-            runs = (e.run for e in reversed(self._runs.values()) if self._matches(e, query))
+            entries = self._open if query.call_status == "unknown" else self._runs
+            runs = (e.run for e in reversed(entries.values()) if self._matches(e, query))
             if query.text:
                 runs = (run for run in runs if has_text(secrecy.completed(run), query))
             newest = heapq.nlargest(limit, runs, key=lambda run: (run.started, run.id))
@@ -312,6 +313,8 @@ class MemoryStore:
             entry.steps.append(sealed(commit.steps))
             entry.last_step = commit.steps[-1].index
             entry.recalls = entry.recalls or recall_in(commit.steps).runs
+        for id in (id for step in commit.steps for id in step.update.get("dropped", ())):
+            entry.calls.pop(id, None)
         for call in commit.calls:
             entry.calls[call.id] = Call(
                 call.id,
@@ -426,6 +429,7 @@ class MemoryStore:
             and q.parent in (None, run.parent)
             and q.forks in (None, run.parent is not None)
             and q.background in (None, run.background)
+            and (q.mark is None or q.mark in run.marks)
             and (q.tool is None or q.tool in run.tools)
             and (q.since is None or run.started >= q.since)
             and (q.until is None or run.started < q.until)

@@ -54,15 +54,20 @@ def failure_of(error: BaseException) -> Failure:
         outcome = error.outcome or ("unknown" if {_TIMEOUT, _LOST} & {*doubts} else "failed")
         if grouped and outcome == "not_started":  # one task cannot vouch for the others
             outcome = "failed"
-        kind = _LOST.type if outcome == "unknown" else "tool_error"
+        kind = _LOST.type if outcome == "unknown" and error.retryable else "tool_error"
         retry: Literal["by_default", "never"] = "by_default" if error.retryable else "never"
-        return Failure(kind, str(error), outcome, retry, error.retry_after)
-    detail = "".join(traceback.format_exception(error, limit=-5, chain=False))
+        cause = _traceback(error.__cause__) if error.__cause__ else None
+        return Failure(kind, str(error), outcome, retry, error.retry_after, cause)
+    detail = _traceback(error)
     if doubts:
         telling = next((doubt for doubt in doubts if doubt is not _BROKEN), _BROKEN)
         return replace(telling, detail=detail)
     message = f"The tool met an unexpected error ({type(error).__name__})."
     return Failure("exception", message, "failed", "if_asked", detail=detail)
+
+
+def _traceback(error: BaseException) -> str:
+    return "".join(traceback.format_exception(error, limit=-5, chain=False))
 
 
 def _doubts(error: BaseException | None, seen: set[int]) -> Iterator[Failure]:

@@ -139,7 +139,11 @@ async def _child(app: App, parent: Run, text: str | None, caller: Caller | None)
         background=False,
         latency_ms=0.0,
     )
-    return run if text is None else replace(run, text=new.text, refusal=new.refusal)
+    return (
+        run
+        if text is None
+        else replace(run, text=new.text, refusal=new.refusal, secrets=(*run.secrets, *new.secrets))
+    )
 
 
 def _renewed(record: Record) -> Record:

@@ -217,3 +217,19 @@ def test_a_secret_that_no_valid_call_carries_is_masked(replies):
     rail = Rail([unlock], model=ScriptedModel(*replies))
     result = rail.invoke("my pin is 4821357." if len(replies) == 1 else "open with 4821357")
     assert "4821357" not in repr(rail.get(result.run_id)) + rail.export(result.run_id).text()
+
+
+def test_untrusted_text_is_marked_though_its_run_was_cancelled_before_the_model_read_it(desk):
+    first = [call("get_order", order="O-7"), call("refund", order="O-7")]
+    model = ScriptedModel(first, call("send_mail", text="hi"))
+    rail = desk.rail(model, {**CONFIRM, "get_order": {"untrusted": True}})
+    rail.invoke("look, and pay me back", "t")
+    assert rail.invoke("just mail me", "t").status == "paused"
+
+
+async def test_changing_a_streamed_step_does_not_change_the_record(desk):
+    rail = desk.rail()
+    async for event in rail.astream("order O-7"):
+        if event.type == "step" and event.node == "execute":
+            event.update["calls"][0].result["status"] = "changed"
+    assert (await rail.aget(event.run_id)).result.calls[0].result["status"] == "paid"

@@ -181,7 +181,9 @@ def test_only_its_own_correction_makes_an_invalid_write_good(desk, replies, stat
 
 def test_sending_the_valid_call_again_does_not_correct_the_invalid_one(desk):
     valid = call("refund", order="O-7")
-    result = desk.rail(ScriptedModel([call("refund", order="8"), valid], valid, "Both.")).invoke("x")
+    result = desk.rail(ScriptedModel([call("refund", order="8"), valid], valid, "Both.")).invoke(
+        "x"
+    )
     assert result.status == "failed"
 
 
@@ -269,7 +271,8 @@ def test_settling_lets_the_later_steps_run(any_store, asked):
         if lost.status == "paused":
             lost = rail.invoke("yes", "t")
         assert (lost.status, bank.mails) == ("failed", [])
-        settled = rail.settle(lost.calls[0].id, True, "P-7")
+        (unknown,) = [made for made in lost.calls if made.status == "unknown"]
+        settled = rail.settle(unknown.id, True, "P-7")
         assert (settled.status, settled.error) == ("done", None)
         assert {made.status for made in rail.get(lost.run_id).result.calls} == {"ok"}
     assert (bank.paid, bank.mails) == ([7], ["paid P-7"])
