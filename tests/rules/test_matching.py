@@ -202,6 +202,20 @@ def test_one_slip_is_forgiven_unless_it_could_change_the_request():
     assert rail_with(**options).match(slips[0]) is None
 
 
+@pytest.mark.parametrize(
+    ("verb", "slip", "words"),
+    [
+        ("delete", "delte", ["deleted", "deletes"]),
+        ("lock", "lokc", ["look", "block", "clock", "locks", "luck"]),
+        ("unmute", "unmtue", ["unmuted", "unmutes"]),
+        ("table", "tabel", ["stable", "tablet"]),
+    ],
+)
+def test_a_real_word_is_no_slip(verb, slip, words):
+    rail = rail_with(keywords=[verb, "door"], ignore=["at", "the", "front"], typos=True)
+    assert [word for word in [slip, *words] if rail.match(f"{word} at the front door?")] == [slip]
+
+
 def test_a_prefix_takes_the_required_arguments_and_then_the_others():
     tool = make_tool(required=["order"], count={"type": "integer"}, note=TEXT, order=ORDER)
     rail = Rail([tool], [Rule(tool, prefix="/order")])
