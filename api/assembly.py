@@ -8,10 +8,10 @@ from typing import Any, TypeAlias, cast
 
 from .core.errors import ConfigError
 from .core.limits import Limits
+from .execution.builtins import plan_spec, search_tool
+from .execution.consent import check_conditions
 from .llm.definitions import Definitions
 from .llm.prompts import Prompts
-from .plans.builtins import plan_spec, search_tool
-from .plans.consent import check_conditions
 from .plans.workflow import linked
 from .rules.book import RuleBook
 from .rules.files import load_rules
@@ -20,7 +20,7 @@ from .telemetry.metrics import Price
 from .tools.catalog import PLAN_TOOL, SEARCH_TOOL, Catalog
 from .tools.changes import listings_of, up_to_date
 from .tools.decorator import tool
-from .tools.selection import Selector
+from .tools.selection.selector import Selector
 from .tools.tool import Tool
 
 RuleSource: TypeAlias = "Rule | str | os.PathLike[str] | Iterable[RuleSource]"

@@ -22,15 +22,15 @@ from .core.secrets import credentials_in
 from .core.spec import Text
 from .core.values import Json, JsonObject
 from .core.wording import Wording
-from .graph import commands
-from .graph.as_node import as_node
 from .graph.build import compiled
-from .graph.request import Request
-from .graph.start import start
-from .graph.stream import events
-from .llm.models import Models
 from .llm.prompts import Prompts
+from .llm.providers.models import Models
 from .offline import replay as replays
+from .runs import commands
+from .runs.as_node import as_node
+from .runs.request import Request
+from .runs.start import start
+from .runs.stream import events
 from .runtime.app import App
 from .runtime.checks import Check, Checks, listed
 from .runtime.session import Event
@@ -40,7 +40,7 @@ from .telemetry.export import default_provider, flush
 from .telemetry.metrics import metrics_in
 from .telemetry.observer import Observer
 from .telemetry.spans import Spans
-from .tools.runner import Runner
+from .tools.calling.runner import Runner
 from .tools.tool import Tool
 
 if TYPE_CHECKING:

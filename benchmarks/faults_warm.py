@@ -9,7 +9,7 @@ from .faults_app import Site, rail_at
 from .faults_stories import STORIES
 
 logging.getLogger("toolrail").disabled = True  # failures are what is expected here
-import_module("toolrail.store.postgres")
+import_module("toolrail.store.sql.postgres")
 
 with tempfile.TemporaryDirectory() as folder:
     site = Site(f"sqlite:///{folder}/runs.db", Path(folder))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from toolrail.offline.learn import Example, infer_tools, learn, read_traffic, write_rules
 from toolrail.rules.book import RuleBook
+from toolrail.rules.engine.text import words_of
 from toolrail.rules.files import load_rules
-from toolrail.rules.text import words_of
 
 from .report import Table, main
 

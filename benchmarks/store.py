@@ -21,8 +21,9 @@ from tests.databases import Postgres, postgres_binaries
 from toolrail import Rail, Rule, tool
 from toolrail.core.codec import encode
 from toolrail.core.runs import Record
-from toolrail.store import Commit, Query, Store, open_store, tables
-from toolrail.store.writes import call_rows, run_row
+from toolrail.store import Commit, Query, Store, open_store
+from toolrail.store.sql import tables
+from toolrail.store.sql.writes import call_rows, run_row
 
 from .report import Table, main
 

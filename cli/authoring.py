@@ -61,7 +61,7 @@ def check(
     """List every problem in the app, its rules and its descriptions."""
     from dataclasses import asdict
 
-    from ..core.replies import count
+    from ..core.templates import count
     from .checking import check_app
 
     found = check_app(app, store)
@@ -129,7 +129,7 @@ def tools(
 
 
 def _traits(tool: "Tool", rules: int) -> list[str]:
-    from ..core.replies import count
+    from ..core.templates import count
 
     def when(condition: object) -> str:
         test = condition if isinstance(condition, str) else "a function says so"

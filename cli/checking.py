@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Literal
 
 from ..appfile import AppFile
-from ..appfile_tools import ToolReader, place_in_code
+from ..appfile.tools import ToolReader, place_in_code
 from ..core.errors import ConfigError
 from ..rail import Rail
 from ..rules.check import Finding, check_rules
 from ..rules.rule import Rule
 from ..store import open_store
 from ..tools.catalog import Catalog
-from ..tools.descriptions import check_descriptions
+from ..tools.selection.descriptions import check_descriptions
 from .options import app_file, chosen_store, override, python_rail
 
 _PLACE = re.compile(r"(.+?):(\d+): (.*)", re.DOTALL)

@@ -89,7 +89,7 @@ def learn(
 def _tools(app: str | None) -> "list[Tool]":
     """Not the whole app, whose `rules` may already name the file that is about to be written."""
     from ..appfile import AppFile
-    from ..appfile_tools import ToolReader
+    from ..appfile.tools import ToolReader
     from ..plans.workflow import linked
 
     if (path := app_file(app)) is None:
@@ -124,7 +124,7 @@ def _share(share: float | None) -> str:
 
 
 def _print_report(report: "Report", out: Path, written: bool, inferred: bool) -> None:
-    from ..core.replies import count
+    from ..core.templates import count
 
     learned = f"Learned {count(len(report.rules), 'rule')} from {count(report.requests, 'request')}"
     say(f"{learned}, {f'in {out}' if written else f'so {out} stays as it is'}.\n", "bold")

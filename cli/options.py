@@ -146,7 +146,7 @@ def repeated(app: str | None, store: str | None) -> list[str]:
 
 
 def python_rail(app: str) -> "Rail":
-    from ..appfile_code import load
+    from ..appfile.code import load
     from ..rail import Rail
 
     reference = f"{app}:rail" if app.endswith(".py") else app
@@ -160,7 +160,7 @@ def _adjusted(rail: "Rail", store: str | None, model: str | None) -> "Rail":
     from dataclasses import replace
     from functools import partial
 
-    from ..llm.models import Models
+    from ..llm.providers.models import Models
     from ..store import MemoryStore, open_store
 
     app = rail.app

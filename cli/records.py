@@ -226,9 +226,9 @@ def _ask(question: str, yes: bool) -> None:
 def _delete(
     query: "Query", unfinished: bool, app: str | None, store: str | None, as_json: bool
 ) -> None:
-    from ..core.replies import count
-    from ..graph import commands
+    from ..core.templates import count
     from ..rail import Rail
+    from ..runs import commands
 
     with opened_store(app, store, create=False) as opened:
         deleted = wait(commands.delete(Rail(store=opened).app, query, unfinished))

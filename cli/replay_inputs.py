@@ -11,9 +11,9 @@ from ..core.caller import Caller
 from ..core.errors import InputError
 from ..core.runs import Record
 from ..core.yaml_file import typed
-from ..graph import commands
 from ..offline.replay import Export, load
 from ..rail import Rail
+from ..runs import commands
 from ..runtime.app import App
 from ..store import open_store
 from .options import DEFAULT_STORE, app_file, load_rail, override

@@ -7,8 +7,8 @@ from concurrent.futures import Future
 
 from ..core.calls import Call
 from ..core.masking import masked
-from ..core.replies import count
 from ..core.secrets import values_at
+from ..core.templates import count
 from ..core.values import dumps
 from ..offline.replay import Comparison, Row, Summary
 from ..offline.replay.comparing import lines_of

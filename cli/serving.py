@@ -36,7 +36,7 @@ def worker(
     json: JsonOption = False,
 ) -> None:
     """Carry out the background runs that Temporal hands out."""
-    from ..server.worker import work
+    from ..server.workers.process import work
 
     work(*_load(app, store), metrics_at=None if port is None else (host, port))
 

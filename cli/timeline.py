@@ -10,9 +10,9 @@ from rich.text import Text
 from ..core.caller import ANONYMOUS, Caller
 from ..core.calls import Attempt, Call
 from ..core.masking import masked
-from ..core.replies import count
 from ..core.runs import Result
 from ..core.steps import Step
+from ..core.templates import count
 from ..core.values import JsonObject, dumps
 from ..core.views import result_json
 from .output import console, line, print_json, say, text

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from string import Formatter
 
 from .errors import ConfigError
-from .replies import check_template, fill, in_language
 from .spec import Text
+from .templates import check_template, fill, in_language
 
 MESSAGES: dict[str, dict[str, str]] = {
     "done": {"en": "Done: {tool}.", "zh": "已完成：{tool}。"},

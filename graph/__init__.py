@@ -1,1 +1,1 @@
-"""The graph, and the lifecycle of a run."""
+"""The graph, and its state."""

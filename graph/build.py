@@ -10,6 +10,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
 from ..core.steps import Next, Node, State
+from ..execution.call import save_outcome
 from ..nodes.approve import approve
 from ..nodes.execute import execute
 from ..nodes.inject import inject
@@ -17,7 +18,6 @@ from ..nodes.llm_decide import llm_decide
 from ..nodes.reinject import reinject
 from ..nodes.rule_match import rule_match
 from ..nodes.validate import validate
-from ..plans.performing import save_outcome
 from ..runtime.session import Move, Session
 
 Job = Callable[[Session], Awaitable[Move]]

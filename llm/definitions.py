@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..core.spec import ToolSpec
 from ..core.values import JsonObject, clip, digest, dumps, estimate_tokens
 from .parameters import adapt
-from .shapes import shape_of
+from .result_shapes import shape_of
 
 # What every provider takes. Gemini wants a letter or an underscore first.
 _LEGAL = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")

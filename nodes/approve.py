@@ -1,7 +1,7 @@
 """Act on the recorded decisions, or pause until there are some."""
 
-from ..plans.answers import question
-from ..plans.consent import denial
+from ..execution.answers import question
+from ..execution.consent import denial
 from ..runtime.session import Move, Session
 
 

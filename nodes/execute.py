@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from ..plans.execution import Execution
-from ..plans.proposals import earlier_results
+from ..execution.proposals import earlier_results
+from ..execution.scheduler import Execution
 from ..runtime.session import Move, Session
 
 

@@ -3,8 +3,8 @@
 import asyncio
 from functools import partial
 
-from ..core.replies import count
 from ..core.steps import Update
+from ..core.templates import count
 from ..runtime.session import Move, Session
 from ..tools.catalog import PLAN_TOOL, SEARCH_TOOL
 

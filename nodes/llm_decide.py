@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from ..core.ids import mint_proposal_id
 from ..core.messages import Exchange, Message
-from ..core.replies import count
 from ..core.steps import Update
+from ..core.templates import count
 from ..core.wording import is_question
-from ..llm.reply import read_reply
+from ..execution.answers import report
+from ..execution.outcomes import failed_effects, open_failures
+from ..execution.proposals import plan_of
+from ..execution.secrets import keep_named_secrets
+from ..execution.shadows import verdicts
+from ..llm.parsing.reply import read_reply
 from ..llm.request import build_messages
-from ..plans.answers import report
-from ..plans.outcomes import failed_effects, open_failures
-from ..plans.proposals import plan_of
-from ..plans.secrets import keep_named_secrets
-from ..plans.shadows import verdicts
 from ..runtime.checks import ask
 from ..runtime.session import Move, Session
 

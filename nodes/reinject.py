@@ -2,10 +2,10 @@
 
 from ..core.calls import Call
 from ..core.steps import Update
-from ..plans.answers import report
-from ..plans.feedback import tool_messages
-from ..plans.outcomes import REFUSED, open_failures
-from ..plans.shadows import verdicts
+from ..execution.answers import report
+from ..execution.feedback import tool_messages
+from ..execution.outcomes import REFUSED, open_failures
+from ..execution.shadows import verdicts
 from ..runtime.session import Move, Session
 from ..tools.catalog import SEARCH_TOOL
 

@@ -2,9 +2,9 @@
 
 from ..core.calls import Plan, PlannedCall
 from ..core.messages import Recall
-from ..core.replies import in_language
 from ..core.routing import MenuEntry
 from ..core.steps import Update
+from ..core.templates import in_language
 from ..runtime.session import Move, Session
 
 

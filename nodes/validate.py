@@ -1,6 +1,6 @@
 """Check the whole plan before any of it runs."""
 
-from ..plans.validation import rejected_calls
+from ..execution.validation import rejected_calls
 from ..runtime.session import Move, Session
 
 

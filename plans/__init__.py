@@ -1,1 +1,1 @@
-"""Plans: reading, checking and running them."""
+"""Plans as data: their format, expressions and type checks, and workflows."""

@@ -11,7 +11,7 @@ from ..tools.tool import Tool
 from .expressions import ExpressionError, names
 from .operands import to_number
 from .references import blanked, filled, references
-from .shapes import UNKNOWN, Shape, shape_of
+from .types import UNKNOWN, Shape, shape_of
 
 GIVEN = "input.given"
 """In a workflow's scope, the names of the inputs that its call gave. No step can have this id."""

@@ -7,14 +7,14 @@ from typing import Any, NoReturn
 from ..core.caller import Caller
 from ..core.calls import PlannedCall
 from ..core.errors import ConfigError
-from ..core.replies import check_template
 from ..core.spec import Text
+from ..core.templates import check_template
 from ..core.values import JsonObject
 from ..tools.catalog import Catalog
 from ..tools.tool import Tool
 from .check import problems_of
 from .format import PlanError, read_steps
-from .shapes import Shape
+from .types import Shape
 
 _MAX_STEPS = 1000
 

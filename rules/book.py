@@ -10,17 +10,17 @@ from ..core.routing import Hit, MenuEntry, Miss, Routing
 from ..core.secrets import values_at
 from ..core.spec import Text
 from ..core.values import JsonObject, digest
-from .automaton import Automaton, Filled, Reading, Search, TooManyReadings
-from .clauses import Clauses
-from .compiler import Compiled, FindTool, compile_rules
+from .engine.automaton import Automaton, Filled, Reading, Search, TooManyReadings
+from .engine.clauses import Clauses
+from .engine.compiler import Compiled, FindTool, compile_rules
+from .engine.keywords import Keywords
+from .engine.numbers import read_number
+from .engine.readers import Lexicon
+from .engine.regexes import Bound, Regexes
+from .engine.text import Utterance
 from .explain import Explainer
-from .keywords import Keywords
-from .numbers import read_number
-from .readers import Lexicon
-from .regexes import Bound, Regexes
 from .rule import Rule
 from .secret_slots import SecretSlots, spoken_numbers
-from .text import Utterance
 
 _MENU_COMMANDS = {"/menu", "/菜单"}
 _MENU_WORDS = {"menu", "showmenu", "showthemenu", "mainmenu", "菜单", "主菜单", "显示菜单"}

@@ -11,10 +11,10 @@ from ..core.routing import Hit
 from ..core.values import dumps
 from ..core.yaml_file import read_yaml
 from .book import RuleBook
-from .compiler import Compiled, FindTool, compile_rules
+from .engine.compiler import Compiled, FindTool, compile_rules
+from .engine.samples import samples, shared_samples
 from .files import read_rules
 from .rule import Rule
-from .samples import samples, shared_samples
 
 _PLACE = re.compile(r"(.+?):(\d+): (.*)", re.DOTALL)
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..core.routing import Miss
-from .automaton import Automaton, Search, State, TooManyReadings
-from .compiler import Compiled
-from .readers import Values
-from .regexes import Regexes
-from .text import Utterance, words_of
+from .engine.automaton import Automaton, Search, State, TooManyReadings
+from .engine.compiler import Compiled
+from .engine.readers import Values
+from .engine.regexes import Regexes
+from .engine.text import Utterance, words_of
 
 _STARTS = 8
 """How many words may come before the part that a rule recognises."""

@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
-from . import template
-from .compiler import Compiled
-from .gist import FILLERS, coverage, is_telling, wordings
-from .numbers import NUMBER_WORDS
-from .readers import MAX_VALUE_CHARS, FreeText, Values
-from .slots import Taker
-from .text import CLOSING, UNSPACED, Utterance, has_unspaced, is_letters, to_plain, words_of
+from .engine import template
+from .engine.compiler import Compiled
+from .engine.gist import FILLERS, coverage, is_telling, wordings
+from .engine.numbers import NUMBER_WORDS
+from .engine.readers import MAX_VALUE_CHARS, FreeText, Values
+from .engine.slots import Taker
+from .engine.text import CLOSING, UNSPACED, Utterance, has_unspaced, is_letters, to_plain, words_of
 
 MAX_SECRETS = 32
 """From one text, the closest to the rule's words. Each one makes masking slower."""

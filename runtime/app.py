@@ -10,14 +10,14 @@ from ..core.limits import Limits
 from ..core.runs import Result
 from ..core.wording import Wording
 from ..llm.definitions import Definitions
-from ..llm.models import Models
 from ..llm.prompts import Prompts
+from ..llm.providers.models import Models
 from ..rules.book import RuleBook
 from ..store.base import Store
 from ..telemetry.observer import Observer
+from ..tools.calling.runner import Runner
 from ..tools.catalog import Catalog
-from ..tools.runner import Runner
-from ..tools.selection import Selector
+from ..tools.selection.selector import Selector
 from ..tools.tool import Tool
 from .checks import Checks
 from .leases import Leases

@@ -12,11 +12,11 @@ from ..core.caller import Context
 from ..core.calls import Call
 from ..core.copies import copied
 from ..core.messages import Exchange, Recall, Turn
-from ..core.replies import language_of
 from ..core.routing import Miss, Verdict
 from ..core.runs import Record, Result, Run, Token
 from ..core.secrets import values_at
 from ..core.steps import Next, Node, Step, StepKind, Update
+from ..core.templates import language_of
 from ..core.values import JsonObject
 from ..llm.definitions import Definition
 from ..llm.history import recall_of

@@ -10,14 +10,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ..rail import Rail
-from . import chat, console, monitoring, records, replays, runs
-from .access import Authenticate
-from .door import Door
+from . import console
+from .auth import Authenticate
+from .middleware import Door
 from .reloading import RuleFiles
 from .responses import error_response
+from .routes import chat, monitoring, records, replays, runs
+from .schemas import ERRORS
 from .service import Service
 from .settings import Settings
-from .shapes import ERRORS
 
 
 def create_app(

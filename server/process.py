@@ -15,8 +15,8 @@ from fastapi import FastAPI
 from ..core.errors import ConfigError
 from ..rail import Rail
 from ..telemetry.export import export_globally
-from .access import Authenticate, is_loopback
 from .app import create_app
+from .auth import Authenticate, is_loopback
 from .connections import protocol_with_deadline
 from .logs import log, log_to_stderr
 from .reloading import RuleFiles

@@ -9,17 +9,17 @@ from importlib.util import find_spec
 
 from ..core.errors import ConfigError
 from ..core.runs import Result
-from ..graph.request import Request
-from ..graph.start import accept
 from ..rail import Rail
+from ..runs.request import Request
+from ..runs.start import accept
 from ..store import MemoryStore
-from .access import Access, Authenticate
-from .background import Executor, InProcess, end_expired_pauses, pick_up
-from .flights import Flights
+from .auth import Access, Authenticate
+from .inflight import Flights
 from .metrics import metrics_in
 from .reloading import Reloader, RuleFiles
 from .settings import Settings
 from .warming import warm
+from .workers.background import Executor, InProcess, end_expired_pauses, pick_up
 
 
 class Service:
@@ -84,6 +84,6 @@ def _executor(rail: Rail, settings: Settings, flights: Flights) -> Executor:
         raise ConfigError("Temporal needs temporalio: install the extra toolrail[temporal].")
     if isinstance(rail.app.store, MemoryStore):
         raise ConfigError("Workers cannot share a store in memory: use PostgreSQL.")
-    from .temporal import OnTemporal
+    from .workers.temporal import OnTemporal
 
     return OnTemporal(settings.temporal)

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..core.errors import StoreError
-from ..graph.request import Request
-from ..graph.start import start
 from ..rail import Rail
+from ..runs.request import Request
+from ..runs.start import start
 from ..runtime.checks import Checks
 from ..store import MemoryStore
 from ..telemetry.observer import Observer

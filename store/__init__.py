@@ -10,7 +10,7 @@ from .base import Commit, Lease, OpenEffect, Query, Store, ToolStats
 from .memory import MemoryStore
 
 if TYPE_CHECKING:
-    from .database import Database
+    from .sql.database import Database
 
 __all__ = [
     "Commit",
@@ -32,7 +32,7 @@ def open_store(url: str | Path | Store | None) -> Store:
         return MemoryStore()
     if not isinstance(url, str | Path):
         return url
-    from .sql import SqlStore
+    from .sql.store import SqlStore
 
     return SqlStore(_database(url))
 
@@ -41,10 +41,10 @@ def _database(url: str | Path) -> "Database":
     if isinstance(url, str) and (server := re.match(r"postgres(ql)?(\+\w+)?://", url)):
         if find_spec("psycopg") is None:
             raise ConfigError("PostgreSQL needs psycopg: install the extra toolrail[postgres].")
-        from .postgres import Postgres
+        from .sql.postgres import Postgres
 
         return Postgres("postgresql://" + url[server.end() :])
-    from .sqlite import Sqlite
+    from .sql.sqlite import Sqlite
 
     if isinstance(url, Path):
         return Sqlite(url)

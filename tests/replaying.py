@@ -11,11 +11,11 @@ from toolrail.core.codec import decode, encode
 from toolrail.core.loops import bridge
 from toolrail.core.runs import Record
 from toolrail.core.secrets import storable
-from toolrail.llm.models import Models
+from toolrail.llm.providers.models import Models
 from toolrail.offline.replay import replay
 from toolrail.runtime.journal import Journal
 from toolrail.store.memory import MemoryStore
-from toolrail.tools.guard import Guard
+from toolrail.tools.calling.guard import Guard
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from functools import partial
 
 from ..core import schemas
 from ..core.values import Json, JsonObject, Path, clip
-from ..llm.arguments import Unreadable, read_nested
+from ..llm.parsing.arguments import Unreadable, read_nested
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,2})?")  # "1.234" may mean 1234
 _NULL = re.compile(r"(?<![A-Za-z])(?:(?i:null)|None|nil)(?![a-z])|nullable")

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from ..core.caller import Caller
 from ..core.errors import ConfigError
-from ..core.replies import check_template
 from ..core.spec import Text, ToolSpec
+from ..core.templates import check_template
 from ..core.values import JsonObject
 from .schema import Arguments, schema_of_result, secret_paths
 from .signature import context_parameter, needs_instance

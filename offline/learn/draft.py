@@ -6,8 +6,8 @@ from typing import Any
 
 from ...core.values import JsonObject, digest
 from ...rules.book import RuleBook
+from ...rules.engine.template import escape
 from ...rules.rule import Rule
-from ...rules.template import escape
 from .examples import LEARNED
 from .frames import Frame, Intent, Signature
 from .free_text import frequent_words, learn_limits

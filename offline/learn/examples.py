@@ -7,7 +7,7 @@ from ...core.caller import ANONYMOUS
 from ...core.runs import Record
 from ...core.spec import ToolSpec
 from ...core.values import JsonObject, dumps
-from ...rules.text import words_of
+from ...rules.engine.text import words_of
 from ...store.base import Query, Store
 from .words import PRONOUNS
 

@@ -9,9 +9,9 @@ from functools import cached_property
 from ...core import schemas
 from ...core.spec import ToolSpec
 from ...core.values import Json, JsonObject, digest, dumps
-from ...rules.readers import Values
-from ...rules.slots import Parameter, Slots, Taker, fits
-from ...rules.text import Utterance, words_of
+from ...rules.engine.readers import Values
+from ...rules.engine.slots import Parameter, Slots, Taker, fits
+from ...rules.engine.text import Utterance, words_of
 from ...tools.tool import Tool
 from .examples import Example
 from .words import is_reply, may_be_reply

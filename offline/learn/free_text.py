@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...core.values import JsonObject
-from ...rules.text import words_of
+from ...rules.engine.text import words_of
 from .frames import Frame, Said
 from .grammar import Grammar
 from .values import Tally, is_id

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...core.values import JsonObject
-from ...rules.template import escape
+from ...rules.engine.template import escape
 from .frames import Frame, Intent, Said, Signature
 from .nouns import nouns_in
 from .roles import SURE, settle_roles, value_usage

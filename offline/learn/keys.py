@@ -8,7 +8,7 @@ from itertools import pairwise
 from operator import or_
 from typing import TypeAlias
 
-from ...rules.text import has_unspaced
+from ...rules.engine.text import has_unspaced
 from .evidence import Evidence, members
 from .frames import Frame, Said
 from .grammar import Grammar

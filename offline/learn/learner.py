@@ -9,8 +9,8 @@ from itertools import count, cycle, islice
 from ...core.spec import ToolSpec
 from ...core.values import digest
 from ...rules.book import RuleBook
+from ...rules.engine.slots import Slots
 from ...rules.rule import Rule
-from ...rules.slots import Slots
 from ...tools.tool import Tool
 from .draft import book_of
 from .evidence import Evidence, members

@@ -13,8 +13,8 @@ import yaml
 from ...core.errors import ConfigError, Conflict, NotFound
 from ...core.values import JsonObject, digest
 from ...core.yaml_file import Map, parse_yaml, read_yaml, typed
-from ...rules import template
-from ...rules.compiler import names_of
+from ...rules.engine import template
+from ...rules.engine.compiler import names_of
 from ...rules.files import rule_from
 from ...rules.rule import Rule
 

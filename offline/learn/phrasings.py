@@ -8,8 +8,8 @@ from operator import or_
 from typing import TypeAlias
 
 from ...core.values import JsonObject
-from ...rules.template import escape
-from ...rules.text import words_of
+from ...rules.engine.template import escape
+from ...rules.engine.text import words_of
 from .evidence import Evidence
 from .frames import Frame, Said
 from .free_text import Limits

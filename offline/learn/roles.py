@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...rules.readers import Lexicon
-from ...rules.text import words_of
+from ...rules.engine.readers import Lexicon
+from ...rules.engine.text import words_of
 from .frames import Frame, Said
 from .values import Takes, Tally, is_id
 from .words import join

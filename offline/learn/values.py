@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from ...core.values import Json, dumps
-from ...rules.readers import Values
-from ...rules.slots import Taker
-from ...rules.template import escape
-from ...rules.text import to_plain
+from ...rules.engine.readers import Values
+from ...rules.engine.slots import Taker
+from ...rules.engine.template import escape
+from ...rules.engine.text import to_plain
 from .frames import Said
 
 T = TypeVar("T")

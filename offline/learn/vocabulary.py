@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from ...rules.text import Utterance, has_unspaced
-from ...rules.typos import Typos
+from ...rules.engine.text import Utterance, has_unspaced
+from ...rules.engine.typos import Typos
 from .evidence import members
 from .frames import Frame, Intent, Said
 from .values import Tally, is_id

@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ...rules.numbers import NUMBER_WORDS
-from ...rules.text import CONJUNCTIONS, NEGATIONS, has_unspaced
+from ...rules.engine.numbers import NUMBER_WORDS
+from ...rules.engine.text import CONJUNCTIONS, NEGATIONS, has_unspaced
 
 _REPLIES = frozenset(
     "yes yeah yep yup no nope nah ok okay sure right correct fine please thanks thank you go ahead "  # noqa: SIM905

@@ -11,8 +11,8 @@ from ...core.errors import Forbidden, InputError, StoreError
 from ...core.runs import Record, Run
 from ...core.steps import Step, state_after
 from ...core.values import Json, JsonObject
-from ...graph.commands import plain
-from ...graph.request import Request, new_run
+from ...runs.commands import plain
+from ...runs.request import Request, new_run
 from ...runtime.app import App
 from . import edits
 from .comparing import Comparison, diff

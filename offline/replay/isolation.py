@@ -13,7 +13,7 @@ from ...runtime.app import App
 from ...store.memory import MemoryStore
 from ...telemetry.observer import Observer
 from ...tools.catalog import SEARCH_TOOL
-from ...tools.selection import Selection, Selector
+from ...tools.selection.selector import Selection, Selector
 from .recording import Recording
 
 _silent = cache(Observer.silent)

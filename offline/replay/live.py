@@ -11,7 +11,7 @@ from ...core.messages import Exchange
 from ...core.runs import Run
 from ...core.steps import Step, state_after
 from ...core.values import Json
-from ...plans.consent import may_decide
+from ...execution.consent import may_decide
 from ...runtime.app import App
 from ...runtime.checks import Check, ask
 from ...runtime.session import Session

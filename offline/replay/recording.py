@@ -6,7 +6,7 @@ from ...core.calls import Call, Consent
 from ...core.messages import NO_RECALL, Exchange
 from ...core.runs import Record
 from ...core.steps import Step
-from ...plans.admission import with_defaults
+from ...execution.admission import with_defaults
 from ...tools.tool import Tool
 
 NOT_RECORDED = "not_recorded"

@@ -10,8 +10,8 @@ from ...core.messages import Exchange, Recall
 from ...core.runs import Record, Run
 from ...core.steps import Node, Step, Update
 from ...core.values import JsonObject
-from ...graph.drive import drive
 from ...llm.definitions import Definition
+from ...runs.lifecycle import drive
 from ...runtime.app import App
 from ...runtime.session import Move, Session
 from ...tools.tool import Tool

@@ -11,10 +11,10 @@ from ...core.caller import OPERATOR, Caller
 from ...core.errors import NotFound
 from ...core.values import JsonObject
 from ...plans.workflow import Workflow
-from ...rules.compiler import Compiled
+from ...rules.engine.compiler import Compiled
 from ...runtime.app import App
 from ...tools.tool import Tool
-from ..door import CurrentCaller, CurrentOperator
+from ..middleware import CurrentCaller, CurrentOperator
 from ..responses import JsonResponse
 from ..service import Service
 from .run import diagram

@@ -9,9 +9,9 @@ from ...core.masking import masked
 from ...core.runs import Record
 from ...core.values import JsonObject
 from ...core.views import call_json
-from ...plans.consent import may_decide
+from ...execution.consent import may_decide
 from ...store.base import Query
-from ..door import CurrentCaller
+from ..middleware import CurrentCaller
 from ..responses import JsonResponse
 from ..service import Service
 from ..views import run_json

@@ -9,11 +9,11 @@ from fastapi import APIRouter, Response
 from ...core.caller import Caller
 from ...core.errors import ConfigError, Conflict, Forbidden, NotFound
 from ...offline import learn as learning
-from ...rules.compiler import Compiled
+from ...rules.engine.compiler import Compiled
 from ...store.base import Query
-from ..door import CurrentOperator
-from ..replays import Body
+from ..middleware import CurrentOperator
 from ..responses import JsonResponse
+from ..routes.replays import Body
 from ..service import Service
 from .catalog import rule_json
 

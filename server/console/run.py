@@ -11,14 +11,14 @@ from ...core.masking import masked
 from ...core.runs import Record
 from ...core.steps import State
 from ...core.values import JsonObject
-from ...graph import commands
 from ...plans.expressions import ExpressionError
 from ...plans.references import needs
 from ...plans.workflow import Workflow
+from ...runs import commands
 from ...runtime.app import App
 from ...store.base import Query
 from ...tools.catalog import Catalog
-from ..door import CurrentCaller
+from ..middleware import CurrentCaller
 from ..responses import JsonResponse
 from ..service import Service
 from ..views import record_json, run_json

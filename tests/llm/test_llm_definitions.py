@@ -13,7 +13,7 @@ from toolrail.core.messages import Message, Proposal
 from toolrail.llm.definitions import Definitions
 from toolrail.llm.parameters import adapt
 from toolrail.llm.request import build_messages
-from toolrail.llm.shapes import shape_of
+from toolrail.llm.result_shapes import shape_of
 
 
 def named(name, **options):

@@ -24,8 +24,8 @@ from toolrail.core.limits import Limits
 from toolrail.core.messages import Message
 from toolrail.core.runs import Token
 from toolrail.llm.definitions import Definitions
-from toolrail.llm.models import Models
-from toolrail.llm.reply import read_reply
+from toolrail.llm.parsing.reply import read_reply
+from toolrail.llm.providers.models import Models
 from toolrail.llm.request import build_messages
 from toolrail.telemetry.spans import Spans
 from toolrail.testing import ScriptedModel

@@ -5,8 +5,8 @@ import pytest
 from model_server import completion, raw_call
 
 from toolrail.llm.definitions import Definitions
-from toolrail.llm.reply import Unusable, read_reply
-from toolrail.llm.text import Relay
+from toolrail.llm.parsing.reply import Unusable, read_reply
+from toolrail.llm.parsing.text import Relay
 
 WRITTEN = '{"name": "stock", "arguments": {"sku": "A1"}}'
 

@@ -4,7 +4,7 @@ import pytest
 from catalogs import crowd, make
 from shared_data import DATA, needs_data
 
-from toolrail.tools.descriptions import check_descriptions
+from toolrail.tools.selection.descriptions import check_descriptions
 
 
 @pytest.mark.parametrize("description", ["", " \n", "...", "TODO"])

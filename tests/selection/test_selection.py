@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from toolrail import Caller, Rail
 from toolrail.core.caller import ANONYMOUS
 from toolrail.testing import ScriptedModel, call
-from toolrail.tools.selection import Selector
+from toolrail.tools.selection.selector import Selector
 
 
 def taking(**properties):

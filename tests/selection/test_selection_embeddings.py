@@ -9,8 +9,8 @@ from langchain_core.embeddings import Embeddings
 
 from toolrail import Caller, Rail
 from toolrail.core.errors import ConfigError
-from toolrail.tools import semantic
-from toolrail.tools.embeddings import DEFAULT_MODEL
+from toolrail.tools.selection import semantic
+from toolrail.tools.selection.embeddings import DEFAULT_MODEL
 
 WEIGHTS = try_to_load_from_cache(DEFAULT_MODEL, "onnx/model_quantized.onnx")
 needs_model = pytest.mark.skipif(not isinstance(WEIGHTS, str), reason="the model is not cached")

@@ -15,8 +15,8 @@ from serving import client_of, eventually, serving
 
 from toolrail import Rule
 from toolrail.core.loops import bridge
-from toolrail.graph.request import Request
-from toolrail.graph.start import accept
+from toolrail.runs.request import Request
+from toolrail.runs.start import accept
 from toolrail.server import RuleFiles
 
 
@@ -79,7 +79,7 @@ def test_a_client_that_hangs_up_interrupts_no_side_effect(path, body):
 
 
 def test_a_quiet_stream_is_kept_open(monkeypatch):
-    monkeypatch.setattr("toolrail.server.flights._QUIET_SECONDS", 0.01)
+    monkeypatch.setattr("toolrail.server.inflight._QUIET_SECONDS", 0.01)
     shop = Shop()
     with (
         serving(shop.rail) as url,

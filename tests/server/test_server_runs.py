@@ -5,8 +5,8 @@ import pytest
 from served_shop import KEYS, Shop, events_of, refusal, run
 from serving import client_of, eventually, serving
 
-from toolrail.server import shapes
-from toolrail.server.records import Filters
+from toolrail.server import schemas as shapes
+from toolrail.server.routes.records import Filters
 from toolrail.store import Query
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from toolrail.store import OpenEffect, Query, open_store
-from toolrail.store.tables import VERSION
+from toolrail.store.sql.tables import VERSION
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/store"
 

@@ -17,9 +17,10 @@ from stored_runs import ANN, call, ids, put, run, step
 
 from toolrail.core.caller import Caller
 from toolrail.core.errors import ConfigError, StoreError
-from toolrail.store import Commit, Query, open_store, tables
-from toolrail.store.sql import SqlStore
-from toolrail.store.sqlite import Sqlite
+from toolrail.store import Commit, Query, open_store
+from toolrail.store.sql import tables
+from toolrail.store.sql.sqlite import Sqlite
+from toolrail.store.sql.store import SqlStore
 
 # ruff: noqa: F811
 

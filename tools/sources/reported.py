@@ -3,7 +3,7 @@
 import re
 
 from ...core.errors import ToolError
-from ..failures import failure_of
+from ..calling.failures import failure_of
 
 _IO_TROUBLE = re.compile(
     r"time[d ]*out|deadline|connect|unreachable|unavailable|socket|network|broken pipe|\bEOF"

@@ -1,0 +1,190 @@
+"""An app file: `Rail`'s arguments in YAML, under the same names.
+
+Reading one section runs none of the app's code, and needs only that section's variables.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ..core.errors import ConfigError
+from ..core.limits import Limits
+from ..core.wording import MESSAGES, Wording
+from ..core.yaml_file import Map, Seq, read_yaml, typed
+from .code import load, names_code
+from .nodes import Reader, Report, items_at, map_of, mapping_at, stop
+from .options import function
+
+if TYPE_CHECKING:
+    from ..rules.rule import Rule
+
+File: TypeAlias = str | os.PathLike[str]
+
+_LIMITS = tuple(limit.name for limit in fields(Limits))
+_SECTIONS = ("tools", "workflows", "rules", "limits", "server")
+_SETTINGS = (
+    *("name", "model", "store", "instructions", "context", "plans", "embeddings", "prompts"),
+    *("messages", "prices", "check_input", "check_call", "check_result", "on_pause"),
+    *("capture_content", *_LIMITS),
+)
+
+
+def read_app(path: File) -> dict[str, Any]:
+    """The keyword arguments of `Rail`."""
+    return AppFile(path).arguments()
+
+
+def read_section(path: File, key: str) -> Any:
+    """A top-level value as a node of `core.yaml_file`, its variables filled in; or `None`."""
+    app = AppFile(path)
+    return app.reader.node(app.root, key)
+
+
+def read_rules(path: File) -> "list[Rule]":
+    return AppFile(path).rules()
+
+
+def rule_files(path: File) -> list[Path]:
+    """Every file that the rules come from, the app file first."""
+    app = AppFile(path)
+    named = [source for source, _ in app.rule_sources() if isinstance(source, Path)]
+    return list(dict.fromkeys(file.absolute() for file in [Path(path), *named]))
+
+
+class AppFile:
+    """Each problem goes to `report`. If that returns, the rest of the file is still read."""
+
+    def __init__(self, path: File, report: Report = stop) -> None:
+        self.reader = Reader(path, report)
+        root = read_yaml(path)
+        if not isinstance(root, Map):
+            problem = "is empty" if root is None else "is not a mapping"
+            raise ConfigError(f"{path}:1: {problem}. An app file has `tools`, `rules` and `model`.")
+        self.root = root
+        self._keys = self.reader.known(root, (*_SECTIONS, *_SETTINGS))
+
+    def arguments(self) -> dict[str, Any]:
+        from ..assembly import rule_book
+        from ..plans.workflow import linked
+        from .tools import ToolReader
+
+        rules = self.rules()
+        rules_use_variables = self.reader.has_variables
+        settings, tools = self.settings(), ToolReader(self.reader).read(self.root)
+        if rules_use_variables:  # `Rail` would find the same faults, and quote the values
+            with self.reader.at(self.root.where("rules")):
+                rule_book(rules, linked(tools))
+        return {**settings, "rules": rules, "tools": tools}
+
+    def settings(self) -> dict[str, Any]:
+        """The arguments other than tools and rules."""
+        given = [(self.root, key) for key in self._keys if key in _SETTINGS]
+        if "limits" in self._keys:
+            with self.reader.at(self.root.where("limits")):
+                limits = mapping_at(self.root, "limits")
+                given += [(limits, key) for key in self.reader.known(limits, _LIMITS)]
+        found: dict[str, Any] = {}
+        for owner, key in given:
+            with self.reader.at(owner.where(key)):
+                if key in found:
+                    raise ConfigError(f"`{key}` is given twice: also at {self.root.where(key)}.")
+                if self.reader.node(owner, key) is not None:
+                    found[key] = self._setting(owner, key)
+        return found
+
+    def _setting(self, owner: Map, key: str) -> Any:
+        reader = self.reader
+        match key:
+            case "name":
+                return reader.value(owner, key, "text")
+            case "plans" | "capture_content":
+                return reader.value(owner, key, "flag")
+            case "store":
+                return self.store()
+            case "model":
+                models = [self._text_or_code(name) for name in reader.value(owner, key, "texts")]
+                return models[0] if len(models) == 1 else models
+            case "instructions":
+                return self._text_or_code(reader.value(owner, key, "text"))
+            case "embeddings":
+                return self._text_or_code(typed(reader.node(owner, key), {"type": "boolean"}))
+            case "context" | "on_pause":
+                return function(reader, reader.value(owner, key, "text"))
+            case "check_input" | "check_call" | "check_result":
+                return [function(reader, name) for name in reader.value(owner, key, "texts")]
+            case "prompts" | "messages" | "prices":
+                return self._table(key, mapping_at(owner, key))
+        limit = reader.value(owner, key, "number")
+        Limits(**{key: limit})
+        return limit
+
+    def _text_or_code(self, value: Any) -> Any:
+        return load(value, self.reader.path.parent) if names_code(value) else value
+
+    def _table(self, key: str, node: Map) -> dict[str, Any]:
+        from ..assembly import prices_of
+        from ..llm.prompts import PROMPTS
+
+        reader, found = self.reader, {}
+        names = {"prompts": list(PROMPTS), "messages": list(MESSAGES), "prices": list(node)}
+        for name in reader.known(node, names[key]):
+            with reader.at(node.where(name)):
+                if key == "prompts":
+                    found[name] = reader.value(node, name, "text")
+                elif key == "messages":
+                    found[name] = reader.value(node, name, "wording")
+                    Wording({name: found[name]})
+                else:
+                    price = mapping_at(node, name)
+                    sides = reader.known(price, ("input", "output"))
+                    found[name] = {side: reader.value(price, side, "number") for side in sides}
+                    prices_of({name: found[name]})
+        return found
+
+    def store(self) -> Any:
+        """Its URL, with a SQLite file's path made absolute; the app's own object; or `None`."""
+        from ..store import open_store
+
+        with self.reader.at(self.root.where("store")):
+            url = self._text_or_code(self.reader.value(self.root, "store", "text"))
+            if not isinstance(url, str):
+                return url
+            if file := re.fullmatch(r"(sqlite(?:\+\w+)?:///)(?!:memory:)(.+)", url):
+                url = file[1] + os.path.abspath(self.reader.beside(file[2]))
+            open_store(url)  # checks the URL, and connects to nothing
+            return url
+        return None
+
+    def rules(self) -> "list[Rule]":
+        from ..rules.files import read_rules
+
+        found = []
+        for source, where in self.rule_sources():
+            read = []
+            with self.reader.at(where):
+                node = read_yaml(source) if isinstance(source, Path) else source
+                read = list(read_rules(node, f"{source}:1" if node is not source else where))
+            for each in read:
+                if isinstance(each, ConfigError):
+                    self.reader.report(ConfigError(self.reader.hide(str(each))))
+                else:
+                    found.append(each)
+        return found
+
+    def rule_sources(self) -> Iterator[tuple[Path | Map | Seq, str]]:
+        """Files and inline rules, in order, each with the `file:line` that gives it."""
+        for item, where in items_at(self.root, "rules"):
+            with self.reader.at(where):
+                node = self.reader.expand(item, where)
+                if isinstance(node, str):
+                    yield self.reader.beside(node), where
+                elif isinstance(node, Map) and "rules" in node:
+                    yield node, where
+                elif node is not None:
+                    one = Seq(self.root.file, map_of(where).line)
+                    one.append(node)
+                    one.lines.append(one.line)
+                    yield one, where

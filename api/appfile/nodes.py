@@ -1,0 +1,196 @@
+"""The values of an app file: their variables, their types, and errors that name their line."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, NoReturn, TypeAlias
+
+from ..core.errors import ConfigError
+from ..core.values import Json, JsonObject
+from ..core.yaml_file import Map, Seq, Unquoted, typed, unknown_keys
+
+Kind: TypeAlias = Literal["text", "texts", "wording", "flag", "number", "mapping"]
+Report: TypeAlias = Callable[[ConfigError], None]
+
+_VARIABLE = re.compile(r"\$\{\s*env:\s*(\w+)\s*(?::-([^}]*))?\}|\$\{\s*env:")
+_PLACED = re.compile(r"[^\n]*?\.\w+:\d+: ")
+_TEXT = {"type": "string"}
+_KINDS: dict[Kind, tuple[JsonObject, str]] = {
+    "text": (_TEXT, "a text"),
+    "texts": (_TEXT | {"items": _TEXT}, "a text or a list of texts"),
+    "wording": (_TEXT | {"additionalProperties": _TEXT}, "a text, or a text per language"),
+    "flag": ({"type": "boolean"}, "true or false"),
+    "number": ({"type": "number"}, "a number"),
+    "mapping": ({}, "a mapping"),
+}
+
+
+def stop(error: ConfigError) -> NoReturn:
+    raise error from error.__cause__
+
+
+class Reader:
+    """What the parts of one file share. A problem goes to `report`, which may let reading go on."""
+
+    def __init__(self, path: str | os.PathLike[str], report: Report = stop) -> None:
+        self.path = Path(path)
+        self.report = report
+        self._variables: dict[str, str] = {}
+
+    def beside(self, name: str) -> Path:
+        return self.path.parent / os.path.expanduser(name)
+
+    @contextmanager
+    def at(self, where: str) -> Iterator[None]:
+        """Report what goes wrong inside as being at `file:line`, unless it names its own."""
+        try:
+            yield
+        except ConfigError as error:
+            message = self.hide(str(error))
+            placed = ConfigError(message if _PLACED.match(message) else f"{where}: {message}")
+            placed.__cause__ = error.__cause__
+        else:
+            return
+        self.report(placed)  # outside the handler, so that the unmasked error is not its context
+
+    def hide(self, message: str) -> str:
+        """With each value that came from the environment replaced by its variable."""
+        forms = [(form, n) for v, n in self._variables.items() for form in (v, repr(v)[1:-1])]
+        names = {form.lower(): name for form, name in forms}
+        if not names:
+            return message
+        values = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        start = place.end() if (place := _PLACED.match(message)) else 0
+        rest = re.sub(
+            rf"(?<![^\W_])(?:{values})(?![^\W_])",
+            lambda found: f"${{env:{names.get(found[0].lower(), '...')}}}",
+            message[start:],
+            flags=re.IGNORECASE,
+        )
+        return message[:start] + rest
+
+    def expand(self, node: Any, where: str) -> Any:
+        """A copy with each `${env:NAME}` filled in."""
+        if isinstance(node, Map):
+            pairs = Map(node.file, node.line)
+            pairs.lines = node.lines
+            pairs.update({key: self.expand(item, node.where(key)) for key, item in node.items()})
+            return pairs
+        if isinstance(node, Seq):
+            items = Seq(node.file, node.line)
+            items.lines = node.lines
+            items += [self.expand(item, node.where(n)) for n, item in enumerate(node)]
+            return items
+        if not isinstance(node, str) or "${" not in node:
+            return node
+        text = _VARIABLE.sub(lambda found: self._variable(found, where), node)
+        # A variable that is the whole value takes the type that is expected there.
+        return (Unquoted(text) or None) if _VARIABLE.fullmatch(node) else text
+
+    def _variable(self, found: re.Match[str], where: str) -> str:
+        name, default = found.groups()
+        if name is None:
+            raise ConfigError(f"{where}: write ${{env:NAME}} or ${{env:NAME:-default}}.")
+        if value := os.environ.get(name, "").strip():
+            self._variables[value] = name
+            return value
+        if default is None:
+            raise ConfigError(f"{where}: the environment variable {name} is not set.")
+        return str(default)
+
+    @property
+    def has_variables(self) -> bool:
+        """Whether any has been read so far."""
+        return bool(self._variables)
+
+    def node(self, owner: Map, key: str) -> Any:
+        node = self.expand(owner.get(key), owner.where(key))
+        return None if isinstance(node, Unquoted) and node.lower() in ("null", "~") else node
+
+    def value(self, owner: Map, key: str, kind: Kind) -> Json:
+        """`None` if it is missing or left empty."""
+        schema, wanted = _KINDS[kind]
+        node = self.node(owner, key)
+        value = typed(
+            Unquoted(node) if kind in ("flag", "number") and type(node) is str else node, schema
+        )
+        if value is not None and not _is(value, kind):
+            hint = " Quote a text that starts with [ or { or holds ': '." * ("text" in wanted)
+            raise ConfigError(f"{owner.where(key)}: `{key}` takes {wanted}.{hint}")
+        return [value] if kind == "texts" and isinstance(value, str) else value
+
+    def known(self, node: Map, keys: Collection[str]) -> list[str]:
+        """Its keys that have a value. Those not among `keys` are reported."""
+        for error in unknown_keys(node, keys):
+            self.report(error)
+        return [key for key in node if key in keys and node[key] is not None]
+
+
+def _is(value: Json, kind: Kind) -> bool:
+    match kind:
+        case "flag":
+            return isinstance(value, bool)
+        case "number":
+            return type(value) in (int, float)
+        case "mapping":
+            return isinstance(value, dict)
+        case "texts" if isinstance(value, list):
+            return all(isinstance(item, str) for item in value)
+        case "wording" if isinstance(value, dict):
+            # An unquoted `{result}` is a mapping too, of a key with no value.
+            return all(isinstance(item, str) for item in value.values())
+    return isinstance(value, str)
+
+
+def mapping_at(owner: Map, key: str) -> Map:
+    node = owner.get(key)
+    if not isinstance(node, Map):
+        raise ConfigError(f"{owner.where(key)}: `{key}` takes a mapping.")
+    return node
+
+
+def items_at(owner: Map, key: str) -> list[tuple[Any, str]]:
+    """The items of a list, or one value given alone, each with its `file:line`."""
+    node = owner.get(key)
+    if isinstance(node, Seq):
+        return [(item, node.where(index)) for index, item in enumerate(node)]
+    return [] if node is None else [(node, owner.where(key))]
+
+
+def map_of(where: str, **values: Any) -> Map:
+    """A mapping that stands for a shorter way of writing it."""
+    file, _, line = where.rpartition(":")
+    node = Map(file, int(line))
+    node.update(values)
+    return node
+
+
+_VALUES = ("const", "default", "enum", "examples", "example")
+_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
+_NUMBERS = re.compile(r"(min|max).*|exclusiveM.*|multipleOf")
+_FLAGS = re.compile(r"(additional|unevaluated).*|uniqueItems|(read|write)Only|deprecated|nullable")
+
+
+def json_schema(node: Any) -> Json:
+    """A JSON Schema in which `minimum: 0.50` is a number, and a string's `enum: [1, no]` text."""
+    if isinstance(node, list):
+        return [json_schema(item) for item in node]
+    if not isinstance(node, dict):
+        return typed(node, {"type": "boolean"})
+    own = {"type": typed(node["type"], _KINDS["texts"][0])} if "type" in node else {}
+    schema: JsonObject = {}
+    for key, item in node.items():
+        if key in _VALUES:
+            listed = key in ("enum", "examples")
+            schema[key] = typed(item, {"items": own} if listed else own)
+        elif key in _SCHEMAS_BY_NAME and isinstance(item, dict):
+            schema[key] = {name: json_schema(each) for name, each in item.items()}
+        elif _NUMBERS.fullmatch(key):
+            schema[key] = typed(item, {"type": "number"})
+        elif _FLAGS.fullmatch(key) or isinstance(item, dict) or key.endswith(("Of", "tems")):
+            schema[key] = json_schema(item)
+        else:
+            schema[key] = typed(item, None if key.startswith("x-") else _KINDS["texts"][0])
+    return schema

@@ -1,0 +1,125 @@
+"""A tool's options and a source's headers, as an app file writes them."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..core.caller import Context
+from ..core.errors import ConfigError, ToolError
+from ..core.yaml_file import Map, typed
+from .code import load, names_code
+from .nodes import Kind, Reader, json_schema, mapping_at
+
+KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("name", "description", "version", "approval", "instructions"), "text"),
+    **dict.fromkeys(("read_only", "idempotent", "final", "core", "untrusted", "offered"), "flag"),
+    **dict.fromkeys(("timeout", "retries", "cache", "concurrency", "max_bytes"), "number"),
+    **dict.fromkeys(("scopes", "examples", "keywords", "secret"), "texts"),
+    **dict.fromkeys(("include", "exclude", "args", "query"), "texts"),
+    **dict.fromkeys(("prefix", "base_url", "method", "cwd"), "text"),
+    **dict.fromkeys(("reply", "otherwise"), "wording"),
+    "form": "flag",
+}
+TOOL_OPTIONS = (
+    *("name", "description", "parameters", "returns", "version", "read_only", "idempotent"),
+    *("timeout", "retries", "cache", "concurrency", "reply", "final", "confirm", "approval"),
+    *("approval_when", "bind", "secret", "untrusted", "offered", "core", "scopes", "examples"),
+    *("keywords", "instructions"),
+)
+
+# Left empty by a slip of the indentation, these would leave a tool open without a word.
+_GUARDS = ("confirm", "approval", "scopes", "bind", "secret", "include", "exclude", "options")
+_FIELD = re.compile(r"(?<!\$)\{\s*([\w.-]+)\s*\}")
+_CONTEXT = ("caller", "app", "tool_call_id", "idempotency_key", "run_id", "thread")
+_CALLER = ("id", "tenant", "attributes")
+
+
+def function(reader: Reader, reference: Any) -> Callable[..., Any]:
+    if not isinstance(reference, str) or ":" not in reference:
+        raise ConfigError("expected a function, as file.py:name.")
+    found: Callable[..., Any] = load(reference, reader.path.parent)
+    if not callable(found):
+        raise ConfigError(f"{reference} is a {type(found).__name__}, not a function.")
+    return found
+
+
+def options_of(reader: Reader, node: Map, keys: tuple[str, ...]) -> dict[str, Any]:
+    """The keyword arguments that a mapping stands for."""
+    found = {}
+    reader.known(node, keys)
+    for key in filter(keys.__contains__, node):
+        with reader.at(node.where(key)):
+            if (value := None if node[key] is None else _option(reader, node, key)) is not None:
+                found[key] = value
+            elif key in _GUARDS:
+                raise ConfigError(f"`{key}` has no value. Give it one, or remove it.")
+    return found
+
+
+def _option(reader: Reader, node: Map, key: str) -> Any:
+    if key in KINDS:
+        return reader.value(node, key, KINDS[key])
+    if names_code(node[key]):
+        return load(reader.node(node, key), reader.path.parent)
+    match key:
+        case "parameters" | "returns":
+            return json_schema(reader.expand(mapping_at(node, key), node.where(key)))
+        case "confirm" | "approval_when":
+            condition = typed(reader.node(node, key), {"type": "boolean"})
+            if not isinstance(condition, bool | str | None):
+                raise ConfigError(f"`{key}` takes true, false, or a test such as amount > 100.")
+            return condition
+        case "bind":
+            bound = mapping_at(node, key)
+            sources = {name: reader.value(bound, name, "text") for name in bound}
+            if empty := [name for name, source in sources.items() if source is None]:
+                raise ConfigError(f"`{empty[0]}` needs id, tenant, an attribute or file.py:name.")
+            return {k: function(reader, v) if names_code(v) else v for k, v in sources.items()}
+        case "options":
+            patterns = mapping_at(node, key)
+            return {p: options_of(reader, mapping_at(patterns, p), TOOL_OPTIONS) for p in patterns}
+    supplied = mapping_at(node, key)  # headers, list_headers, auth, fixed or env
+    return {name: _supplied(reader, supplied, name, key != "env") for name in supplied}
+
+
+def _supplied(reader: Reader, owner: Map, name: str, per_call: bool) -> Any:
+    """Text; or a function of the `Context`, written as a template or as `file.py:name`."""
+    text, where = owner[name], owner.where(name)
+    if per_call and names_code(text):
+        return function(reader, reader.node(owner, name))
+    if not (per_call and isinstance(text, str) and _FIELD.search(_without_variables(text))):
+        return reader.value(owner, name, "text")
+    # The template is split first, so that braces in a variable's value stay text.
+    pieces = _FIELD.split(text)
+    texts = [str(reader.expand(piece, where) or "") for piece in pieces[::2]]
+    paths = [_path(field, where) for field in pieces[1::2]]
+
+    def fill(context: Context) -> str:
+        values = [_value_at(context, path, name) for path in paths]
+        return "".join(a + b for a, b in zip(texts, [*values, ""], strict=True))
+
+    return fill
+
+
+def _without_variables(text: str) -> str:
+    return re.sub(r"\$\{[^}]*\}", "", text)
+
+
+def _path(field: str, where: str) -> list[str]:
+    path = field.split(".")
+    if path[0] not in _CONTEXT or (path[0] == "caller" and "".join(path[1:2]) not in _CALLER):
+        raise ConfigError(
+            f"{where}: {{{field}}} is not in the context. Use {{caller.id}}, {{caller.tenant}}, "
+            "{caller.attributes.NAME}, {app.NAME}, {tool_call_id}, {run_id} or {thread}."
+        )
+    return path
+
+
+def _value_at(context: Context, path: list[str], name: str) -> str:
+    value: Any = context
+    for key in path:
+        value = value.get(key) if isinstance(value, Mapping) else getattr(value, key, None)
+    if value is None:
+        problem = f"{name} needs {'.'.join(path)}, which this request does not have."
+        raise ToolError(problem, outcome="not_started")
+    return str(value.get_secret_value() if hasattr(value, "get_secret_value") else value)

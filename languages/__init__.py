@@ -1,0 +1,1 @@
+"""One data file per language: what code says, and the words that it understands."""

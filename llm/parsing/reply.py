@@ -1,0 +1,110 @@
+"""The one normaliser: from a raw reply to a message. It is pure, because replay runs it again."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from ...core.messages import Message, Proposal
+from ...core.values import Json, JsonObject
+from ..definitions import Definitions
+from .arguments import CUT_OFF, Unreadable, read_arguments
+from .text import is_call, spoken, text_of, written_calls
+
+_MESSAGE_KEYS = {
+    "role",
+    "content",
+    "tool_calls",
+    "function_call",
+    "refusal",
+    "annotations",
+    "audio",
+}
+_CALL_KEYS = {"id", "type", "index", "function", "name", "arguments"}
+_INTERRUPTED = ("length", "max_tokens", "model_length", "content_filter", "error", "incomplete")
+_NAME_CHARS = 200
+_CUT_MARK = " […]"
+
+
+@dataclass(frozen=True, slots=True)
+class Unusable:
+    """A reply that is neither an answer nor a call."""
+
+    reason: str
+    """`error`, `no_choices`, `empty`, `length`, `content_filter` or `unusable_call`."""
+
+
+def read_reply(
+    reply: Json, definitions: Definitions, offered: Collection[str], mint: Callable[[int], str]
+) -> Message | Unusable:
+    """`offered` holds catalog names. `mint(n)` gives the id of the nth proposal, from 0."""
+    choice = first_choice(reply)
+    message = choice.get("message")
+    finish = choice.get("finish_reason")
+    if finish == "error" or (not message and isinstance(reply, dict) and reply.get("error")):
+        return Unusable("error")
+    if not isinstance(message, dict):
+        return Unusable("no_choices")
+    text = spoken(text_of(message.get("content")) or text_of(message.get("refusal")))
+    calls = calls_of(message)
+    repairs: list[str] = []
+    if not calls and text:
+        repairs.append("call_in_text")
+        written = written_calls(text, repairs)
+        if written and all(definitions.tool_name(call["name"]) in offered for call in written):
+            calls, text = written, ""
+        elif is_call(text, lambda name: definitions.tool_name(name) in offered):
+            return Unusable("unusable_call")
+    if not calls and not text:
+        return Unusable(finish if finish in ("length", "content_filter") else "empty")
+    if not calls and finish in _INTERRUPTED:
+        text += _CUT_MARK
+    last = len(calls) - 1 if finish in _INTERRUPTED else None
+    proposals = tuple(
+        _proposal(call, mint(n), definitions, [*repairs], interrupted=n == last)
+        for n, call in enumerate(calls)
+    )
+    return Message("assistant", text, proposals, extra=_others(message, _MESSAGE_KEYS))
+
+
+def first_choice(reply: Json) -> JsonObject:
+    choices = reply.get("choices") if isinstance(reply, dict) else None
+    return (
+        choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
+    )
+
+
+def calls_of(message: JsonObject) -> list[JsonObject]:
+    calls = message.get("tool_calls") or message.get("function_call")
+    return [c for c in (calls if isinstance(calls, list) else [calls]) if c and isinstance(c, dict)]
+
+
+def _proposal(
+    call: JsonObject, id: str, definitions: Definitions, repairs: list[str], *, interrupted: bool
+) -> Proposal:
+    function = call["function"] if isinstance(call.get("function"), dict) else call
+    name, raw = function.get("name"), function.get("arguments")
+    named = isinstance(name, str) and name.strip()
+    arguments, problem = {}, None
+    try:
+        if not named:
+            raise Unreadable("The call names no tool.")
+        if interrupted and (raw is None or (isinstance(raw, str) and not raw.strip())):
+            raise Unreadable(CUT_OFF)
+        if raw is None and any(function.get(key) for key in ("parameters", "args", "input")):
+            raise Unreadable('The arguments must be given under "arguments".')
+        arguments = read_arguments(raw, repairs)
+    except Unreadable as error:
+        problem = str(error)
+    tool = definitions.tool_name(named) if named else "unnamed"
+    return Proposal(
+        id=id,
+        tool=tool if tool != named else tool[:_NAME_CHARS].encode(errors="replace").decode(),
+        arguments=arguments,
+        problem=problem,
+        repairs=() if problem else tuple(dict.fromkeys(repairs)),
+        provider_id=call["id"] if isinstance(call.get("id"), str) else "",
+        extra=_others(call, _CALL_KEYS),
+    )
+
+
+def _others(fields: JsonObject, known: Collection[str]) -> JsonObject:
+    return {key: value for key, value in fields.items() if key not in known and value is not None}

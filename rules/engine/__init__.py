@@ -1,0 +1,1 @@
+"""Compiling templates, and matching utterances against them."""

@@ -1,0 +1,1 @@
+"""A run's life: its start, its end, its questions, and its place in a thread."""

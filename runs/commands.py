@@ -1,0 +1,188 @@
+"""What can be done to a recorded run by its id, and by whom.
+
+With no `caller`, the application itself acts: it may do anything but give someone's consent.
+A result that goes to any caller but its requester has its secrets masked.
+"""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pydantic_core
+
+from ..core.caller import ANONYMOUS, OPERATOR, Caller
+from ..core.errors import Conflict, Forbidden, InputError, NotFound
+from ..core.masking import masked
+from ..core.runs import Record, Result, Run
+from ..core.values import Json
+from ..execution.consent import may_decide, may_see
+from ..runtime.app import App
+from ..runtime.session import Emit, Move, Reader, Session
+from ..store.base import Query
+from ..tools.calling.results import as_json
+from .doubts import close_with, reopening
+from .expiry import end_expired, end_if_expired, may_have_expired
+from .holding import holding
+from .lifecycle import drive
+from .request import check_caller
+from .resume import end_early, go_on, resumed
+from .start import begin
+
+_SETTLED = "settled by a person"
+
+
+async def load(app: App, id: str, caller: Caller | None) -> Record:
+    """By run id, `tool_call_id` or trace id. Another's run looks the same as none."""
+    check_caller(caller)
+    if not isinstance(id, str):
+        raise InputError(f"An id is a text, such as result.run_id, not a {type(id).__name__}.")
+    record = await app.store.get(id)
+    if record and caller and not may_see(record, caller):  # a trace may hold their run as well
+        own = None if OPERATOR in caller.scopes else caller.id
+        runs = await app.store.find(Query(trace_id=id, tenant=caller.tenant, caller=own), 1)
+        record = await app.store.get(runs[0].id) if runs else None
+    if record is None:
+        raise NotFound(f"There is no run or call with the id {id!r}.")
+    return record
+
+
+async def look_up(app: App, id: str, caller: Caller | None) -> Record:
+    """As `load`, for showing: a pause that has expired is ended first."""
+    record = await load(app, id, caller)
+    if may_have_expired(record.run) and await end_if_expired(app, record.run):
+        return await load(app, id, caller)
+    return record
+
+
+async def find(app: App, query: Query, limit: int) -> list[Run]:
+    """For showing: pauses that have expired are ended first."""
+    runs = await app.store.find(query, limit)
+    if query.status == "failed" or any(map(may_have_expired, runs)):
+        await end_expired(app, query)
+        return await app.store.find(query, limit)
+    return runs
+
+
+async def delete(app: App, query: Query, unfinished: bool) -> int:
+    if not unfinished:
+        await end_expired(app, query)
+    return await app.store.delete(query, unfinished=unfinished)
+
+
+def _for(caller: Caller | None, run: Run, result: Result) -> Result:
+    return masked(result, result.secrets) if caller and not caller.is_same(run.caller) else result
+
+
+async def _original(app: App, id: str, caller: Caller | None) -> Record:
+    record = await load(app, id, caller)
+    if record.run.parent is not None:
+        raise Conflict(f"Run {record.run.id} is a fork, which is neither resumed nor cancelled.")
+    return record
+
+
+async def resume(
+    app: App,
+    run_id: str,
+    decisions: Mapping[str, bool] | None,
+    caller: Caller | None,
+    emit: Emit | None = None,
+    *,
+    unattended: bool = False,
+) -> Result:
+    """`unattended` says that the result goes to nobody, though `caller` may be the requester."""
+    if not isinstance(decisions, Mapping | None):
+        raise InputError("approve gives each call's decision, as in {tool_call_id: True}.")
+    run = (await _original(app, run_id, caller)).run
+    asker = caller or (ANONYMOUS if decisions else None)
+    reader = Reader(emit) if asker and asker.is_same(run.caller) and not unattended else None
+    async with holding(app, run) as hold:
+        record = await load(app, run.id, caller)  # it may have moved on while we waited
+        if not record.steps and not decisions:
+            fresh = caller if caller and caller.is_same(run.caller) else run.caller
+            result = await begin(app, replace(run, caller=fresh), hold, reader)
+        else:
+            result = await go_on(
+                app, record, hold, decisions=decisions, caller=caller, reader=reader
+            )
+    return _for(caller, run, result)
+
+
+async def cancel(app: App, run_id: str, caller: Caller | None) -> Result:
+    record = await _original(app, run_id, caller)
+    run = record.run
+    if caller and not (caller.is_same(run.caller) or OPERATOR in caller.scopes):
+        raise Forbidden("Only its requester or an operator can cancel a run.")
+    if _has_ended(record):
+        return _for(caller, run, record.result)  # its lease may be the next turn's by now
+    app.leases.stop(run.id, "cancelled")
+    # Elsewhere, its holder is fenced out, and stops when it next writes or renews.
+    async with holding(app, run, evict=True) as hold:
+        record = await load(app, run.id, caller)
+        result = record.result if _has_ended(record) else await end_early(app, record, hold)
+    return _for(caller, run, result)
+
+
+def _has_ended(record: Record) -> bool:
+    """One that failed by an interruption has not: it can be resumed."""
+    return bool(record.steps) and record.steps[-1].next == "end"
+
+
+async def settle(
+    app: App, call_id: str, happened: bool, result: Json, caller: Caller | None
+) -> Result:
+    if not isinstance(happened, bool):
+        raise InputError(f"happened is true or false, not {happened!r}.")
+    result = plain(result)
+    run = (await load(app, call_id, caller)).run
+    if caller and OPERATOR not in caller.scopes:
+        raise Forbidden(f"Settling a call takes the scope {OPERATOR!r}.")
+    async with holding(app, run) as hold:
+        session = Session(app, await load(app, run.id, caller), hold)
+        call = next((call for call in session.state.calls if call.id == call_id), None)
+        if call is None:
+            raise NotFound(f"{call_id!r} is not a tool_call_id.")
+        if call.status not in ("unknown", "running"):  # with the lease ours, `running` is lost too
+            raise Conflict(f"Call {call_id} is {call.status}, so there is nothing to settle.")
+        call = replace(call, settled_by=caller.id if caller else "application")
+        if happened:
+            call = replace(call, status="ok", result=result, error=None, error_type=None)
+            if tool := app.catalog.of(call):
+                session.keep_secret(tool, call)
+        else:
+            call = call.ended("error", "did_not_happen", "A person found that it had no effect.")
+        if session.next != "end":  # a crash or an interruption cut it short
+            first: Move | None = resumed(session, _SETTLED, (call,))
+        else:
+            first = reopening(session, call)
+        if first and run.parent is None:
+            return _for(caller, run, await drive(session, first))
+        return _for(caller, run, await close_with(session, call, _SETTLED))
+
+
+def plain(value: object) -> Json:
+    """What a person gives in place of a tool or a model, as JSON."""
+    try:
+        pydantic_core.to_jsonable_python(value)
+    except ValueError as error:
+        raise InputError(f"The value must be JSON: {error}") from None
+    return as_json(value)
+
+
+async def pending(app: App, caller: Caller | None, limit: int) -> list[Result]:
+    """Paused runs with a question that this caller can still answer, newest first, masked."""
+    check_caller(caller)
+    found: list[Result] = []
+    for run in await end_expired(app, Query(tenant=caller.tenant if caller else None)):
+        if len(found) == limit:
+            break
+        record = await app.store.get(run.id)
+        if record and _can_answer(record, caller):
+            found.append(masked(record.result, run.secrets))
+    return found
+
+
+def _can_answer(record: Record, caller: Caller | None) -> bool:
+    asked = [c.awaited for c in record.state.calls if c.awaited and c.awaited.expires > time.time()]
+    if caller is None or OPERATOR in caller.scopes:
+        return bool(asked)
+    return any(may_decide(consent, record.run.caller, caller) for consent in asked)

@@ -1,0 +1,70 @@
+"""Going on with a recorded run: after a pause, a crash or an interruption."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ..core.caller import ANONYMOUS, Caller
+from ..core.calls import Attempt, Call
+from ..core.runs import Record, Result
+from ..core.secrets import storable
+from ..core.steps import Update
+from ..execution.consent import decided, denial
+from ..runtime.app import App
+from ..runtime.leases import Hold
+from ..runtime.session import Move, Reader, Session
+from .lifecycle import drive, lost_call, stopping
+from .showing import show
+
+
+async def go_on(
+    app: App,
+    record: Record,
+    hold: Hold,
+    *,
+    decisions: Mapping[str, bool] | None = None,
+    caller: Caller | None = None,
+    reader: Reader | None = None,
+) -> Result:
+    session = Session(app, record, hold, reader)
+    if caller and caller.is_same(record.run.caller):  # with today's scopes, and their credentials
+        was, earlier = record.run.caller, record.run.earlier_callers
+        if storable(caller) != was:
+            earlier += ((len(record.steps), was),)
+        session.run = replace(record.run, caller=caller, earlier_callers=earlier)
+    first = resuming(session, decisions or {}, caller or ANONYMOUS)
+    if first is None:
+        return await show(app, record, hold, reader)
+    return await drive(session, first)
+
+
+def resuming(session: Session, decisions: Mapping[str, bool], by: Caller) -> Move | None:
+    """The step that lets a run go on, or `None` if it has ended or must still wait."""
+    state, now = session.state, session.now()
+    made = decided(Record(session.run, tuple(session.steps)), decisions, by, now)
+    expired = any(call.awaited and denial(call, now) for call in state.calls)
+    if session.next == "end" or (state.status == "paused" and not made and not expired):
+        return None
+    return resumed(session, "got a decision" if made else "resumed", made)
+
+
+def resumed(session: Session, reason: str, changed: tuple[Call, ...]) -> Move:
+    running = (call for call in session.state.calls if call.status == "running")
+    calls = {call.id: _found_running(session, call) for call in running}
+    calls |= {call.id: call for call in changed}
+    update: Update = {"status": "running", "answer": "", "error": None, "calls": (*calls.values(),)}
+    return Move(session.next, reason, update, kind="outside")
+
+
+def _found_running(session: Session, call: Call) -> Call:
+    """`unknown`; or, if it may be made again, with the lost try in its record."""
+    tried = Attempt(call.tool, session.run.updated, 0, "interrupted")
+    return lost_call(session, call) or replace(call, attempts=(*call.attempts, tried))
+
+
+async def end_early(
+    app: App, record: Record, hold: Hold, why: str = "cancelled", keep_lease: bool = False
+) -> Result:
+    """End a run that is not under way. Nothing more of it runs."""
+    session = Session(app, record, hold)
+    session.journal.keeps_lease = keep_lease
+    return await drive(session, stopping(session, why))

@@ -1,0 +1,49 @@
+"""Recording that a question has reached the user, since only then can a typed yes answer it."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from ..core.errors import Conflict, StoreError
+from ..core.runs import Record, Result, Token
+from ..runtime.app import App
+from ..runtime.leases import Hold
+from ..runtime.session import Reader, Session
+from .holding import holding
+from .threads import turn_of
+
+_PATIENCE = 1.0
+
+
+async def show(
+    app: App, record: Record, hold: Hold, reader: Reader | None, reply_key: str = ""
+) -> Result:
+    """Give a run's answer as it stands. `reply_key` is that of the yes or no that led here."""
+    if reader and reader.emit:
+        reader.emit(Token(record.run.answer))
+    if reader and record.run.thread_key and (reply_key or record.state.to_confirm):
+        await asyncio.sleep(0)  # so that a reply sent at the same moment finds the thread busy
+        await _add_turn(app, record, hold, await reader.is_there(), reply_key)
+    return record.result
+
+
+async def mark_shown(app: App, record: Record) -> None:
+    """If the run still stands as recorded, as its thread's last word. Else a yes asks again."""
+    if not (record.run.thread_key and record.state.to_confirm):
+        return
+    with suppress(Conflict, StoreError):
+        async with holding(app, record.run, wait=_PATIENCE) as hold:
+            now = await app.store.get(record.run.id)
+            is_last = any(turn.run_id == record.run.id for turn in hold.lease.turns[-1:])
+            if now and is_last and len(now.steps) == len(record.steps):
+                await _add_turn(app, now, hold, True, "")
+
+
+async def _add_turn(app: App, record: Record, hold: Hold, shown: bool, reply_key: str) -> None:
+    session = Session(app, record, hold)
+    turn = turn_of(session, shown)
+    turn = replace(turn, reply_key=reply_key or turn.reply_key)
+    for last in hold.lease.turns[-1:]:
+        if (last.run_id, last.shown) == (turn.run_id, True) and reply_key in ("", last.reply_key):
+            return
+    await session.journal.save(record.run, session.steps, durable=True, last=True, turn=turn)

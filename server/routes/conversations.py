@@ -1,0 +1,192 @@
+"""A conversation that a chat client resends whole, and what this service knows of its answers.
+
+The client's copy of an answer is only text, and may be forged. So nothing is taken from it:
+
+- An answer that ends a run is filed in the store, under the words that were exchanged.
+- An answer that pauses a run ends in a reference to that pause, which cannot be guessed.
+"""
+
+import asyncio
+import hmac
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ...core.caller import Caller
+from ...core.errors import Conflict, Forbidden, InputError, NotFound, StoreError
+from ...core.messages import Message, Turn
+from ...core.runs import Record, Result
+from ...core.steps import Step, state_after
+from ...core.values import digest
+from ...core.wording import is_question, yes_or_no
+from ...runs import commands
+from ...runs.holding import holding
+from ...runs.request import Request, new_run
+from ...runs.start import start
+from ...runs.threads import turn_of
+from ...runtime.app import App
+from ...runtime.session import Emit, Session
+from ...store.base import Commit
+from .retries import first_try
+
+_REFERENCE = re.compile(r"\(ref ([0-9a-f]{24})-([0-9a-f]{8})\)$")
+_ALIKE = 8
+"""How many turns with the same words are read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """What the user said, and what they were shown."""
+
+    text: str
+    shown: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Pause:
+    record: Record
+    asked: frozenset[str]
+    """The calls that the user was asked to confirm there."""
+
+
+class Conversation:
+    def __init__(self, app: App, caller: Caller, user: str, earlier: Sequence[Said]) -> None:
+        self._app = app
+        self._caller = caller
+        self._user = user
+        self._earlier = earlier
+        self._chain = [""]
+        """Before each turn, a digest of all that came before it."""
+        for said in earlier:
+            self._chain.append(digest(self._chain[-1], self._thread(said), size=32))
+
+    async def answer(self, request: Request, retry: bool, emit: Emit | None) -> Result:
+        """Settle the question just asked with a yes or no. Anything else cancels it."""
+        pause = await self._pause(self._earlier[-1]) if self._earlier else None
+        yes = yes_or_no(request.text)
+        if pause and yes is not None and not pause.asked and pause.record.state.to_confirm:
+            return pause.record.result  # an approval led to a question that they have yet to see
+        if pause and pause.asked:
+            if yes is not None:
+                return await self._decide(pause, yes, emit)
+            if pause.asked.intersection(pause.record.state.to_confirm):
+                await commands.cancel(self._app, pause.record.run.id, self._caller)
+        before = digest(self._user, self._chain[-1], size=32)
+        request = replace(request, history=await self._history(), conversation=before)
+        if request.idempotency_key is not None:
+            return await start(self._app, request, emit)
+        mark = self._caller.key("chat", before, request.text)
+        async with first_try(self._app, self._caller, mark, retry) as run_id:
+            if run_id:
+                return await commands.resume(self._app, run_id, None, self._caller, emit)
+            return await start(self._app, replace(request, marks=(mark,)), emit)
+
+    async def _decide(self, pause: _Pause, yes: bool, emit: Emit | None) -> Result:
+        # By the calls' ids, so that a yes sent twice cannot answer the next question.
+        run_id, decisions = pause.record.run.id, dict.fromkeys(pause.asked, yes)
+        try:
+            return await commands.resume(self._app, run_id, decisions, self._caller, emit)
+        except (Conflict, Forbidden):  # it was decided otherwise, so say how it stands
+            return (await commands.load(self._app, run_id, self._caller)).result
+
+    # Answers that pause a run.
+
+    async def reference(self, text: str, result: Result) -> str:
+        """What must follow the answer of a paused run."""
+        if result.status != "paused":
+            return ""
+        record = await commands.load(self._app, result.run_id, self._caller)
+        proof = self._proof(record, text, _pauses(result.steps)[-1])
+        return f"\n\n(ref {result.run_id.removeprefix('run_')}-{proof})"
+
+    def _proof(self, record: Record, text: str, pause: Step) -> str:
+        return digest(record.run.seed, pause.index, self._user, _words(text), size=8)
+
+    async def _pause(self, said: Said) -> _Pause | None:
+        shown = _words(said.shown)
+        found = _REFERENCE.search(shown)
+        record = await self._app.store.get(f"run_{found[1]}") if found else None
+        if not (found and record and record.run.caller.is_same(self._caller)):
+            return None
+        for step in _pauses(record.steps):
+            if hmac.compare_digest(self._proof(record, said.text, step), found[2]):
+                then = state_after(record.steps[: step.index + 1])
+                if shown[: found.start()].rstrip().endswith(_words(then.answer)):
+                    return _Pause(record, frozenset(then.to_confirm))
+        return None
+
+    # Answers that end a run.
+
+    def _thread(self, said: Said) -> str:
+        return f"chat-{digest(self._user, _words(said.text), _words(said.shown), size=24)}"
+
+    async def file(self, said: Said, result: Result) -> None:
+        """Put an ended run on the thread that these words name. Unfiled, they are only text."""
+        if not result.steps or result.steps[-1].next != "end" or result.error == "refused":
+            return
+        app = self._app
+        with suppress(StoreError, Conflict, NotFound):
+            run = (await commands.load(app, result.run_id, self._caller)).run
+            async with holding(app, run) as hold:
+                record = await commands.load(app, run.id, self._caller)
+                turn = turn_of(Session(app, record))
+                filed = replace(record.run, thread=self._thread(said))
+                turn = replace(turn, reply_key=self._chain[-1])
+                await app.store.commit(Commit(filed, (), hold.lease, turn, release=True))
+                hold.released()
+
+    # The history.
+
+    async def _history(self) -> list[Turn]:
+        first = max(len(self._earlier) - max(self._app.limits.history_turns, 1), 0)
+        found = await asyncio.gather(*map(self._recalled, range(first, len(self._earlier))))
+        turns = [
+            turn if turn.messages else replace(turn, run_id="", messages=await self._as_text(said))
+            for said, turn in zip(self._earlier[first:], found, strict=True)
+        ]
+        return [turn for turn in turns if turn.messages]
+
+    async def _recalled(self, position: int) -> Turn:
+        """What is known of a turn. It has no messages unless they are surely this one's."""
+        said = self._earlier[position]
+        if pause := await self._pause(said):
+            return turn_of(Session(self._app, pause.record))  # as the run now stands
+        key = self._caller.key("thread", self._thread(said))
+        alike = await self._app.store.turns(key, _ALIKE)
+        ours = [turn for turn in alike if turn.reply_key == self._chain[position]]
+        ours = ours or alike  # the client has trimmed or edited what came before
+        if not ours:
+            # Anything may stand in it. A greeting is no question that the rules must leave alone.
+            untrusted = bool(said.shown) and any(tool.untrusted for tool in self._app.catalog)
+            asked = bool(said.text) and is_question(said.shown)
+            return Turn("", 0, (), asked=asked, untrusted=untrusted)
+        if len(alike) < _ALIKE and len({turn.run_id for turn in ours}) == 1:
+            return ours[-1]
+        return replace(
+            ours[-1],
+            messages=(),
+            untrusted=any(turn.untrusted for turn in ours),
+            secrets=tuple({secret for turn in alike for secret in turn.secrets}),
+        )
+
+    async def _as_text(self, said: Said) -> tuple[Message, ...]:
+        """The client's copy, after the input checks that it may never have passed."""
+        text = said.text[: self._app.limits.max_input_chars] or "[The conversation begins]"
+        try:
+            checked = await new_run(self._app, Request(text, caller=self._caller))
+        except InputError:
+            return ()
+        if checked.refusal is not None:
+            return ()
+        shown = _REFERENCE.sub("", said.shown.rstrip()).rstrip()  # or a model would imitate it
+        return Message("user", checked.text), *([Message("assistant", shown)] if shown else ())
+
+
+def _pauses(steps: Sequence[Step]) -> list[Step]:
+    return [step for step in steps if step.update.get("status") == "paused"]
+
+
+def _words(text: str) -> str:
+    """Clients trim text, and change its line ends."""
+    return " ".join(text.split())

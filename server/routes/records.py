@@ -1,0 +1,116 @@
+"""Recorded runs: finding them, and deciding, cancelling and settling."""
+
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated
+
+import fastapi
+from fastapi import FastAPI, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...core.caller import OPERATOR, Caller
+from ...core.calls import CallStatus
+from ...core.errors import Forbidden
+from ...core.steps import Path, RunStatus
+from ...core.views import result_json
+from ...runs import commands
+from ...runs.showing import mark_shown
+from ...store.base import Query
+from .. import schemas as shapes
+from ..middleware import CurrentCaller
+from ..responses import JsonResponse
+from ..service import Service
+from ..views import record_json, run_json
+
+Limit = Annotated[int, Field(ge=1, le=200)]
+
+
+class Filters(BaseModel):
+    """`Query`, as a URL gives it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    tenant: str | None = None
+    caller: str | None = None
+    thread: str | None = None
+    tool: str | None = None
+    path: Path | None = None
+    status: RunStatus | None = None
+    call_status: CallStatus | None = None
+    trace_id: str | None = None
+    parent: str | None = None
+    forks: bool | None = None
+    background: bool | None = None
+    abandoned: bool = False
+    text: str | None = None
+    since: datetime | None = Field(default=None, description="ISO 8601, or seconds since 1970.")
+    until: datetime | None = None
+    before: str | None = Field(default=None, pattern=r"^[0-9]{1,12}\.[0-9]{1,20}~.+$")
+    limit: Limit = 50
+
+    def query_for(self, asker: Caller) -> Query:
+        if self.tenant not in (None, asker.tenant):
+            raise Forbidden("Nobody can list the runs of another tenant.")
+        is_operator = OPERATOR in asker.scopes
+        if not is_operator and self.caller not in (None, asker.id):
+            raise Forbidden(f"Listing another caller's runs takes the scope {OPERATOR!r}.")
+        started, _, id = (self.before or "").partition("~")
+        return Query(
+            **self.model_dump(exclude={"tenant", "caller", "since", "until", "before", "limit"}),
+            tenant=asker.tenant,
+            caller=self.caller if is_operator else asker.id,
+            since=_seconds(self.since),
+            until=_seconds(self.until),
+            before=(float(started), id) if self.before else None,
+        )
+
+
+def _seconds(time: datetime | None) -> float | None:
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp() if time else None
+
+
+def attach(api: FastAPI, service: Service) -> None:
+    rail, flights = service.rail, service.flights
+
+    @api.get("/v1/runs", tags=["runs"], response_model=shapes.RunPage)
+    async def list_runs(
+        filters: Annotated[Filters, fastapi.Query()], caller: CurrentCaller
+    ) -> Response:
+        """Newest first: the caller's own runs, or for an operator the tenant's."""
+        found = await commands.find(rail.app, filters.query_for(caller), filters.limit + 1)
+        page = found[: filters.limit]
+        after = f"{page[-1].started!r}~{page[-1].id}" if len(found) > len(page) else None
+        return JsonResponse({"runs": [run_json(run) for run in page], "next": after})
+
+    @api.get("/v1/runs/{id}", tags=["runs"], response_model=shapes.Run)
+    async def get_run(id: str, caller: CurrentCaller) -> Response:
+        """By run id, `tool_call_id` or trace id."""
+        record = await commands.look_up(rail.app, id, caller)
+        if record.run.background and caller.is_same(record.run.caller):  # it is their answer
+            await mark_shown(rail.app, record)
+        return JsonResponse(record_json(record, caller))
+
+    @api.post("/v1/runs/{id}/resume", tags=["runs"], response_model=shapes.Result)
+    async def resume_run(
+        id: str, caller: CurrentCaller, body: shapes.Decisions | None = None
+    ) -> Response:
+        """Decide on paused calls; with no decision, finish a run that was cut short."""
+        decisions = body.approve if body else None
+        result = await flights.run(partial(rail.aresume, id, decisions, caller))
+        return JsonResponse(result_json(result))
+
+    @api.post("/v1/runs/{id}/cancel", tags=["runs"], response_model=shapes.Result)
+    async def cancel_run(id: str, caller: CurrentCaller) -> Response:
+        """It works at the limit of runs in flight too, since it makes room."""
+        return JsonResponse(result_json(await rail.acancel(id, caller)))
+
+    @api.get("/v1/pending", tags=["runs"], response_model=shapes.Pending)
+    async def list_pending(caller: CurrentCaller, limit: Limit = 100) -> Response:
+        """The paused runs that this caller can decide on; for an operator, all of the tenant's."""
+        return JsonResponse({"runs": [result_json(r) for r in await rail.apending(caller, limit)]})
+
+    @api.post("/v1/calls/{id}/settle", tags=["runs"], response_model=shapes.Result)
+    async def settle_call(id: str, body: shapes.Settlement, caller: CurrentCaller) -> Response:
+        """An operator says whether an `unknown` call took effect."""
+        settle = partial(rail.asettle, id, body.happened, body.result, caller)
+        return JsonResponse(result_json(await flights.run(settle)))

@@ -1,0 +1,147 @@
+"""Replaying, forking, comparing and exporting recorded runs, for operators."""
+
+from collections.abc import Collection
+from functools import partial
+from itertools import chain, repeat
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import FastAPI, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...core.caller import Caller
+from ...core.calls import Call
+from ...core.errors import InputError
+from ...core.masking import masked
+from ...core.runs import Record
+from ...core.values import Json, JsonObject, dumps
+from ...offline import replay as replays
+from ...plans.workflow import Workflow
+from ...runs import commands
+from ...runtime.app import App
+from ..middleware import CurrentOperator
+from ..responses import JsonResponse
+from ..service import Service
+from .records import Filters
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Replay(Body):
+    live_model: bool = Field(default=False, description="Ask today's model. No tool runs.")
+
+
+class ReplayMany(Replay):
+    filters: Annotated[Filters, Field(strict=False)] = Filters()
+    limit: int = Field(default=1_000, ge=1, le=10_000)
+
+
+class SideEffect(Body):
+    tool: str
+    arguments: JsonObject
+
+
+class Fork(Replay):
+    step: int | None = Field(default=None, description="The steps before it are kept.")
+    text: str | None = None
+    call: str | None = Field(default=None, description="A `tool_call_id`, tool or plan step.")
+    arguments: JsonObject | None = None
+    result: Json = None
+    error: str | None = None
+    reply: Json = None
+    live_tools: bool | list[str] = False
+    confirm: list[SideEffect] = Field(default=[], description="Each may really run, once.")
+
+
+def attach(api: FastAPI, service: Service) -> None:
+    rail, flights = service.rail, service.flights
+
+    @api.post("/v1/runs/replay", tags=["replay"])
+    async def replay_many(caller: CurrentOperator, body: ReplayMany | None = None) -> Response:
+        """Replay the tenant's newest runs on today's app, and count what changed."""
+        body = body or ReplayMany()
+        records = replays.stored(rail.app.store, body.filters.query_for(caller), body.limit)
+        work = partial(replays.replay_many, rail.app, records, live_model=body.live_model)
+        return JsonResponse((await flights.run(work)).to_json())
+
+    @api.post("/v1/runs/{id}/replay", tags=["replay"])
+    async def replay_run(id: str, caller: CurrentOperator, body: Replay | None = None) -> Response:
+        """Run it again on today's app, with the recorded replies and results."""
+        work = partial(rail.areplay, id, caller, live_model=bool(body and body.live_model))
+        return JsonResponse((await flights.run(work)).to_json())
+
+    @api.post("/v1/runs/{id}/fork", tags=["replay"])
+    async def fork_run(id: str, caller: CurrentOperator, body: Fork | None = None) -> Response:
+        """A new run from one step of this one, and how the two differ."""
+        record = await commands.load(rail.app, id, caller)
+        work = partial(_fork, rail.app, record, body or Fork(), caller)
+        return JsonResponse(await flights.run(work))
+
+    @api.get("/v1/runs/{id}/diff", tags=["replay"])
+    async def diff_run(id: str, caller: CurrentOperator) -> Response:
+        """How a fork differs from its parent."""
+        fork = await commands.load(rail.app, id, caller)
+        if fork.run.parent is None or fork.run.parent == replays.RECORDED:
+            raise InputError(f"Run {fork.run.id} is not a fork, so it has no parent to compare.")
+        parent = await commands.load(rail.app, fork.run.parent, caller)
+        return JsonResponse((await replays.diff(rail.app, parent, fork)).to_json())
+
+    @api.get("/v1/runs/{id}/export", tags=["replay"])
+    async def export_run(id: str, caller: CurrentOperator) -> Response:
+        """The run as one file, without its secrets."""
+        exported = await rail.aexport(id, caller)
+        saved_as = f"attachment; filename*=UTF-8''{quote(exported.run.id, safe='')}.json"
+        headers = {"Content-Disposition": saved_as}
+        return Response(exported.text(), headers=headers, media_type="application/json")
+
+
+async def _fork(app: App, record: Record, body: Fork, caller: Caller) -> JsonObject:
+    allowed = [(each.tool, dumps(each.arguments, sort=True)) for each in body.confirm]
+
+    async def confirm(call: Call) -> bool:
+        """Only the very call that was named, with its secrets given or masked."""
+        for arguments in (call.arguments, masked(call.arguments, record.run.secrets)):
+            if (named := (call.tool, dumps(arguments, sort=True))) in allowed:
+                allowed.remove(named)
+                return True
+        return False
+
+    # Only what was given, since a null result is an edit too.
+    changes = {name: getattr(body, name) for name in body.model_fields_set - {"confirm"}}
+    if call := next((call for call in record.state.calls if call.id == body.call), None):
+        for name in changes.keys() & {"arguments", "result"}:
+            changes[name] = _unmasked(changes[name], getattr(call, name), record.run.secrets)
+    compared = await replays.fork(
+        app, record, confirm=confirm if allowed else None, caller=caller, **changes
+    )
+    held_back: list[JsonObject] = []
+    if body.live_tools and not body.confirm:
+        fork = await commands.load(app, compared.fork_id or "", caller)
+        held_back = masked(_side_effects(app, fork, body.live_tools), fork.run.secrets)
+    return compared.to_json() | {"unconfirmed": held_back}
+
+
+def _unmasked(edited: Json, recorded: Json, secrets: Collection[str]) -> Json:
+    """Whoever edits a call sees its secrets masked. One that is left so keeps its value."""
+    if isinstance(edited, dict) and isinstance(recorded, dict):
+        return {key: _unmasked(item, recorded.get(key), secrets) for key, item in edited.items()}
+    if isinstance(edited, list) and isinstance(recorded, list):
+        pairs = zip(edited, chain(recorded, repeat(None)), strict=False)
+        return [_unmasked(item, old, secrets) for item, old in pairs]
+    return recorded if isinstance(edited, str) and edited == masked(recorded, secrets) else edited
+
+
+def _side_effects(app: App, fork: Record, live: bool | list[str]) -> list[JsonObject]:
+    """Those that the fork came to itself, and would have run live with a confirmation."""
+    own = (step for step in fork.steps if step.started >= fork.run.started)
+    calls = {call.id: call for step in own for call in step.update.get("calls", ())}
+    return [
+        {"tool": call.tool, "arguments": call.arguments}
+        for call in calls.values()
+        if (call.effect or call.consents)
+        and call.status not in ("invalid", "skipped", "denied")
+        and not isinstance(app.catalog.of(call), Workflow)
+        and (live is True or call.tool in (live or ()))
+    ]

@@ -1,0 +1,1 @@
+"""Carrying out background runs: in the service, or on Temporal."""

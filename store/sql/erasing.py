@@ -1,0 +1,101 @@
+"""Deleting in SQL: which runs go, and rewriting those that hold copies of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, select, update
+
+from ...core.codec import decode, encode
+from ...core.runs import Record, Run
+from ...core.steps import Step
+from ..base import Commit, Query
+from ..deleting import Gone, recall_in, without
+from .database import Database, Session
+from .reads import BY_ID, steps_of
+from .search import page, searchable, tag
+from .tables import key, runs, steps
+
+BATCH = 200  # small, so that commits and renewals get their turn in between
+
+_LOCK = BY_ID.with_for_update()
+_SET_RUN = (
+    update(runs)
+    .where(runs.c.number == bindparam("run"))
+    .values(body=bindparam("body"), search=bindparam("search"))
+)
+_SET_STEP = (
+    update(steps)
+    .where(steps.c.run == bindparam("number"), steps.c.position == bindparam("index"))
+    .values(body=bindparam("body"))
+)
+_PROBES = 20
+_EXISTING = select(runs.c.id).where(runs.c.id.in_([bindparam(f"id{n}") for n in range(_PROBES)]))
+
+
+class Found(NamedTuple):
+    run: Run
+    finished: bool
+    owes: bool
+    """The outcome of one of its calls is unknown."""
+
+
+def batch(session: Session, query: Query) -> list[Found]:
+    rows = page(session, query, BATCH, runs.c.body, runs.c.finished, runs.c.tags)
+    unknown = tag("call_status", "unknown")
+    return [Found(decode(Run, body), done, unknown in tags.split()) for body, done, tags in rows]
+
+
+def holders(session: Session, ids: Sequence[str], gone: Gone) -> list[str]:
+    """Those of these runs that `rewrite` would change. Reading them holds up no writer."""
+    return [id for id in ids if _changed(session, BY_ID, id, gone)]
+
+
+def rewrite(session: Session, id: str, gone: Gone) -> None:
+    if changed := _changed(session, _LOCK, id, gone):
+        number, old, new = changed
+        session.run(_SET_RUN, run=number, body=encode(new.run), search=searchable(new.run))
+        others = (step for step, was in zip(new.steps, old.steps, strict=True) if step != was)
+        rows = ({"number": number, "index": step.index, "body": encode(step)} for step in others)
+        session.run_each(_SET_STEP, rows)
+
+
+def _changed(
+    session: Session, statement: Any, id: str, gone: Gone
+) -> tuple[int, Record, Record] | None:
+    for number, body in session.run(statement, id=key(id)):
+        old = Record(decode(Run, body), steps_of(session, number))
+        if (new := without(old, gone)) != old:
+            return number, old, new
+    return None
+
+
+def _recall_step(database: Database) -> Any:
+    holds = database.find_bytes(steps.c.body, bindparam("mark")) > 0
+    return select(steps.c.body).where(steps.c.run == bindparam("run"), holds)
+
+
+def without_deleted(session: Session, commit: Commit, number: int | None) -> Commit:
+    """A run that was under way during a deletion still has what it recalled before.
+
+    Only on a thread does a missing run mean a deleted one: a parent graph may name another store's.
+    """
+    if commit.run.path == "fast" or commit.run.thread is None or commit.run.parent is not None:
+        return commit
+    recall = recall_in(commit.steps)
+    if number is not None and not recall.runs:
+        rows = session.run(_recall_step, run=number, mark=b'"recall":{')
+        recall = recall_in(decode(Step, body) for (body,) in rows)
+    wanted = {key(id): id for id in recall.runs if id}
+    names = list(wanted)
+    for at in range(0, len(names), _PROBES):
+        some = (names[at : at + _PROBES] + [""] * _PROBES)[:_PROBES]
+        for (name,) in session.run(_EXISTING, **{f"id{n}": id for n, id in enumerate(some)}):
+            del wanted[name]
+    if not wanted:
+        return commit
+    earlier = () if number is None else steps_of(session, number)
+    gone = Gone(set(wanted.values()))
+    rewrite(session, commit.run.id, gone)
+    new = without(Record(commit.run, earlier + commit.steps), gone)
+    return replace(commit, run=new.run, steps=new.steps[len(earlier) :])

@@ -1,0 +1,146 @@
+"""Reading records, threads, open effects and statistics in SQL."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import bindparam, case, func, or_, select, union_all
+
+from ...core.codec import decode
+from ...core.messages import Turn
+from ...core.runs import Record, Run
+from ...core.steps import Step
+from ...core.values import JsonObject
+from ..base import OpenEffect, Query, ToolStats
+from ..secrecy import Secrecy, has_text
+from .database import Database, Session, Statement
+from .leases import alive
+from .search import page, tag
+from .tables import calls, definitions, key, runs, steps, tags, turns, unescape
+
+BY_ID = select(*runs.c["number", "body"]).where(runs.c.id == bindparam("id"))
+_HOLDERS = union_all(
+    select(calls.c.run).where(calls.c.id == bindparam("id")),
+    select(tags.c.run).where(tags.c.tag == bindparam("trace")),
+)
+_BY_CALL_OR_TRACE = (
+    select(*runs.c["number", "body"])
+    .where(runs.c.number.in_(_HOLDERS))
+    .order_by(runs.c.fork, runs.c.started, runs.c.id)
+    .limit(1)
+)
+_STEPS = select(steps.c.body).where(steps.c.run == bindparam("run")).order_by(steps.c.position)
+_TURNS = (
+    select(turns.c.body)
+    .where(turns.c.thread == bindparam("thread"), turns.c.at < bindparam("before"))
+    .order_by(turns.c.number.desc())
+    .limit(bindparam("limit"))
+)
+_DEFINITION = select(definitions.c.body).where(definitions.c.version == bindparam("version"))
+_STATS = (
+    select(
+        calls.c.tool,
+        func.count(),
+        func.count(case((calls.c.status != "ok", 1))),
+        func.avg(calls.c.ms),
+        func.max(calls.c.ms),
+    )
+    .where(calls.c.started >= bindparam("since"), ~calls.c.fork)
+    .where(or_(*(calls.c.status == status for status in ("ok", "error", "unknown"))))
+    .group_by(calls.c.tool)
+)
+_TENANT_STATS = _STATS.where(calls.c.tenant == bindparam("tenant"))
+
+
+def _open_effects(database: Database) -> Any:
+    lost = (calls.c.status == "unknown") | ~alive(database)
+    return (
+        select(calls.c.id, runs.c.id, lost)
+        .join_from(calls, runs, runs.c.number == calls.c.run)
+        .where(calls.c.open_effect == bindparam("effect"))
+    )
+
+
+def record(session: Session, id: str) -> Record | None:
+    rows = session.run(BY_ID, id=key(id)) or session.run(
+        _BY_CALL_OR_TRACE, id=key(id), trace=tag("trace_id", id)
+    )
+    if not rows:
+        return None
+    [(number, body)] = rows
+    found = steps_of(session, number)
+    return Record(_secrecy(session).completed(decode(Run, body), found), found)
+
+
+def steps_of(session: Session, number: int) -> tuple[Step, ...]:
+    return tuple(decode(Step, body) for (body,) in session.run(_STEPS, run=number))
+
+
+def find(session: Session, query: Query, limit: int) -> list[Run]:
+    secrecy = _secrecy(session)
+    found: list[Run] = []
+    while len(found) < limit:
+        listed = [decode(Run, body) for (body,) in page(session, query, limit, runs.c.body)]
+        for run in listed:
+            whole = secrecy.completed(run)
+            if whole is run or has_text(whole, query):  # the index knows only its own secrets
+                found.append(whole)
+        if len(listed) < limit:
+            break
+        query = replace(query, before=(listed[-1].started, listed[-1].id))
+    return found[:limit]
+
+
+def _secrecy(session: Session) -> Secrecy:
+    def run(id: str) -> Run | None:
+        return next((decode(Run, body) for _, body in session.run(BY_ID, id=key(id))), None)
+
+    def secrets(statement: Statement, name: str) -> Iterator[str]:
+        for (body,) in session.run(statement, name=name, mark=b'"secrets":['):
+            yield from json.loads(body).get("secrets", ())
+
+    return Secrecy(
+        run,
+        lambda thread: secrets(_secret_in_thread, key(thread)),
+        lambda id: secrets(_secret_in_recallers, tag("recalls", id)),
+    )
+
+
+def _secret_in_thread(database: Database) -> Any:
+    return _with_secrets(database, select(turns.c.run).where(turns.c.thread == bindparam("name")))
+
+
+def _secret_in_recallers(database: Database) -> Any:
+    return _with_secrets(database, select(tags.c.run).where(tags.c.tag == bindparam("name")))
+
+
+def _with_secrets(database: Database, numbers: Any) -> Any:
+    has_some = database.find_bytes(runs.c.body, bindparam("mark")) > 0
+    return select(runs.c.body).where(runs.c.number.in_(numbers), has_some)
+
+
+def latest_turns(session: Session, thread: str, limit: int, before: float) -> list[Turn]:
+    rows = session.run(_TURNS, thread=key(thread), limit=limit, before=before)
+    return [decode(Turn, body) for (body,) in reversed(rows)]
+
+
+def open_effects(session: Session, effect: str) -> list[OpenEffect]:
+    rows = session.run(_open_effects, effect=key(effect))
+    return [OpenEffect(unescape(call), unescape(run), bool(lost)) for call, run, lost in rows]
+
+
+def tool_definitions(session: Session, versions: Collection[str]) -> dict[str, JsonObject]:
+    return {
+        version: json.loads(body)
+        for version in versions
+        for (body,) in session.run(_DEFINITION, version=key(version))
+    }
+
+
+def tool_stats(session: Session, since: float, tenant: str | None) -> dict[str, ToolStats]:
+    if tenant is None:
+        rows = session.run(_STATS, since=since)
+    else:
+        rows = session.run(_TENANT_STATS, since=since, tenant=key(tenant))
+    return {unescape(tool): ToolStats(*figures) for tool, *figures in rows}

@@ -1,0 +1,191 @@
+"""The store on SQLite or PostgreSQL: which transaction runs on which thread, and for how long."""
+
+import asyncio
+import math
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from ...core.errors import StoreError
+from ...core.messages import Turn
+from ...core.runs import Record, Run
+from ...core.values import JsonObject
+from ..base import Commit, Lease, OpenEffect, Query, ToolStats
+from ..deleting import Gone
+from . import erasing, leases, reads, tables, writes
+from .database import Database, Mode, Session
+from .pool import Lane
+from .search import searchable
+
+T = TypeVar("T")
+
+_READERS = 4
+_CLOCKS_DIFFER = 60.0
+
+
+class SqlStore:
+    def __init__(self, database: Database, timeout: float = 30.0) -> None:
+        self._database = database
+        self._timeout = timeout
+        self._writers = [Lane(database) for _ in range(database.writers)]
+        self._readers = [Lane(database) for _ in range(_READERS)]
+
+    def __repr__(self) -> str:
+        return f"<store {self._database.name}>"
+
+    async def acquire(
+        self, key: str, ttl: float, *, evict: str | None = None, turns: int = 0
+    ) -> Lease | None:
+        lease = Lease(key, secrets.randbits(63))
+
+        def take(session: Session) -> Lease | None:
+            if not leases.acquire(session, lease, ttl, evict):
+                return None
+            latest = reads.latest_turns(session, key, turns, math.inf) if turns else ()
+            return replace(lease, turns=tuple(latest))
+
+        try:
+            return await self._write(key, take)
+        except asyncio.CancelledError:  # it is still taken, and nobody would let go of it
+            self._writer(key).submit("write", lambda s: leases.release(s, lease))
+            raise
+
+    async def renew(self, lease: Lease, ttl: float) -> bool:
+        return await self._write(lease.key, lambda s: leases.renew(s, lease, ttl))
+
+    async def release(self, lease: Lease) -> None:
+        await self._write(lease.key, lambda s: leases.release(s, lease))
+
+    async def commit(self, commit: Commit) -> None:
+        mode: Mode = "durable" if commit.durable else "write"
+        search = searchable(commit.run)
+        await self._write(commit.run.lease_key, lambda s: writes.write(s, commit, search), mode)
+
+    async def get(self, id: str) -> Record | None:
+        return await self._read(lambda s: reads.record(s, id))
+
+    async def find(self, query: Query, limit: int = 50) -> list[Run]:
+        return await self._read(lambda s: reads.find(s, query, limit))
+
+    async def turns(self, thread_key: str, limit: int, before: float | None = None) -> list[Turn]:
+        until = math.inf if before is None else before
+        return await self._read(lambda s: reads.latest_turns(s, thread_key, limit, until))
+
+    async def open_effects(self, effect: str) -> list[OpenEffect]:
+        return await self._read(lambda s: reads.open_effects(s, effect))
+
+    async def definitions(self, versions: Collection[str]) -> dict[str, JsonObject]:
+        return await self._read(lambda s: reads.tool_definitions(s, versions))
+
+    async def tool_stats(self, since: float, tenant: str | None = None) -> dict[str, ToolStats]:
+        return await self._read(lambda s: reads.tool_stats(s, since, tenant))
+
+    async def delete(self, query: Query, *, unfinished: bool = False) -> int:
+        began, deleted = time.time(), 0
+        gone: dict[tuple[str, str], Gone] = defaultdict(Gone)
+        doomed: dict[str, bool] = {}  # by id: whether it goes even if it is unfinished
+        async for run, finished, _ in self._each(query):
+            if finished or unfinished:
+                doomed[run.id] = unfinished
+                gone[run.caller.tenant, run.caller.id].add(run)
+        if not doomed:
+            return 0
+        theirs = Query(forks=True, tenant=query.tenant, caller=query.caller)
+        forks = [fork async for fork in self._each(theirs)]
+        for run, finished, owes in reversed(forks):  # a fork comes after its parent
+            idle = run.status == "paused" and not owes  # nothing resumes a fork
+            if run.parent in doomed and (finished or unfinished or idle):
+                doomed[run.id] = unfinished or idle
+                gone[run.caller.tenant, run.caller.id].add(run)
+        # The copies go first, so that a deletion that was cut short can be repeated.
+        await self._erase_copies(gone, -math.inf)
+        for forced in (False, True):
+            ids = [tables.key(id) for id, force in doomed.items() if force == forced]
+            for at in range(0, len(ids), erasing.BATCH):
+                some = ids[at : at + erasing.BATCH]
+                work = partial(writes.delete_runs, ids=some, unfinished=forced)
+                deleted += await self._write("", work, "durable")
+        await self._erase_copies(gone, began - _CLOCKS_DIFFER)  # those made meanwhile
+        if deleted and (erase := self._database.erase_deleted):
+            await self._write("", lambda s: s.execute(erase), "bare")
+        return deleted
+
+    async def _erase_copies(self, gone: Mapping[tuple[str, str], Gone], updated: float) -> None:
+        for (tenant, caller), theirs in gone.items():
+            queries = [Query(tenant=tenant, caller=caller)]
+            if None not in theirs.conversations:
+                threads = (replace(queries[0], thread=name) for name in theirs.conversations)
+                queries = [*threads, replace(queries[0], forks=True)]
+            ids = [
+                run.id
+                for query in queries
+                async for run, _, _ in self._each(query)
+                if run.updated >= updated and theirs.may_be_in(run)
+            ]
+            for at in range(0, len(ids), erasing.BATCH):
+                some = ids[at : at + erasing.BATCH]
+                for id in await self._read(partial(erasing.holders, ids=some, gone=theirs)):
+                    # The durable deletion that follows makes these durable too.
+                    await self._write("", partial(erasing.rewrite, id=id, gone=theirs))
+
+    async def _each(self, query: Query) -> AsyncIterator[erasing.Found]:
+        while True:
+            batch = await self._read(partial(erasing.batch, query=query))
+            for found in batch:
+                yield found
+            if len(batch) < erasing.BATCH:
+                return
+            query = replace(query, before=(batch[-1].run.started, batch[-1].run.id))
+
+    async def close(self) -> None:
+        # One by one: of SQLite's connections, only one that closes last tidies the log away.
+        for lane in self._writers + self._readers:
+            if closed := lane.disconnect():
+                await self._wait(closed)
+
+    def _writer(self, key: str) -> Lane:
+        """Always the same one for a lease, so that what is done under it keeps its order."""
+        return self._writers[hash(key) % len(self._writers)]
+
+    async def _write(self, key: str, work: Callable[[Session], T], mode: Mode = "write") -> T:
+        return await self._wait(self._writer(key).submit(mode, work))
+
+    async def _read(self, work: Callable[[Session], T]) -> T:
+        lane = min(self._readers, key=lambda lane: lane.backlog)
+        future = lane.submit("read", work)
+        try:
+            return await self._wait(future)
+        finally:
+            future.cancel()
+
+    async def _wait(self, future: Future[T]) -> T:
+        """Cancelling the wait leaves the job alone. The deadline drops it, unless it has begun."""
+        loop = asyncio.get_running_loop()
+        woken: asyncio.Future[None] = loop.create_future()
+
+        def wake() -> None:
+            if not woken.done():
+                woken.set_result(None)
+
+        def wake_from_thread(_: object) -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(wake)
+
+        timer = loop.call_later(self._timeout, wake)
+        future.add_done_callback(wake_from_thread)
+        try:
+            await woken
+        finally:
+            timer.cancel()
+        if not future.done():
+            future.cancel()
+            raise StoreError(
+                f"The store {self._database.name} did not answer within {self._timeout:g} s."
+            )
+        return future.result()

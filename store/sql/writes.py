@@ -1,0 +1,161 @@
+"""Committing and deleting runs in SQL."""
+
+from typing import Any
+
+from sqlalchemy import Table, bindparam, delete, insert, select, update
+
+from ...core.codec import encode
+from ..base import Commit
+from ..commits import Stored, is_listed, is_open, news
+from ..deleting import conversation_of, recall_in
+from . import leases
+from .database import Database, Session
+from .erasing import without_deleted
+from .search import searchable, tag, tags_of
+from .tables import calls, definitions, escape, key, runs, steps, tags, turns, unescape
+from .tables import leases as lease_table
+
+
+def _given(table: Table, *but: str) -> dict[str, Any]:
+    return {c.name: bindparam(c.name) for c in table.columns if c.name not in but}
+
+
+_THIS_RUN = runs.c.number == bindparam("run")
+_ITS_CALLS = (calls.c.started == bindparam("started")) & (calls.c.run == bindparam("run"))
+_STORED = (
+    select(*runs.c["number", "started", "tags", "seed", "lease", "last_step", "updated", "status"])
+    .where(runs.c.id == bindparam("id"))
+    .with_for_update()
+)
+_CALLS = select(*calls.c["id", "status", "open_effect"]).where(_ITS_CALLS)
+_ADD_RUN = insert(runs).values(_given(runs, "number")).returning(runs.c.number)
+_SET_RUN = update(runs).where(_THIS_RUN).values(_given(runs, "number", "id", "started"))
+_ADD_STEP = insert(steps)
+_ADD_TAG = insert(tags)
+_DROP_TAG = delete(tags).where(*(column == bindparam(column.name) for column in tags.columns))
+_LOCK_RUN = (
+    select(*runs.c["number", "started", "tags", "finished", "lease_key", "lease"])
+    .where(runs.c.id == bindparam("id"))
+    .with_for_update()
+)
+_DROP_RUN = (
+    delete(runs).where(_THIS_RUN),
+    delete(steps).where(steps.c.run == bindparam("run")),
+    delete(turns).where(turns.c.run == bindparam("run")),
+    delete(calls).where(_ITS_CALLS),
+    # Without its lease, a holder cannot write the run back.
+    delete(lease_table).where(
+        lease_table.c.key == bindparam("lease_key"), lease_table.c.number == bindparam("lease")
+    ),
+)
+
+
+def _set_call(database: Database) -> Any:
+    new = database.insert(calls)
+    changes = {c.name: new.excluded[c.name] for c in calls.columns if not c.primary_key}
+    return new.on_conflict_do_update(index_elements=list(calls.primary_key), set_=changes)
+
+
+def _add_turn(database: Database) -> Any:
+    return database.insert(turns).values(_given(turns, "number")).inline().on_conflict_do_nothing()
+
+
+def _add_definition(database: Database) -> Any:
+    return database.insert(definitions).on_conflict_do_nothing()
+
+
+def write(session: Session, commit: Commit, search: bytes) -> None:
+    """`search` is made beforehand, since masking takes a while with many secrets."""
+    fence = leases.release if commit.release else leases.hold
+    held = commit.lease is not None and fence(session, commit.lease)
+    number, started, old_tags, stored = None, commit.run.started, set(), None
+    if rows := session.run(_STORED, id=key(commit.run.id)):
+        number, started, joined, seed, *rest = rows[0]
+        old_tags, stored = set(joined.split()), Stored(unescape(seed), *rest)
+    if (new := news(commit, stored, held)) is None:
+        return
+    new = without_deleted(session, new, number)
+
+    old_calls = session.run(_CALLS, started=started, run=number) if stored else []
+    new_calls = call_rows(new, {unescape(id) for id, _, owed in old_calls if owed is not None})
+    standing = {id: (status, owed) for id, status, owed in old_calls}
+    standing |= {row["id"]: (row["status"], row["open_effect"]) for row in new_calls}
+    row = run_row(new, stored.last_step if stored else -1, list(standing.values()), search)
+    # Where no thread ties a conversation together, these do.
+    links = {name for name in old_tags if name.startswith(tag("recalls"))}
+    if conversation_of(new.run) is None and new.run.parent is None:
+        links.update(tag("recalls", id) for id in recall_in(new.steps).runs if id)
+    row["tags"] = " ".join([row["tags"], *links])
+    if stored:
+        session.run(_SET_RUN, **row, run=number)
+    else:
+        [(number,)] = session.run(_ADD_RUN, **row)
+
+    of_run = {"started": started, "run": number}
+    new_tags = set(row["tags"].split())
+    session.run_each(_DROP_TAG, ({"tag": tag, **of_run} for tag in old_tags - new_tags))
+    session.run_each(_ADD_TAG, ({"tag": tag, **of_run} for tag in new_tags - old_tags))
+    session.run_each(_set_call, (call | of_run for call in new_calls))
+    session.run_each(
+        _ADD_STEP, ({"run": number, "position": s.index, "body": encode(s)} for s in new.steps)
+    )
+    # In one order, or two commits could each wait for the other.
+    unsent = sorted(new.definitions.keys() - session.definitions)
+    session.run_each(
+        _add_definition, ({"version": key(v), "body": encode(new.definitions[v])} for v in unsent)
+    )
+    session.definitions.update(unsent)
+    if new.turn and (thread := new.run.thread_key):
+        session.run(_add_turn, thread=thread, run=number, at=new.turn.at, body=encode(new.turn))
+
+
+def run_row(
+    commit: Commit, last_step: int, calls: list[tuple[str, str | None]], search: bytes | None = None
+) -> dict[str, Any]:
+    """`calls` holds the status and open effect of each of the run's calls."""
+    run, lease = commit.run, commit.lease
+    statuses = {status for status, owed in calls if is_listed(status, owed is not None)}
+    return {
+        "id": key(run.id),
+        "started": run.started,
+        "updated": run.updated,
+        "seed": escape(run.seed),
+        "status": run.status,
+        "finished": run.status in ("done", "failed") and all(owed is None for _, owed in calls),
+        "fork": run.parent is not None,
+        "background": run.background,
+        "last_step": commit.steps[-1].index if commit.steps else last_step,
+        "lease_key": key(lease.key) if lease else None,
+        "lease": lease.number if lease else None,
+        "search": searchable(run) if search is None else search,
+        "tags": " ".join(tags_of(run, statuses)),
+        "body": encode(run),
+    }
+
+
+def call_rows(commit: Commit, open_ids: set[str]) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": key(call.id),
+            "tenant": key(commit.run.caller.tenant),
+            "fork": commit.run.parent is not None,
+            "tool": escape(call.tool),
+            "status": call.status,
+            "ms": call.ms,
+            "open_effect": key(call.effect or "") if is_open(call, commit, open_ids) else None,
+        }
+        for call in commit.calls
+    ]
+
+
+def delete_runs(session: Session, ids: list[str], unfinished: bool) -> int:
+    doomed = [
+        {"run": number, "started": started, "tags": joined, "lease_key": name, "lease": lease}
+        for id in ids
+        for number, started, joined, finished, name, lease in session.run(_LOCK_RUN, id=id)
+        if finished or unfinished
+    ]
+    session.run_each(_DROP_TAG, (r | {"tag": tag} for r in doomed for tag in r["tags"].split()))
+    for statement in _DROP_RUN:
+        session.run_each(statement, doomed)
+    return len(doomed)

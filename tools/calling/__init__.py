@@ -1,0 +1,1 @@
+"""Calling one tool safely: timeouts, retries, breakers and the cache."""

@@ -1,0 +1,118 @@
+"""Calling one tool: its timeout, retries, breaker and concurrency limit."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from ...core.caller import Context
+from ...core.calls import Attempt
+from ...core.loops import Gate
+from ...core.resilience import backoff
+from ...core.tasks import in_own_task
+from ...core.values import Json, JsonObject
+from ..tool import Tool
+from .breakers import Breakers
+from .failures import BUSY, CIRCUIT_OPEN, DEADLINE, Failure, failure_of
+from .results import as_json, awaited, drained
+from .threads import threads
+
+_DEFAULT_RETRIES = 2
+_THREADS_PER_TOOL = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    result: Json = None
+    failure: Failure | None = None
+    attempts: tuple[Attempt, ...] = ()
+    """Their errors are not scrubbed yet."""
+
+
+class Guard:
+    def __init__(self, tool: Tool, breakers: Breakers) -> None:
+        self._tool = tool
+        self._breakers = breakers
+        size = tool.concurrency or (None if tool.is_async else _THREADS_PER_TOOL)
+        self._gate = Gate(size) if size else None
+
+    async def call(self, arguments: JsonObject, context: Context, deadline: float) -> Outcome:
+        if time.monotonic() >= deadline:
+            return Outcome(failure=DEADLINE)
+        if not self._breakers.admit(context.caller):
+            return Outcome(failure=CIRCUIT_OPEN)
+        attempts: list[Attempt] = []
+        in_doubt = False
+        while True:
+            started, clock = time.time(), time.perf_counter()
+            result, failure = await self._attempt(arguments, context, deadline)
+            ms = (time.perf_counter() - clock) * 1000
+            error = (failure.type, failure.detail or failure.message) if failure else (None, None)
+            attempts.append(Attempt(self._tool.name, started, ms, *error))
+            in_doubt = in_doubt or (failure is not None and failure.outcome == "unknown")
+            if failure is None or not self._may_retry(failure, len(attempts)):
+                break
+            wait = backoff(len(attempts), failure.retry_after)
+            if time.monotonic() + wait >= deadline:
+                break
+            await asyncio.sleep(wait)
+        if failure is not BUSY:
+            self._breakers.record(context.caller, failure)
+        if failure and in_doubt:  # whatever the last try met, an earlier one may have acted
+            failure = replace(failure, outcome="unknown")
+        return Outcome(result, failure, tuple(attempts))
+
+    def _may_retry(self, failure: Failure, attempts: int) -> bool:
+        tool = self._tool
+        if not tool.repeatable and failure.outcome != "not_started":
+            return False
+        if tool.retries is None:
+            return failure.retry == "by_default" and attempts <= _DEFAULT_RETRIES
+        return failure.retry != "never" and attempts <= tool.retries
+
+    async def _attempt(
+        self, arguments: JsonObject, context: Context, deadline: float
+    ) -> tuple[Json, Failure | None]:
+        if self._gate:
+            try:
+                async with self._timeout(deadline):
+                    await self._gate.enter()
+            except TimeoutError:
+                return None, BUSY
+        try:
+            async with self._timeout(deadline):
+                return as_json(await self._invoke(arguments, context)), None
+        except asyncio.CancelledError as error:
+            task = asyncio.current_task()
+            if task is None or task.cancelling():
+                raise
+            return None, failure_of(error)  # something inside the tool was cancelled, not the run
+        except (Exception, SystemExit, BaseExceptionGroup) as error:
+            return None, failure_of(error)
+
+    def _timeout(self, deadline: float) -> asyncio.Timeout:
+        return asyncio.timeout(min(self._tool.timeout, deadline - time.monotonic()))
+
+    async def _invoke(self, arguments: JsonObject, context: Context) -> Any:
+        """Runs the handler, and leaves the gate once that has really ended."""
+        leave: Callable[[], None] = self._gate.leave if self._gate else lambda: None
+        start = partial(self._start, arguments, context)
+        if self._tool.is_async:
+            try:
+                return await in_own_task(lambda: awaited(start()))
+            finally:
+                leave()
+        running = threads.submit(lambda: drained(start()))
+        running.add_done_callback(lambda _: leave())  # a thread outlives its timeout
+        value = await asyncio.wrap_future(running)
+        if isinstance(value, Awaitable | AsyncIterator):  # an async function behind a plain one
+            return await in_own_task(lambda: awaited(value))
+        return value
+
+    def _start(self, arguments: JsonObject, context: Context) -> Any:
+        keywords = self._tool.arguments.keywords(arguments)
+        if name := self._tool.context_parameter:
+            keywords[name] = context
+        return self._tool.handler(**keywords)

@@ -1,0 +1,107 @@
+"""Running valid calls, each behind its tool's guard and cache."""
+
+import time
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
+
+from ...core.caller import Context
+from ...core.calls import Call
+from ...core.limits import Limits
+from ...core.loops import Gate
+from ...core.resilience import BreakerState
+from ...core.secrets import credentials_in, scrub, without_echoes
+from ...core.values import clip, digest
+from ..tool import Tool
+from .breakers import Breakers
+from .cache import Cache
+from .guard import Guard
+
+_ERROR_CHARS = 4_000
+
+
+class Runner:
+    def __init__(
+        self,
+        limits: Limits,
+        credentials: Collection[str],
+        on_breaker: Callable[[str, BreakerState], None],
+    ) -> None:
+        self._limits = limits
+        self._credentials = credentials
+        self._on_breaker = on_breaker
+        self._guards: dict[Tool, Guard] = {}
+        self._caches: dict[Tool, Cache] = {}
+        self._turns: dict[Tool, Gate] = {}
+
+    async def run(self, tool: Tool, call: Call, context: Context, deadline: float) -> Call:
+        """The call with its outcome. A tool's failure is never raised."""
+        started, clock = time.time(), time.perf_counter()
+        arguments = {**call.arguments, **tool.bound_arguments(context.caller)}
+        attempt = partial(self._guard(tool).call, arguments, context, deadline)
+        cached = None
+        try:
+            if tool.cache:
+                cache = self._caches.get(tool) or self._caches.setdefault(tool, Cache(tool.cache))
+                caller = context.caller
+                key = (caller.key(), digest(arguments, caller.scopes, size=32))
+                outcome, cached = await cache.get(key, attempt, deadline)
+            else:
+                outcome = await attempt()
+        finally:
+            if not tool.read_only:  # callers must see their own writes
+                for stale in list(self._caches.values()):
+                    stale.forget(context.caller.key())
+        call = replace(
+            call,
+            status="ok",
+            result=without_echoes(outcome.result, context),
+            attempts=outcome.attempts,
+            cache=cached,
+            started=started,
+            ms=(time.perf_counter() - clock) * 1000,
+        )
+        if any(a.error for a in call.attempts):
+            clean = partial(self.scrubbed, context=context, strictly=True)
+            tries = tuple(replace(a, error=a.error and clean(a.error)) for a in call.attempts)
+            call = replace(call, attempts=tries)
+        if failure := outcome.failure:
+            lost = failure.outcome == "unknown" and not tool.read_only
+            message = self.scrubbed(failure.message, context)
+            return call.ended("unknown" if lost else "error", failure.type, message)
+        return call
+
+    @asynccontextmanager
+    async def turn(self, tool: Tool) -> AsyncIterator[bool]:
+        """For a side effect with a `concurrency`: its slot, held around its checks too. Says
+        whether the tool has such slots."""
+        if tool.read_only or not tool.concurrency:
+            yield False
+            return
+        gate = self._turns.setdefault(tool, Gate(tool.concurrency))
+        await gate.enter()
+        try:
+            yield True
+        finally:
+            gate.leave()
+
+    def unobserved(self) -> "Runner":
+        """With breakers of its own. It shares the caches, so that its writes clear them."""
+        other = Runner(self._limits, self._credentials, lambda *_: None)
+        other._caches = self._caches
+        return other
+
+    def scrubbed(self, text: str, context: Context, strictly: bool = False) -> str:
+        """Without known credentials; `strictly`, without any text from the app's own objects."""
+        own = [
+            *credentials_in(context.app, every_text=strictly or isinstance(context.app, str)),
+            *credentials_in(context.caller.attributes),
+        ]
+        return clip(scrub(text, [*self._credentials, *own]), _ERROR_CHARS)
+
+    def _guard(self, tool: Tool) -> Guard:
+        if tool not in self._guards:
+            breakers = Breakers(self._limits, partial(self._on_breaker, tool.name))
+            self._guards.setdefault(tool, Guard(tool, breakers))
+        return self._guards[tool]

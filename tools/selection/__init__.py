@@ -1,0 +1,1 @@
+"""Choosing the tools that the model is offered."""

@@ -1,0 +1,100 @@
+"""BM25F: term matching in which each part of a tool has its own weight and length."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core import schemas
+from ...core.spec import ToolSpec
+from ...core.values import Json
+from .words import terms, weight
+
+Scores: TypeAlias = NDArray[np.float64]
+
+_SATURATION = 2.0
+_LENGTH_PENALTY = 0.4
+_MAX_PARAMETERS = 100
+"""Outermost first. Deep in a large schema, the words are those of every tool in its API."""
+
+
+class Fields(NamedTuple):
+    """The texts of a tool."""
+
+    name: str
+    keywords: Sequence[str]
+    description: Sequence[str]
+    examples: Sequence[str]
+    parameters: Sequence[str]
+    choices: Sequence[str]
+    notes: Sequence[str]
+    """The parameters' descriptions."""
+
+
+_FIELD_WEIGHTS = (2.0, 2.0, 1.0, 1.0, 0.7, 0.7, 0.3)
+
+
+def fields(spec: ToolSpec) -> Fields:
+    names: list[str] = []
+    choices: list[Json] = []
+    notes: list[Json] = []
+    seen: set[int] = set()
+    waiting: list[Json] = [spec.schema]
+    for schema in waiting:
+        branches = [b for b in schemas.branches([schema], spec.schema) if id(b) not in seen]
+        for branch in branches:
+            seen.add(id(branch))
+            notes.append(branch.get("description"))
+            choices += branch.get("enum", [branch.get("const")])
+            if "items" in branch:
+                waiting.append(branch["items"])
+            if "properties" in branch and len(names) < _MAX_PARAMETERS:
+                names += branch["properties"]
+                waiting += branch["properties"].values()
+    parts = (spec.keywords, [spec.description], spec.examples, names, choices, notes)
+    return Fields(spec.name, *([t for t in part if isinstance(t, str)] for part in parts))
+
+
+class LexicalIndex:
+    """For each term, the tools that have it and what it scores in each, in flat arrays."""
+
+    def __init__(self, tools: Sequence[Fields]) -> None:
+        self._size = size = len(tools)
+        ids: dict[str, int] = defaultdict(count().__next__)
+        pairs, counts = [], []
+        texts = [[tool.name, *map(" ".join, tool[1:])] for tool in tools]
+        for column, field_weight in enumerate(_FIELD_WEIGHTS):
+            found = [list(map(ids.__getitem__, terms(text[column]))) for text in texts]
+            lengths = np.array([len(of_tool) for of_tool in found], dtype=np.intp)
+            usual = lengths[lengths > 0].mean() if lengths.any() else 1.0
+            each = field_weight / (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * lengths / usual)
+            flat = np.array([term for of_tool in found for term in of_tool], dtype=np.intp)
+            pairs.append(flat * size + np.repeat(np.arange(size), lengths))
+            counts.append(np.repeat(each, lengths))
+        distinct, which = np.unique(np.concatenate(pairs), return_inverse=True)
+        frequency = np.bincount(which, np.concatenate(counts))
+        term, self._tools = np.divmod(distinct, size)
+
+        self._ids = dict(ids)
+        self._lengths = np.bincount(term)
+        self._ends = np.cumsum(self._lengths)
+        rarity = np.log1p((size - self._lengths + 0.5) / (self._lengths + 0.5))
+        worth = rarity * [weight(known) for known in ids]
+        self._scores = worth[term] * frequency / (frequency + _SATURATION)
+
+    def scores(self, text: str) -> Scores:
+        asked = Counter(map(self._ids.get, terms(text)))
+        asked.pop(None, None)
+        if not asked:
+            return np.zeros(self._size)
+        ids = np.fromiter(asked, np.intp, len(asked))
+        repeats = np.sqrt(np.fromiter(asked.values(), np.float64, len(asked)))
+        lengths = self._lengths[ids]
+        # The positions of all these terms' entries, without a loop over the terms.
+        at = (self._ends[ids] - lengths.cumsum()).repeat(lengths)
+        at += np.arange(len(at))
+        scores = self._scores[at] * repeats.repeat(lengths)
+        return np.bincount(self._tools[at], scores, self._size).astype(np.float64, copy=False)

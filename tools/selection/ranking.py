@@ -1,0 +1,146 @@
+"""Ranking a catalog by a request and the conversation before it.
+
+The request, the earlier turns and the tools just used each vote, and a vote shrinks with its place
+in that voter's list. So each voter's first choices get in, however many tools another one matches.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from ...core.spec import ToolSpec
+from .lexical import LexicalIndex, Scores, fields
+
+if TYPE_CHECKING:
+    from .semantic import SemanticIndex
+
+Votes: TypeAlias = dict[int, float]
+"""By each tool's position in the catalog, best first."""
+
+# Beside the request's 1:
+_TURNS_SAY = 0.5
+_USED_SAY = 0.3
+_EDGE_SAY = 0.5
+
+_TURNS = 8
+_FEW = 8
+"""How many tools a voter other than the request names."""
+_FADE = 0.85
+_WEAK_MATCH = 1.0
+"""A turn whose best match scores this has half a say."""
+_NEAR = 0.85
+_WORDS_BESIDE_MEANING = 0.45
+
+# In UTF-8, where a Chinese character takes three, and says about as much as three letters.
+_REQUEST_BYTES = 1_000
+_TURN_BYTES = 300
+_EDGE_BYTES = 120
+
+
+class Ranking:
+    def __init__(self, specs: Sequence[ToolSpec], embeddings: object | None) -> None:
+        tools = [fields(spec) for spec in specs]
+        self._size = len(tools)
+        self._lexical = LexicalIndex(tools)
+        self._semantic: SemanticIndex | None = None
+        if embeddings is not None:
+            from . import semantic
+            from .embeddings import embeddings_for
+
+            model = embeddings_for(embeddings)
+            self._semantic = semantic.SemanticIndex(tools, model) if tools else None
+
+    def mask(self, tools: Collection[int]) -> Scores:
+        mask = np.zeros(self._size)
+        mask[list(tools)] = 1
+        return mask
+
+    def rank(
+        self,
+        text: str,
+        mask: Scores,
+        depth: int,
+        recent: Sequence[str] = (),
+        used: Sequence[int] = (),
+    ) -> Votes:
+        """The tools in `mask` that anything speaks for. A voter names at most `depth`."""
+        request = _ends(text, _REQUEST_BYTES)
+        turns = [_ends(turn, _TURN_BYTES) for turn in recent[-_TURNS:] if turn.strip()]
+        scores = self._lexical.scores(request)
+        earlier = [
+            (_FADE**age, _shared(_best(self._lexical.scores(turn) * mask, _FEW)))
+            for age, turn in enumerate(reversed(turns))
+        ]
+        if self._semantic and request.strip():
+            before = [_ends("\n".join(turns), _REQUEST_BYTES)] if turns else []
+            if meanings := self._semantic.scores([request, *before]):
+                scores = _standard(meanings[0]) + _WORDS_BESIDE_MEANING * _standard(scores)
+                scores -= scores.min()
+                earlier += [(1.0, _votes(meaning * mask, _FEW)) for meaning in meanings[1:]]
+
+        voters = [
+            (1.0, _votes(scores * mask, depth)),
+            (_TURNS_SAY, _by_place(_tally(earlier))),
+            (_USED_SAY, _by_place(dict.fromkeys(reversed(used), 1.0))),
+        ]
+        if len(request) < len(text):
+            # So long a text is mostly pasted. What is wanted is said before it or after it.
+            for edge in _edges(text, _EDGE_BYTES):
+                voters.append((_EDGE_SAY, _votes(self._lexical.scores(edge) * mask, _FEW)))
+        return _tally(voters)
+
+
+def _edges(text: str, size: int) -> tuple[str, str]:
+    head, tail = (part.encode(errors="replace") for part in (text[:size], text[-size:]))
+    return head[:size].decode(errors="ignore"), tail[-size:].decode(errors="ignore")
+
+
+def _ends(text: str, size: int) -> str:
+    """The text without its middle, if it has more than `size` bytes."""
+    start = text[: size + 1].encode(errors="replace")
+    return start.decode() if len(start) <= size else " ".join(_edges(text, size // 2))
+
+
+def _standard(scores: Scores) -> Scores:
+    """In standard deviations, so that any model's cosines can be added to BM25."""
+    return scores / (float(scores.std()) + 1e-9)
+
+
+def _votes(scores: Scores, depth: int) -> Votes:
+    return _by_place(_best(scores, depth))
+
+
+def _best(scores: Scores, depth: int) -> Votes:
+    tools = (scores > 0).nonzero()[0]
+    if len(tools) > depth:
+        matched = scores[tools]
+        tools = tools[matched >= np.partition(matched, -depth)[-depth]]
+    best = tools[(-scores[tools]).argsort(kind="stable")[:depth]]
+    return dict(zip(best.tolist(), scores[best].tolist(), strict=True))
+
+
+def _by_place(ranked: Votes) -> Votes:
+    top = next(iter(ranked.values()), 0.0)
+    return {tool: score / top / place for place, (tool, score) in enumerate(ranked.items(), 1)}
+
+
+def _shared(ranked: Votes) -> Votes:
+    """Near equals all take the last of their places, so that a turn that singled out one tool
+    outweighs several that fit many ("Which order?")."""
+    rising = sorted(ranked.values())
+    top = max(rising, default=0.0) + _WEAK_MATCH
+    return {
+        tool: score / top / (len(rising) - bisect_left(rising, score * _NEAR))
+        for tool, score in ranked.items()
+    }
+
+
+def _tally(voters: Iterable[tuple[float, Votes]]) -> Votes:
+    total: Votes = defaultdict(float)
+    for say, votes in voters:
+        for tool, vote in votes.items():
+            total[tool] += say * vote
+    return {tool: total[tool] for tool in sorted(total, key=total.__getitem__, reverse=True)}
