@@ -3,35 +3,21 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 
 import typer
 
 from ..core.errors import ConfigError, InputError, ToolrailError
-from . import asking, authoring, deciding, demo, learning, records, replaying, serving
-from .output import say
+from .options import with_groups
+from .render.output import say
 
-_COMMANDS: list[Callable[..., None]] = [
-    demo.demo,
-    authoring.init,
-    asking.run,
-    asking.chat,
-    authoring.check,
-    authoring.tools,
-    records.runs,
-    records.show,
-    *replaying.COMMANDS,
-    deciding.pending,
-    deciding.resume,
-    deciding.settle,
-    deciding.cancel,
-    learning.learn,
-    learning.shadows,
-    learning.promote,
-    records.prune,
-    records.delete,
-    *serving.COMMANDS,
-]
+# In the order of the help. Each is the function of that name in `commands/NAME.py`.
+_COMMANDS = (
+    *("demo", "init", "run", "chat", "check", "tools", "runs", "show", "replay", "export"),
+    *("pending", "resume", "settle", "cancel", "learn", "shadows", "promote", "prune", "delete"),
+    *("serve", "worker"),
+)
 
 app = typer.Typer(
     name="toolrail",
@@ -42,8 +28,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in _COMMANDS:
-    app.command()(command)
+for name in _COMMANDS:
+    app.command()(with_groups(getattr(import_module(f".commands.{name}", __package__), name)))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,29 +1,38 @@
-"""What all commands share: their options, and getting from those to a rail or a store."""
+"""The options that several commands share.
 
-import gc
-import os
+A dataclass here is a group of options. A command takes the group as one parameter, and
+`with_groups` shows Typer its fields instead.
+"""
+
+import inspect
 import re
-from collections.abc import Coroutine, Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import datetime
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ..core.errors import ConfigError, InputError, NotFound
-from .output import only_json, say
+from ..core.errors import InputError
+from . import loading
+from .render.output import only_json
 
 if TYPE_CHECKING:
-    from ..appfile import AppFile
     from ..core.caller import Caller
-    from ..core.runs import Record
+    from ..core.values import Json
     from ..rail import Rail
-    from ..store.base import Store
+    from ..store.base import Query, Store
 
-T = TypeVar("T")
+_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(s|m|h|d|w)")
 
-DEFAULT_APPS = ("toolrail.yaml", "toolrail.yml")
-DEFAULT_STORE = "sqlite:///.toolrail/runs.db"
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
 
 
 def _json(context: typer.Context, wanted: bool) -> bool:
@@ -32,187 +41,127 @@ def _json(context: typer.Context, wanted: bool) -> bool:
     return wanted
 
 
-AppOption = Annotated[
-    str | None,
-    typer.Option(
-        "--app", metavar="APP", help="A YAML file or file.py:rail.", show_default="toolrail.yaml"
-    ),
-]
-StoreOption = Annotated[
-    str | None,
-    typer.Option(
-        "--store",
-        metavar="URL",
-        help="sqlite:///FILE, postgresql://... or memory.",
-        show_default="TOOLRAIL_STORE, the app's, or .toolrail/runs.db",
-    ),
-]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.", callback=_json)]
-CallerOption = Annotated[str | None, typer.Option("--caller", metavar="ID", help="Who is asking.")]
-TenantOption = Annotated[
-    str | None, typer.Option("--tenant", metavar="NAME", help="The caller's tenant.")
-]
-ScopeOption = Annotated[
-    list[str] | None,
-    typer.Option("--scope", metavar="NAME", help="A scope that the caller holds. Repeat for more."),
-]
 
 
-def caller_of(id: str | None, tenant: str | None, scopes: list[str] | None) -> "Caller | None":
-    """`None` if no option names one."""
-    from ..core.caller import ANONYMOUS, Caller
+ThreadOption = Annotated[str | None, option("NAME", "The conversation that this belongs to.")]
+RecordId = Annotated[str, typer.Argument(metavar="ID", help="A run id, tool_call_id or trace id.")]
+RunPath = Literal["fast", "smart", "fallback"]
+RunLimit = Annotated[int, typer.Option(min=1, help="At most so many of the latest runs.")]
+_APP = typer.Option(
+    metavar="APP", help="A YAML file or file.py:rail.", show_default="toolrail.yaml"
+)
+_STORE = typer.Option(
+    metavar="URL",
+    help="sqlite:///FILE, postgresql://... or memory.",
+    show_default="TOOLRAIL_STORE, the app's, or .toolrail/runs.db",
+)
 
-    if id is None and tenant is None and not scopes:
-        return None
-    return Caller(ANONYMOUS.id if id is None else id, tenant or "", scopes or ())
 
+@dataclass(frozen=True)
+class AppOptions:
+    """Which app and store to use, and whether to print JSON."""
 
-def app_file(app: str | None) -> Path | None:
-    """The YAML file that `--app` means, or `None` if it names Python."""
-    path = Path(app or ".").expanduser()
-    if path.is_dir():
-        if found := _default_app(path):
-            return found
-        raise ConfigError(
-            f"There is no {path / DEFAULT_APPS[0]}. Start an app with `toolrail init`, "
-            "or name one with --app."
+    app: Annotated[str | None, _APP] = None
+    store: Annotated[str | None, _STORE] = None
+    as_json: JsonOption = False
+
+    def load_rail(self) -> "Rail":
+        return loading.load_rail(self.app, self.store)
+
+    @contextmanager
+    def open_store(self) -> Iterator["Store"]:
+        store = loading.load_store(self.app, self.store)
+        try:
+            yield store
+        finally:
+            loading.wait(store.close())
+
+    def as_arguments(self) -> list[str]:
+        """These options, for a command that we suggest. A URL's password is left out."""
+        store = (
+            self.store and re.sub(r"(?<=://)([^/:@]*):.*@", r"\1@", self.store).partition("?")[0]
         )
-    return None if path.suffix == ".py" or (":" in path.name and not path.exists()) else path
+        return [*(["--app", self.app] if self.app else []), *(["--store", store] if store else [])]
 
 
-def has_app(app: str | None) -> bool:
-    return bool(app or _default_app(Path()))
+@dataclass(frozen=True)
+class CallerOptions:
+    caller: Annotated[str | None, option("ID", "Who is asking.")] = None
+    tenant: Annotated[str | None, option("NAME", "The caller's tenant.")] = None
+    scope: Annotated[
+        list[str] | None, option("NAME", "A scope that the caller holds. Repeat for more.")
+    ] = None
+
+    @property
+    def identity(self) -> "Caller | None":
+        """The caller that the options name, or `None` if none of them was given."""
+        from ..core.caller import ANONYMOUS, Caller
+
+        if self.caller is None and self.tenant is None and not self.scope:
+            return None
+        id = ANONYMOUS.id if self.caller is None else self.caller
+        return Caller(id, self.tenant or "", self.scope or ())
 
 
-def _default_app(folder: Path) -> Path | None:
-    return next((folder / name for name in DEFAULT_APPS if (folder / name).exists()), None)
+@dataclass(frozen=True)
+class RecentRuns:
+    since: Annotated[str | None, option("TIME", "Only runs since an age (7d) or an ISO time.")] = (
+        None
+    )
+    tenant: Annotated[str | None, option("NAME", "Only this tenant's runs.")] = None
 
 
-def chosen_store(store: str | None) -> str | None:
-    return store or os.environ.get("TOOLRAIL_STORE", "").strip() or None
+def query_of(filters: object, **instead: Any) -> "Query":
+    """The store's query for a group whose options are named after the query's fields."""
+    from ..store.base import Query
+
+    given = vars(filters) | instead
+    times = {name: parse_time(given.get(name), f"--{name}") for name in ("since", "until")}
+    return Query(**given | times)
 
 
-def chosen_model() -> str | None:
-    return os.environ.get("TOOLRAIL_MODEL", "").strip() or None
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command with each group's fields as parameters, since Typer has no option groups."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    parameters = [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for name, given in own.items()
+        for each in (
+            inspect.signature(groups[name]).parameters.values() if name in groups else [given]
+        )
+    ]
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    vars(call)["__signature__"] = inspect.Signature(parameters)
+    call.__annotations__ = {each.name: each.annotation for each in parameters}
+    return call
 
 
-@contextmanager
-def _lasting_objects() -> Iterator[None]:
-    """What is loaded lives as long as the process, so the collector need never look at it."""
-    gc.disable()
+def parse_time(given: str | None, option: str) -> float | None:
+    """From an age such as `2h`, or an ISO date or time, which is local unless it has an offset."""
+    if given is None:
+        return None
+    if age := _AGE.fullmatch(given.strip()):
+        return time.time() - float(age[1]) * _SECONDS[age[2]]
     try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+        return datetime.fromisoformat(given.strip()).timestamp()
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{option} takes an age (90m, 2h, 30d) or a time (2026-08-27T14:00), not {given!r}."
+        ) from None
 
 
-@_lasting_objects()
-def load_rail(app: str | None, store: str | None = None) -> "Rail":
-    """The app, with the store and the model that the options and the environment choose."""
-    from ..telemetry.export import export_globally
+def parse_json(given: str, option: str) -> "Json":
+    import pydantic_core
 
-    path = app_file(app)
-    export_globally()
-    if path is None:
-        return _adjusted(python_rail(str(app)), chosen_store(store), chosen_model())
-
-    from ..appfile import AppFile
-
-    file = AppFile(path)
-    chosen = override(file, store)
-    arguments: dict[str, Any] = {"store": DEFAULT_STORE, **file.arguments(), **chosen}
-
-    from ..rail import Rail
-    from ..store import open_store
-
-    arguments["store"] = open_store(arguments["store"])  # a bad `--store` is not the file's fault
-    with file.reader.at(str(path)):
-        return Rail(**arguments)
-
-
-def override(file: "AppFile", store: str | None) -> dict[str, str]:
-    """What is chosen outside the file. The file's own values, and their variables, are dropped."""
-    given = {"store": chosen_store(store), "model": chosen_model()}
-    chosen = {key: value for key, value in given.items() if value}
-    file.root.update(dict.fromkeys(chosen))
-    return chosen
-
-
-def repeated(app: str | None, store: str | None) -> list[str]:
-    """These options as a suggested command repeats them. A URL's password is left out."""
-    shown = store and re.sub(r"(?<=://)([^/:@]*):.*@", r"\1@", store).partition("?")[0]
-    return [*(["--app", app] if app else []), *(["--store", shown] if shown else [])]
-
-
-def python_rail(app: str) -> "Rail":
-    from ..appfile.code import load
-    from ..rail import Rail
-
-    reference = f"{app}:rail" if app.endswith(".py") else app
-    rail = load(reference, Path())
-    if not isinstance(rail, Rail):
-        raise ConfigError(f"{reference} is a {type(rail).__name__}, not a Rail.")
-    return rail
-
-
-def _adjusted(rail: "Rail", store: str | None, model: str | None) -> "Rail":
-    from dataclasses import replace
-    from functools import partial
-
-    from ..llm.providers.models import Models
-    from ..store import MemoryStore, open_store
-
-    app = rail.app
-    if store or isinstance(app.store, MemoryStore):
-        app = replace(app, store=open_store(store or DEFAULT_STORE))
-    if model and not app.models:
-        on_breaker = partial(app.observer.metrics.breaker, "model")
-        app = replace(app, models=Models(model, app.limits, app.observer.spans, on_breaker))
-    rail.app = app
-    return rail
-
-
-def load_store(app: str | None, store: str | None, *, create: bool = True) -> "Store":
-    """The store alone. The app's code runs only if the app is Python and nothing else names one."""
-    from ..store import open_store
-
-    url: Any = chosen_store(store)
-    if url is None and has_app(app):
-        if (path := app_file(app)) is None:
-            return load_rail(app).app.store
-        from ..appfile import AppFile
-
-        url = AppFile(path).store()
-    url = url or DEFAULT_STORE
-    file = re.fullmatch(r"sqlite:///(?!:memory:)([^?]+)", str(url))
-    if file and not create and not Path(file[1]).expanduser().exists():
-        say(f"There is no store at {file[1]} yet.", "dim", errors=True)
-        return open_store(None)
-    return open_store(url)
-
-
-@contextmanager
-def opened_store(app: str | None, store: str | None, *, create: bool = True) -> Iterator["Store"]:
-    """Without `create`, a SQLite file that is missing stays so, and reads as empty."""
-    opened = load_store(app, store, create=create)
     try:
-        yield opened
-    finally:
-        wait(opened.close())
-
-
-def wait(work: Coroutine[Any, Any, T]) -> T:
-    """Run on the loop that a rail's sync methods use. Ctrl-C cancels the work."""
-    from ..core.loops import bridge
-
-    return bridge.run(work)
-
-
-def find_record(store: "Store", id: str) -> "Record":
-    """By run id, `tool_call_id` or trace id. Its secrets are not masked yet."""
-    if not id.strip():
-        raise InputError("The id is empty.")
-    if (record := wait(store.get(id.strip()))) is None:
-        raise NotFound(f"There is no run, call or trace with the id {id!r}. See `toolrail runs`.")
-    return record
+        return pydantic_core.from_json(given.encode(errors="replace"), allow_inf_nan=False)
+    except ValueError as error:
+        raise InputError(f"{option} is not JSON: {error}.") from None

@@ -1,4 +1,4 @@
-"""The command demo: real requests through the graph, on the example shop."""
+"""`toolrail demo`"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import JsonOption, chosen_model
-from .output import console, print_json, say, text
+from ..loading import chosen_model
+from ..options import JsonOption, option
+from ..render.output import console, print_json, say, text
 
 if TYPE_CHECKING:
-    from ..core.runs import Result
-    from ..rail import Rail
+    from ...core.runs import Result
+    from ...rail import Rail
 
 # Each scene is a thread of its own: what it shows, and what the customer says.
 _FAST = (
@@ -24,12 +25,14 @@ _FAST = (
         ["refund my last order if it has not shipped", "yes"],
     ),
 )
+
 _SMART = (
     (
         "No rule knows this one: the model chooses the call, and code checks and runs it",
         ["Which carrier has my parcel 20260827-1002, and where is it now?"],
     ),
 )
+
 _NO_MODEL = """\
 No model is configured, so that was the fast path only. For the smart path:
   export TOOLRAIL_MODEL=gpt-5-mini OPENAI_API_KEY=...
@@ -37,13 +40,41 @@ and for any other OpenAI-compatible server, such as Ollama or vLLM, also:
   export OPENAI_BASE_URL=http://localhost:11434/v1"""
 
 
+def demo(
+    store: Annotated[str | None, option("URL", "Keep the runs there, to look into later.")] = None,
+    in_browser: Annotated[
+        bool, typer.Option("--console", help="Then open the runs in a browser, until Ctrl-C.")
+    ] = False,
+    port: Annotated[
+        int, typer.Option(min=0, max=65_535, help="The console's. 0 takes a free one.")
+    ] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Send requests to an example shop, and show their steps. It needs no key."""
+    from ...core.views import result_json
+
+    with _shop(store) as rail:
+        played = _play(rail, quiet=as_json)
+        if in_browser:
+            from ...server.console.demo import open_console
+
+            return open_console(rail, port, partial(_announce, as_json=as_json))
+    if as_json:
+        print_json([{"text": request, **result_json(result)} for request, result in played])
+    else:
+        if not rail.app.models:
+            say(f"{_NO_MODEL}\n", "yellow")
+        say("To talk to this shop: toolrail init shop --example shop && cd shop && toolrail chat")
+    raise typer.Exit(any(result.status == "failed" for _, result in played))
+
+
 @contextmanager
-def demo_shop(store: str | None = None) -> Iterator["Rail"]:
+def _shop(store: str | None = None) -> Iterator["Rail"]:
     """The shop with fresh orders, in a temporary folder that is removed afterwards."""
     from tempfile import TemporaryDirectory
 
-    from ..examples.shop import build
-    from ..telemetry.export import export_globally
+    from ...examples.shop import build
+    from ...telemetry.export import export_globally
 
     export_globally()
     with (
@@ -53,11 +84,11 @@ def demo_shop(store: str | None = None) -> Iterator["Rail"]:
         yield rail
 
 
-def play(rail: "Rail", quiet: bool = False) -> list[tuple[str, "Result"]]:
+def _play(rail: "Rail", quiet: bool = False) -> list[tuple[str, "Result"]]:
     """Send the demo's requests, and unless `quiet`, show each as it ends."""
     import secrets
 
-    from .timeline import latest, timeline
+    from ..render.timeline import latest, timeline
 
     played = []
     for title, requests in _FAST + (_SMART if rail.app.models else ()):
@@ -77,36 +108,6 @@ def play(rail: "Rail", quiet: bool = False) -> list[tuple[str, "Result"]]:
             say(timeline(latest(result), ids=False, indent=4))
             say()
     return played
-
-
-def demo(
-    store: Annotated[
-        str | None, typer.Option(metavar="URL", help="Keep the runs there, to look into later.")
-    ] = None,
-    in_browser: Annotated[
-        bool, typer.Option("--console", help="Then open the runs in a browser, until Ctrl-C.")
-    ] = False,
-    port: Annotated[
-        int, typer.Option(min=0, max=65_535, help="The console's. 0 takes a free one.")
-    ] = 0,
-    as_json: JsonOption = False,
-) -> None:
-    """Send requests to an example shop, and show their steps. It needs no key."""
-    from ..core.views import result_json
-
-    with demo_shop(store) as rail:
-        played = play(rail, quiet=as_json)
-        if in_browser:
-            from ..server.console.demo import open_console
-
-            return open_console(rail, port, partial(_announce, as_json=as_json))
-    if as_json:
-        print_json([{"text": request, **result_json(result)} for request, result in played])
-    else:
-        if not rail.app.models:
-            say(f"{_NO_MODEL}\n", "yellow")
-        say("To talk to this shop: toolrail init shop --example shop && cd shop && toolrail chat")
-    raise typer.Exit(any(result.status == "failed" for _, result in played))
 
 
 def _announce(url: str, as_json: bool) -> None:

@@ -7,11 +7,12 @@ from typing import TypeAlias
 
 from rich.text import Text
 
-from ..core.calls import Attempt, Call, Consent, PlannedCall
-from ..core.messages import Exchange
-from ..core.runs import Record
-from ..core.steps import Step
-from ..core.values import Json, JsonObject, clip, dumps
+from ...core.caller import Caller
+from ...core.calls import Attempt, Call, Consent, PlannedCall
+from ...core.messages import Exchange
+from ...core.runs import Record
+from ...core.steps import Step
+from ...core.values import Json, JsonObject, clip, dumps
 from .output import console, say, text
 from .timeline import STYLES, duration, failure, mark, signature, summary
 
@@ -25,6 +26,10 @@ def moment(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"
 
 
+def who_is(caller: Caller) -> str:
+    return f"{caller.id} of {caller.tenant}" if caller.tenant else caller.id
+
+
 def show_record(record: Record, definitions: Mapping[str, JsonObject], asked_for: str) -> None:
     run = record.run
     say(text(f"run {run.id}  ", "bold") + summary(record.result))
@@ -32,7 +37,7 @@ def show_record(record: Record, definitions: Mapping[str, JsonObject], asked_for
         ("request", signature(run.call.tool, run.call.arguments) if run.call else run.text),
         ("answer", run.answer),
         ("error", record.state.error or ""),
-        ("caller", run.caller.id + f" of {run.caller.tenant}" * bool(run.caller.tenant)),
+        ("caller", who_is(run.caller)),
         ("scopes", ", ".join(run.caller.scopes)),
         ("thread", run.thread or ""),
         ("started", moment(run.started)),
@@ -61,7 +66,7 @@ def _print(*rows: Row) -> None:
 
 
 class _Steps:
-    """What an earlier step showed is not shown again."""
+    """Makes the rows of each step, leaving out versions and definitions that were shown before."""
 
     def __init__(self, definitions: Mapping[str, JsonObject], asked_for: str) -> None:
         self._definitions, self._asked_for = definitions, asked_for

@@ -7,14 +7,14 @@ from dataclasses import replace
 from rich.console import Group
 from rich.text import Text
 
-from ..core.caller import ANONYMOUS, Caller
-from ..core.calls import Attempt, Call
-from ..core.masking import masked
-from ..core.runs import Result
-from ..core.steps import Step
-from ..core.templates import count
-from ..core.values import JsonObject, dumps
-from ..core.views import result_json
+from ...core.caller import ANONYMOUS, Caller
+from ...core.calls import Attempt, Call
+from ...core.masking import masked
+from ...core.runs import Result
+from ...core.steps import Step
+from ...core.templates import count
+from ...core.values import JsonObject, dumps
+from ...core.views import result_json
 from .output import console, line, print_json, say, text
 
 STYLES = {
@@ -94,7 +94,7 @@ def summary(result: Result) -> Text:
 
 
 def _with_calls(steps: Sequence[Step]) -> Iterator[tuple[Step, list[Call]]]:
-    """A step of progress is folded into the visit that it belongs to."""
+    """Each step with its calls. A `progress` step's calls go under the node's final step."""
     calls: dict[str, Call] = {}
     for step in steps:
         calls |= {call.id: call for call in step.update.get("calls", ())}
@@ -156,7 +156,7 @@ def failure(attempt: Attempt) -> str:
 
 
 def next_steps(result: Result, requester: Caller, options: Sequence[str]) -> None:
-    """The commands that take a paused or lost call further. `options` name the app and store."""
+    """Suggest the commands for paused and lost calls. `options` name the app and store."""
     tenant = ["--tenant", requester.tenant] * bool(requester.tenant)
     for call in result.calls:
         if consent := call.awaited:

@@ -1,92 +1,48 @@
-"""The commands run and chat."""
+"""`toolrail chat`"""
 
-import secrets
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.errors import Conflict, InputError
-from .options import (
-    AppOption,
-    CallerOption,
-    JsonOption,
-    ScopeOption,
-    StoreOption,
-    TenantOption,
-    caller_of,
-    load_rail,
-    repeated,
-    wait,
-)
-from .output import console, print_json, safe, say, text
+from ...core.errors import Conflict, InputError
+from ..loading import wait
+from ..options import AppOptions, CallerOptions, ThreadOption
+from ..render.output import console, print_json, safe, say, text
 
 if TYPE_CHECKING:
     from collections.abc import AsyncIterator
 
-    from ..core.runs import Result
-    from ..runtime.session import Event
+    from ...core.runs import Result
+    from ...runtime.session import Event
 
-ThreadOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The conversation that this belongs to.")
-]
 _FAREWELLS = ("exit", "quit", "/exit", "/quit")
-
-
-def run(
-    request: Annotated[list[str], typer.Argument(help="What to ask. `-` reads standard input.")],
-    thread: ThreadOption = None,
-    idempotency_key: Annotated[
-        str | None, typer.Option(metavar="KEY", help="Sent again, it gives the first result.")
-    ] = None,
-    caller: CallerOption = None,
-    tenant: TenantOption = None,
-    scope: ScopeOption = None,
-    app: AppOption = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Send one request, and print the answer and its steps."""
-    from ..core.caller import ANONYMOUS
-    from .timeline import next_steps, report
-
-    asker = caller_of(caller, tenant, scope) or ANONYMOUS
-    with load_rail(app, store) as rail:
-        words = " ".join(request)
-        if words == "-":  # one character past the limit is enough to be refused
-            words = sys.stdin.read(rail.app.limits.max_input_chars + 2).removesuffix("\n")
-        result = rail.invoke(words, thread, asker, idempotency_key)
-    report(result, as_json)
-    if not as_json:
-        next_steps(result, asker, repeated(app, store))
-    raise typer.Exit(result.status == "failed")
 
 
 def chat(
     thread: ThreadOption = None,
     steps: Annotated[bool, typer.Option("--steps", help="Show each answer's steps.")] = False,
-    caller: CallerOption = None,
-    tenant: TenantOption = None,
-    scope: ScopeOption = None,
-    app: AppOption = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    *,
+    who: CallerOptions,
+    options: AppOptions,
 ) -> None:
     """Hold a conversation. Answers stream, and a plain yes or no settles a confirmation."""
-    from ..core.masking import masked
-    from ..core.views import result_json
-    from .timeline import latest, summary, timeline
+    import secrets
 
-    asker, thread = caller_of(caller, tenant, scope), thread or f"chat-{secrets.token_hex(4)}"
-    with load_rail(app, store) as rail:
+    from ...core.masking import masked
+    from ...core.views import result_json
+    from ..render.timeline import latest, summary, timeline
+
+    asker, thread = who.identity, thread or f"chat-{secrets.token_hex(4)}"
+    with options.load_rail() as rail:
         if typed := sys.stdin.isatty():
             with suppress(ImportError):
                 import readline  # noqa: F401 (gives `input` editing and history)
             say(f"{rail.app.name}, on thread {thread}. Ctrl-D leaves.", "dim", errors=True)
         # A secret may be split between tokens, so only a whole answer can be masked.
-        streams = not as_json and not any(tool.secret_paths for tool in rail.app.catalog)
-        while (request := _next_request(typed and not as_json)) is not None:
+        streams = not options.as_json and not any(tool.secret_paths for tool in rail.app.catalog)
+        while (request := _next_request(typed and not options.as_json)) is not None:
             try:
                 result = wait(_stream(rail.astream(request, thread, asker), quiet=not streams))
             except (InputError, Conflict) as error:
@@ -97,7 +53,7 @@ def chat(
                 say("\nInterrupted.", "yellow", errors=True)
             else:
                 result = masked(result, result.secrets)
-                if as_json:
+                if options.as_json:
                     print_json(result_json(result), one_line=True)
                     continue
                 if not streams:
@@ -120,7 +76,7 @@ def _next_request(prompt: bool) -> str | None:
 
 
 async def _stream(events: "AsyncIterator[Event]", quiet: bool) -> "Result":
-    from ..core.runs import Result, Token
+    from ...core.runs import Result, Token
 
     shown = ""
     async for event in events:

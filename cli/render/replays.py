@@ -5,14 +5,14 @@ import sys
 import threading
 from concurrent.futures import Future
 
-from ..core.calls import Call
-from ..core.masking import masked
-from ..core.secrets import values_at
-from ..core.templates import count
-from ..core.values import dumps
-from ..offline.replay import Comparison, Row, Summary
-from ..offline.replay.comparing import lines_of
-from ..tools.catalog import Catalog
+from ...core.calls import Call
+from ...core.masking import masked
+from ...core.secrets import values_at
+from ...core.templates import count
+from ...core.values import dumps
+from ...offline.replay import Comparison, Row, Summary
+from ...offline.replay.comparing import lines_of
+from ...tools.catalog import Catalog
 from .output import console, line, say, text
 
 _STYLES = {"-": "red", "+": "green"}
@@ -88,7 +88,11 @@ def _show_row(row: Row) -> None:
 
 
 async def confirm(catalog: Catalog, call: Call) -> bool:
-    """Off the event loop, which renews the fork's lease; on a thread that Ctrl-C leaves behind."""
+    """Ask whether a side effect may really run.
+
+    The answer is read on a thread, because the event loop must go on renewing the fork's lease.
+    It is a daemon thread, so that Ctrl-C does not wait for it.
+    """
     tool, given = catalog.of(call), {"arguments": call.arguments}
     paths = tool.secret_paths if tool else ()
     shown = masked(call.arguments, [v for path in paths for v in values_at(given, path.split("."))])

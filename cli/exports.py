@@ -1,22 +1,17 @@
-"""What replay and export work on: the app without its connections, runs, and files."""
+"""Exported runs: reading them for `replay`, and writing them with a test for `export`."""
 
 import os
 import re
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from ..appfile import AppFile
 from ..core.caller import Caller
 from ..core.errors import InputError
 from ..core.runs import Record
-from ..core.yaml_file import typed
 from ..offline.replay import Export, load
-from ..rail import Rail
 from ..runs import commands
 from ..runtime.app import App
-from ..store import open_store
-from .options import DEFAULT_STORE, app_file, load_rail, override
+from .loading import app_file
 
 _TEST = '''\
 """A recorded run must replay as the same. No model is asked, and no tool runs."""
@@ -33,28 +28,6 @@ def test_{name}_replays():
     rail = {rail}
     assert_replays(rail, HERE / {file!r})
 '''
-
-
-def offline_rail(
-    app: str | None, store: str | None, live_model: bool = False, live_tools: bool = False
-) -> Rail:
-    """An app file's model, embeddings and hooks are not loaded, so they need no key or network."""
-    path = app_file(app)
-    if path is None or live_model:
-        return load_rail(app, store)
-    file = AppFile(path)
-    chosen: dict[str, Any] = {**override(file, store), "model": None}
-    if typed(file.root.get("embeddings"), {"type": "boolean"}):
-        from langchain_core.embeddings import DeterministicFakeEmbedding
-
-        chosen["embeddings"] = DeterministicFakeEmbedding(size=2)  # a replay never queries it
-    file.root.update(dict.fromkeys(["model", "embeddings", "on_pause"]))
-    if not live_tools:
-        file.root["context"] = None
-    arguments = {"store": DEFAULT_STORE, **file.arguments(), **chosen}
-    arguments["store"] = open_store(arguments["store"])
-    with file.reader.at(str(path)):
-        return Rail(**arguments)
 
 
 def sources_of(given: Sequence[str]) -> list[Export | str]:
@@ -95,14 +68,14 @@ def check_replaceable(file: Path) -> None:
 
 
 def write_test(export: Path, app: str | None) -> Path:
-    """One that is there already stays: it may have been edited."""
+    """Write a pytest case for the export. An existing one is kept, as it may have been edited."""
     name = re.sub(r"[^0-9A-Za-z]+", "_", export.stem)
     if (path := app_file(app)) is not None:
         imports = "from toolrail import Rail"
         relative = Path(os.path.relpath(path, export.parent)).as_posix()
         rail = f'Rail.from_file(HERE / {relative!r}, model=None, store="memory")'
     else:
-        imports = "from toolrail.appfile_code import load"
+        imports = "from toolrail.appfile.code import load"
         reference = f"{app}:rail" if str(app).endswith(".py") else app
         relative = Path(os.path.relpath(Path(), export.parent)).as_posix()
         rail = f"load({reference!r}, HERE / {relative!r})"

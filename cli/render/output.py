@@ -68,7 +68,7 @@ def only_json() -> Iterator[None]:
 
 def print_json(value: object, *, one_line: bool = False) -> None:
     """JSON values, and dataclasses as `core.codec` writes them."""
-    from ..core.codec import to_json
+    from ...core.codec import to_json
 
     written = json.dumps(to_json(value), ensure_ascii=False, indent=None if one_line else 2)
     written = _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", written)

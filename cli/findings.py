@@ -15,7 +15,7 @@ from ..rules.rule import Rule
 from ..store import open_store
 from ..tools.catalog import Catalog
 from ..tools.selection.descriptions import check_descriptions
-from .options import app_file, chosen_store, override, python_rail
+from .loading import app_file, chosen_store, override, python_rail
 
 _PLACE = re.compile(r"(.+?):(\d+): (.*)", re.DOTALL)
 

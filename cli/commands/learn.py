@@ -1,0 +1,97 @@
+"""`toolrail learn`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...core.errors import InputError
+from ..loading import app_file, has_app, python_rail, wait
+from ..options import AppOptions, RecentRuns, RunLimit, option, query_of
+from ..render.output import console, print_json
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable
+
+    from ...offline.learn import Example, Report
+    from ...tools.tool import Tool
+
+_OUT = Path("learned.yaml")
+
+
+def learn(
+    traffic: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--from", metavar="FILE", help="JSON lines of text, tool and arguments, not the store."
+        ),
+    ] = None,
+    out: Annotated[Path, option("FILE", "The rules file.")] = _OUT,
+    force: Annotated[
+        bool, typer.Option("--force", help="Overwrite a file that a person wrote or changed.")
+    ] = False,
+    *,
+    recent: RecentRuns,
+    limit: RunLimit = 50_000,
+    options: AppOptions,
+) -> None:
+    """Learn rules from recorded runs or a traffic file. It uses no model."""
+    from ...offline.learn import read_runs, read_traffic, write_rules
+    from ..render.learning import show_report
+
+    if traffic and (recent.since or recent.tenant):
+        raise InputError("--since and --tenant choose among recorded runs, not lines of --from.")
+    if traffic and out.exists() and any(f.exists() and out.samefile(f) for f in traffic):
+        raise InputError(f"--out would overwrite the traffic in {out}.")
+    tools = _tools(options.app) if has_app(options.app) else None
+    if traffic:
+        examples = [example for file in traffic for example in read_traffic(file)]
+    else:
+        query = query_of(recent)
+        with options.open_store() as opened, console(errors=True).status("Reading"):
+            examples = wait(read_runs(opened, query, limit))
+    if not examples:
+        raise InputError("There are no requests to learn from. Record some runs, or give --from.")
+    report = _learned(examples, tools)
+    # With nothing learned, the rules from an earlier day are worth more than an empty file.
+    if written := bool(report.rules) or not out.exists():
+        write_rules(report.rules, out, force=force)
+    if options.as_json:
+        described = ("name", "tool", "support", "agreement", "shadow", "examples")
+        rules = [{key: getattr(rule, key) for key in described} for rule in report.rules]
+        print_json({**vars(report), "rules": rules, "out": str(out) if written else None})
+    else:
+        show_report(report, out, written, inferred=tools is None)
+
+
+def _tools(app: str | None) -> "list[Tool]":
+    """Not the whole app: its `rules` may name a file that `learn` has yet to write."""
+    from ...appfile import AppFile
+    from ...appfile.tools import ToolReader
+    from ...plans.workflow import linked
+
+    if (path := app_file(app)) is None:
+        catalog = python_rail(str(app)).app.catalog
+    else:
+        file = AppFile(path)
+        catalog = linked(ToolReader(file.reader).read(file.root))
+    for close in {tool.close for tool in catalog if tool.close}:
+        wait(_awaited(close()))
+    return list(catalog.current.values())
+
+
+async def _awaited(work: "Awaitable[object]") -> None:
+    await work
+
+
+def _learned(examples: "list[Example]", tools: "list[Tool] | None") -> "Report":
+    from rich.progress import Progress
+
+    from ...offline.learn import learn
+
+    errors = console(errors=True)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task(f"Learning from {len(examples):,} requests")
+        return learn(
+            examples, tools, progress=lambda done, of: bar.update(task, completed=done, total=of)
+        )

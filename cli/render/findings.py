@@ -1,0 +1,22 @@
+"""What `toolrail check` found."""
+
+from ...core.templates import count
+from ..findings import Checked
+from .output import console, say, text
+
+
+def show_findings(found: Checked, failed: bool) -> None:
+    errors = sum(finding.severity == "error" for finding in found.findings)
+    warnings = len(found.findings) - errors
+    for finding in found.findings:
+        shown = text(finding)
+        shown.highlight_regex(r"^.*?(?=(error|warning): )", "bold")
+        style = "red" if finding.severity == "error" else "yellow"
+        shown.highlight_words([f"{finding.severity}:"], style)
+        console().print(shown, soft_wrap=True)
+    verdict = f"{count(errors, 'error')}, {count(warnings, 'warning')}"
+    say(
+        f"{verdict if found.findings else 'No problems'} "
+        f"in {count(found.tools, 'tool')} and {count(found.rules, 'rule')}.",
+        "red" if failed else "green",
+    )

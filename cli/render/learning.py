@@ -1,0 +1,51 @@
+"""Learned rules, and how often shadow rules agreed with the model."""
+
+from pathlib import Path
+
+from ...core.templates import count
+from ...offline.learn import Agreement, Report
+from .output import line, say, table, text
+
+_RULES_SHOWN = 15
+
+
+def _share(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def show_report(report: Report, out: Path, written: bool, inferred: bool) -> None:
+    learned = f"Learned {count(len(report.rules), 'rule')} from {count(report.requests, 'request')}"
+    say(f"{learned}, {f'in {out}' if written else f'so {out} stays as it is'}.\n", "bold")
+    saved = [count(report.model_calls_saved, "model call")]
+    saved += [count(report.tokens_saved, "token")] * bool(report.tokens_saved)
+    say(f"  coverage   {_share(report.coverage)} of {count(report.held_out, 'held-out request')}")
+    say(f"  agreement  {_share(report.agreement)}")
+    say(f"  would save {' and '.join(saved)}")
+    for reason, number in report.left_out.items():
+        say(f"  left out   {number:,}: {reason}", "dim")
+    if not report.rules:
+        return
+    rules = table("rule", ">support", ">agreement", "mode", "example")
+    for rule in sorted(report.rules, key=lambda rule: -(rule.support or 0))[:_RULES_SHOWN]:
+        mode = text("shadow", "yellow") if rule.shadow else text("acts", "green")
+        example = line(next(iter(rule.examples), ""), 50, "dim")
+        rules.add_row(text(rule.name), f"{rule.support:,}", _share(rule.agreement), mode, example)
+    say()
+    say(rules)
+    if (more := len(report.rules) - _RULES_SHOWN) > 0:
+        say(f"and {more:,} more", "dim")
+    say(f"\nRead {out}, then list it under `rules` in the app.")
+    if inferred:
+        say("With no app, every tool counts as having side effects, so no rule acts yet.")
+    elif any(rule.shadow for rule in report.rules):
+        say("Rules for side effects start in shadow mode: see `toolrail shadows`.")
+
+
+def show_agreement(found: list[Agreement]) -> None:
+    rows = table("rule", ">compared", ">agreed", "a run that disagreed")
+    for each in found:
+        share = _share(each.share if each.compared else None)
+        rows.add_row(text(each.rule), f"{each.compared:,}", share, "".join(each.disagreements[:1]))
+    if found:
+        say(rows)
+    say("\nLet one act with `toolrail promote RULE`." if found else "The app has no shadow rules.")
