@@ -25,6 +25,8 @@ __all__ = ["ScriptedModel", "assert_replays", "call", "plan"]
 
 @dataclass(frozen=True, slots=True)
 class ScriptedCall:
+    """A tool call in a script, as `call` and `plan` make it."""
+
     tool: str
     arguments: Mapping[str, Any]
 
@@ -33,7 +35,7 @@ Reply: TypeAlias = str | ScriptedCall | Sequence[ScriptedCall] | Exception
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ModelRequest:
     """What the model was sent."""
 
     messages: list[BaseMessage]
@@ -42,24 +44,28 @@ class Request:
 
 
 def call(tool: str, /, **arguments: Any) -> ScriptedCall:
-    """A reply that calls one tool."""
+    """A reply that calls the tool named `tool` with these `arguments`."""
     return ScriptedCall(tool, arguments)
 
 
 def plan(*steps: Mapping[str, Any]) -> ScriptedCall:
-    """A reply that calls `create_plan`. Each step has an `id`, a `tool` and `arguments`."""
+    """A reply that calls `create_plan`. Each of `steps` has `id`, `tool` and `arguments`."""
     return call("create_plan", steps=list(steps))
 
 
 class ScriptedModel(BaseChatModel):
-    """Gives its replies in order: a text, a call, a list of calls, or an exception to raise.
+    """A chat model that gives the replies of a script, in order.
 
     A failing model never raises out of a run, so use it in a `with`, or call `assert_done`.
+
+    Args:
+        *replies: One for each request: a text, a call, a list of calls, or an exception to raise.
+        **fields: The fields of a LangChain chat model, such as `model_name`.
     """
 
     model_name: str = "scripted"
     _replies: tuple[Reply, ...] = PrivateAttr()
-    _requests: list[Request] = PrivateAttr(default_factory=list)
+    _requests: list[ModelRequest] = PrivateAttr(default_factory=list)
     _lock: Lock = PrivateAttr(default_factory=Lock)
 
     def __init__(self, *replies: Reply, **fields: Any) -> None:
@@ -75,7 +81,8 @@ class ScriptedModel(BaseChatModel):
         self._replies = replies
 
     @property
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[ModelRequest]:
+        """What the model was sent so far, oldest first."""
         return self._requests
 
     def assert_done(self) -> None:
@@ -95,6 +102,7 @@ class ScriptedModel(BaseChatModel):
             self.assert_done()
 
     def bind_tools(self, tools: Sequence[Any], **_: Any) -> Runnable[LanguageModelInput, AIMessage]:
+        """Note the names of `tools` in each request. They do not change the replies."""
         return self.bind(offered=[convert_to_openai_tool(t)["function"]["name"] for t in tools])
 
     @property
@@ -104,7 +112,7 @@ class ScriptedModel(BaseChatModel):
     def _next(self, messages: list[BaseMessage], offered: Sequence[str]) -> AIMessage:
         with self._lock:
             turn = len(self._requests)
-            self._requests.append(Request(messages, list(offered)))
+            self._requests.append(ModelRequest(messages, list(offered)))
         if turn >= len(self._replies):
             raise AssertionError(f"Request {turn + 1} has no reply in the script.")
         reply = self._replies[turn]
@@ -139,7 +147,7 @@ class ScriptedModel(BaseChatModel):
         )
         yield ChatGenerationChunk(message=last)
 
-    # LangChain would run the two above on a thread, for nothing.
+    # Without these, LangChain would run the two methods above on a thread.
 
     async def _agenerate(self, messages: list[BaseMessage], *_: Any, **kwargs: Any) -> ChatResult:
         return self._generate(messages, **kwargs)
@@ -152,7 +160,12 @@ class ScriptedModel(BaseChatModel):
 
 
 def assert_replays(rail: Rail, path: str | os.PathLike[str]) -> None:
-    """Fail, with the first step that differs, unless this exported run replays as the same."""
+    """Fail, naming the first step that differs, unless an exported run replays as recorded.
+
+    Args:
+        rail: The app to replay it on. No model is asked, and no tool runs.
+        path: A file that `toolrail export` wrote.
+    """
     __tracebackhide__ = True
     compared = bridge.run(Export.read(path).replay(rail.app))
     if not compared.same:

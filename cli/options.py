@@ -117,8 +117,9 @@ def query_of(filters: object, **instead: Any) -> "Query":
     from ..store.base import Query
 
     given = vars(filters) | instead
-    times = {name: parse_time(given.get(name), f"--{name}") for name in ("since", "until")}
-    return Query(**given | times)
+    for name in ("since", "until"):
+        given[name] = parse_time(given.get(name), f"--{name}")
+    return Query(**given)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,37 +1,97 @@
 """A result as the CLI and the HTTP API give it."""
 
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, is_dataclass
+from functools import cache
+from operator import attrgetter
+from types import SimpleNamespace
+from typing import Annotated, Any, get_args
 
-from .calls import Call
-from .runs import Result
-from .values import JsonObject
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
-
-def result_json(result: Result) -> JsonObject:
-    return {
-        "run_id": result.run_id,
-        "trace_id": result.trace_id,
-        "thread": result.thread,
-        "status": result.status,
-        "path": result.path,
-        "answer": result.answer,
-        "error": result.error,
-        "calls": [call_json(call) for call in result.calls],
-        "model_calls": result.model_calls,
-        "tokens": result.tokens,
-        "latency_ms": round(result.latency_ms, 3),
-        "recorded": result.recorded,
-    }
+from .calls import CallStatus, Consent
+from .steps import Path, RunStatus
+from .values import Json, JsonObject
 
 
-def call_json(call: Call) -> JsonObject:
-    return {
-        "id": call.id,
-        "tool": call.tool,
-        "arguments": call.arguments,
-        "status": call.status,
-        "result": call.result,
-        "error": call.error,
-        "error_type": call.error_type,
-        "consents": [asdict(consent) for consent in call.consents],
-    }
+@dataclass(frozen=True)
+class Read:
+    """In a field's `Annotated`: how to get its value, if not from the attribute of its name."""
+
+    value: Callable[[Any], Json]
+
+
+class View(BaseModel):
+    """A JSON shape. Its fields both build the JSON and describe it in the OpenAPI document.
+
+    A field may hold another view or a dataclass, a list of either, or `None`.
+    """
+
+    model_config = ConfigDict(defer_build=True)
+
+    @classmethod
+    def of(cls, source: object) -> JsonObject:
+        """A plain dict. No model is made, since validating our own data would only take time."""
+        return {name: read(source) for name, read in _readers(cls)}
+
+    @classmethod
+    def holding(cls, **values: object) -> JsonObject:
+        """As `of`, for a shape that only wraps these values."""
+        return cls.of(SimpleNamespace(**values))
+
+
+@cache
+def _readers(view: type[View]) -> list[tuple[str, Callable[[Any], Json]]]:
+    return [(name, _reader(name, field)) for name, field in view.model_fields.items()]
+
+
+def _reader(name: str, field: FieldInfo) -> Callable[[Any], Json]:
+    read = next((each.value for each in field.metadata if isinstance(each, Read)), attrgetter(name))
+    kind = next(iter(get_args(field.annotation)), field.annotation)  # the X of list[X] or X | None
+    convert: Callable[[Any], Json]
+    if isinstance(kind, type) and issubclass(kind, View):
+        convert = kind.of
+    elif is_dataclass(kind):
+        convert = asdict
+    else:
+        return read
+
+    def nested(source: object) -> Json:
+        if isinstance(value := read(source), list | tuple):
+            return [convert(item) for item in value]
+        return None if value is None else convert(value)
+
+    return nested
+
+
+Latency = Annotated[float, Read(lambda source: round(source.latency_ms, 3))]
+
+
+class Call(View):
+    id: str
+    tool: str
+    arguments: JsonObject
+    status: CallStatus
+    result: Json
+    error: str | None
+    error_type: str | None
+    consents: list[Consent]
+
+
+class Result(View):
+    run_id: str
+    trace_id: str
+    thread: str | None
+    status: RunStatus
+    path: Path
+    answer: str
+    error: str | None
+    calls: list[Call]
+    model_calls: int
+    tokens: int
+    latency_ms: Latency
+    recorded: bool = Field(description="False if the store could not be written.")
+
+
+result_json = Result.of

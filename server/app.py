@@ -12,7 +12,7 @@ from starlette.responses import Response
 from ..rail import Rail
 from . import console
 from .auth import Authenticate
-from .middleware import Door
+from .middleware import RequestGuard
 from .reloading import RuleFiles
 from .responses import error_response
 from .routes import chat, monitoring, records, replays, runs
@@ -28,14 +28,23 @@ def create_app(
     authenticate: Authenticate | None = None,
     rule_files: RuleFiles | None = None,
 ) -> FastAPI:
-    """The service, to run or to mount. Its `Service` is `app.state.service`."""
+    """The service as an ASGI app, to run or to mount. Its `Service` is `app.state.service`.
+
+    Args:
+        rail: The app to serve. Closing it is left to the caller.
+        settings: Keys and limits. By default they come from the environment.
+        authenticate: Takes a request with no valid API key, and returns its `Caller`, or `None`
+            to refuse it. It may be async.
+        rule_files: The rule files to reload when they change. By default, those that the rail
+            loaded whole.
+    """
     service = Service(rail, settings or Settings.read(), authenticate, rule_files)
     api = _Api(
         title=rail.app.name,
         version=version("toolrail"),
         lifespan=service.running,
         responses=ERRORS,
-        exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
+        exception_handlers={HTTPException: _on_error, RequestValidationError: _on_error},
         # These pages load their scripts from another site.
         docs_url=None,
         redoc_url=None,
@@ -43,13 +52,13 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     api.state.service = service
-    api.add_middleware(Door, service=service)
+    api.add_middleware(RequestGuard, service=service)
     for routes in (runs, records, replays, chat, monitoring, console):
         routes.attach(api, service)
     return api
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
+async def _on_error(_: Request, error: Exception) -> Response:
     return error_response(error)
 
 

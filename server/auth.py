@@ -7,9 +7,10 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from ipaddress import ip_address
-from typing import TypeAlias
+from typing import Annotated, TypeAlias
 
 from cachetools import TTLCache
+from fastapi import Depends
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -20,6 +21,7 @@ from .settings import ApiKey, Settings
 
 Authenticate: TypeAlias = Callable[[Request], Caller | Awaitable[Caller | None] | None]
 
+_CALLER = "toolrail.caller"
 LOCAL = Caller(ANONYMOUS.id, scopes=[OPERATOR])
 """The one caller of a service without keys. It shares its threads with Python and the terminal."""
 
@@ -33,7 +35,11 @@ class Access:
 
     async def admit(self, request: Request) -> Caller:
         """The request's caller, counted against its rate. Raises 401 or 429."""
-        caller = LOCAL if self.local_only else self._keys.find(request) or await self._ask(request)
+        caller = (
+            LOCAL
+            if self.local_only
+            else self._keys.find(request) or await self._authenticated(request)
+        )
         if caller is None:
             how = "Send a valid API key, as the header Authorization: Bearer KEY."
             message = "The request is not authenticated." if self._authenticate else how
@@ -42,7 +48,7 @@ class Access:
             self._rate.count(caller)
         return caller
 
-    async def _ask(self, request: Request) -> Caller | None:
+    async def _authenticated(self, request: Request) -> Caller | None:
         if (function := self._authenticate) is None:
             return None
         is_async = inspect.iscoroutinefunction(function)
@@ -103,7 +109,7 @@ def check_local(request: Request) -> None:
     host = headers.get("host", "").lower()
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     proxied = "x-forwarded-for" in headers or "forwarded" in headers
-    # A hostile name can be made to resolve to 127.0.0.1, but it still stands in Host.
+    # Host is checked too, because another site can make its own name resolve to 127.0.0.1.
     if proxied or not (client and is_loopback(client[0]) and is_loopback(name)):
         raise Forbidden("This service has no API keys, so it answers only on localhost.")
     path = request.url.path
@@ -113,3 +119,23 @@ def check_local(request: Request) -> None:
     foreign = origin is not None and origin.lower().partition("://")[2] != host
     if foreign or headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         raise Forbidden("This service has no API keys, so it refuses other sites' pages.")
+
+
+async def current_caller(request: Request) -> Caller:
+    if _CALLER not in request.scope:
+        request.scope[_CALLER] = await request.app.state.service.access.admit(request)
+    caller: Caller = request.scope[_CALLER]
+    return caller
+
+
+async def current_operator(request: Request) -> Caller:
+    caller = await current_caller(request)
+    if OPERATOR not in caller.scopes:
+        raise Forbidden(f"This takes the scope {OPERATOR!r}.")
+    return caller
+
+
+CurrentCaller = Annotated[Caller, Depends(current_caller)]
+"""A route's parameter for who is asking."""
+CurrentOperator = Annotated[Caller, Depends(current_operator)]
+"""The same, and 403 for anyone but an operator."""

@@ -15,7 +15,7 @@ T = TypeVar("T")
 _QUIET_SECONDS = 15
 
 
-class Flights:
+class InFlight:
     def __init__(self, limit: int, gauge: Gauge) -> None:
         self._limit = limit
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -37,20 +37,20 @@ class Flights:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         self._gauge.inc()
-        task.add_done_callback(self._landed)
+        task.add_done_callback(self._finished)
         return task
 
-    def _landed(self, task: asyncio.Task[Any]) -> None:
+    def _finished(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         self._gauge.dec()
         if not task.cancelled():
-            task.exception()  # if its client has gone, asyncio would log the text
+            task.exception()  # or asyncio logs its text, if the client has gone and never reads it
 
     async def run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Raises 503 at once if there is no room."""
         self.check_room()
         task = self.launch(work())
-        await asyncio.wait([task])  # which, if cancelled, leaves the task running
+        await asyncio.wait([task])  # cancelling this wait leaves the task running
         return _outcome(task)
 
     async def stream(

@@ -1,28 +1,23 @@
-"""What every request passes before it reaches a route, and what routes ask of it."""
+"""The checks that every request passes before it reaches a route."""
 
 import asyncio
 import time
-from typing import Annotated
 
-from fastapi import Depends
 from opentelemetry import context, propagate, trace
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..core.caller import OPERATOR, Caller
-from ..core.errors import Forbidden
-from .auth import check_local
+from .auth import check_local, current_caller
 from .responses import error_response
 from .service import Service
 
-_CALLER = "toolrail.caller"
 _API = "/v1/"
 _PROBES = ("/healthz", "/readyz")
 
 
-class Door:
-    """ASGI middleware: access, the body's size and time, the incoming trace, and any error."""
+class RequestGuard:
+    """Checks access, limits the body's size and time, joins the trace, and answers any error."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
@@ -47,7 +42,7 @@ class Door:
             await self._admit(request, path)
             await self._app(scope, self._bounded(request, receive), sending)
         except Exception as error:
-            response = error_response(error)  # not raised on: the server would log its text
+            response = error_response(error)  # not re-raised, or uvicorn would log its text
             if not answered:
                 await response(scope, receive, sending)
         finally:
@@ -56,7 +51,7 @@ class Door:
     async def _admit(self, request: Request, path: str) -> None:
         if self._service.access.local_only and path not in _PROBES:
             check_local(request)
-        if path.startswith(_API):  # before a stranger's body is read
+        if path.startswith(_API):  # authenticate before any of the body is read
             await current_caller(request)
 
     def _bounded(self, request: Request, receive: Receive) -> Receive:
@@ -93,28 +88,3 @@ def _trace_of(request: Request) -> context.Context:
     if "traceparent" not in request.headers or trace.get_current_span().is_recording():
         return current
     return propagate.extract(request.headers, current)
-
-
-def service_of(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
-
-
-async def current_caller(request: Request) -> Caller:
-    if _CALLER not in request.scope:
-        request.scope[_CALLER] = await service_of(request).access.admit(request)
-    caller: Caller = request.scope[_CALLER]
-    return caller
-
-
-async def current_operator(request: Request) -> Caller:
-    caller = await current_caller(request)
-    if OPERATOR not in caller.scopes:
-        raise Forbidden(f"This takes the scope {OPERATOR!r}.")
-    return caller
-
-
-CurrentCaller = Annotated[Caller, Depends(current_caller)]
-"""A route's parameter for who is asking."""
-CurrentOperator = Annotated[Caller, Depends(current_operator)]
-"""The same, and 403 for anyone but an operator."""

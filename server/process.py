@@ -36,7 +36,17 @@ def serve(
     rule_files: RuleFiles | None = None,
     on_ready: Callable[[str], object] | None = None,
 ) -> None:
-    """Serve until SIGTERM or Ctrl-C, drain, and close the rail. `on_ready` is given the URL."""
+    """Serve until SIGTERM or Ctrl-C, let the runs in flight finish, and close the rail.
+
+    Args:
+        rail: The app to serve.
+        host: The address to listen on. Any but loopback needs API keys or `authenticate`.
+        port: The port to listen on. 0 takes a free one.
+        settings: As for `create_app`.
+        authenticate: As for `create_app`.
+        rule_files: As for `create_app`.
+        on_ready: Called with the service's URL once it listens.
+    """
     api = create_app(rail, settings, authenticate=authenticate, rule_files=rule_files)
     if api.state.service.access.local_only and not is_loopback(host):
         raise ConfigError(
@@ -55,7 +65,7 @@ def serve(
 
 
 def own_the_process() -> None:
-    """What an application may set, and a library may not."""
+    """Set up what is global to the process: logging, tracing and the limit of open files."""
     log_to_stderr()
     export_globally()
     with suppress(ImportError, ValueError, OSError):  # a waiting run holds two sockets
@@ -66,7 +76,7 @@ def own_the_process() -> None:
 
 
 def settle_collector() -> None:
-    """A full collection stops every run, so keep it rare and keep the libraries out of it."""
+    """Make full garbage collections rare and short, since each one pauses every run."""
     gc.collect()
     gc.freeze()
     gc.set_threshold(2_000, 10, 1_000)

@@ -27,15 +27,19 @@ _POLL_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class RuleFiles:
-    """Where a rail's rules come from."""
+    """Where a rail's rules come from, so that the service can load them again.
+
+    Args:
+        paths: Returns the files to watch.
+        read: Returns all of the rail's rules, as the files have them at that moment.
+    """
 
     paths: Callable[[], Sequence[Path]]
-    """The files to watch."""
     read: Callable[[], RuleSource]
-    """All of the rail's rules, as they now stand."""
 
     @classmethod
     def of_app(cls, app_file: str | os.PathLike[str]) -> Self:
+        """The rules in `app_file`, and in the rule files that it names."""
         path = Path(app_file).absolute()
         return cls(partial(rule_files, path), partial(read_rules, path))
 
@@ -46,7 +50,7 @@ class RuleFiles:
 
     @classmethod
     def found_in(cls, rail: Rail) -> Self | None:
-        """The rule files that the rail took whole, if any. Its other rules stay as they are."""
+        """The rule files that `rail` took whole, if any. Its other rules stay as they are."""
         sources: list[Rule | Path] = []
         for file, group in groupby(rail.app.rules.rules, _file_of):
             rules = list(group)
@@ -77,12 +81,12 @@ class Reloader:
         """Why the files as they stand are not in force."""
 
     async def watch(self) -> None:
-        """It polls, since a mounted volume or a swapped link sends no event."""
+        """Reload when the files change. It polls, since a mounted volume sends no events."""
         seen = self._loaded
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             before, seen = seen, self._stamps()
-            if seen == before != self._loaded:  # at rest: a file half written may be valid too
+            if seen == before != self._loaded:  # unchanged for one poll, so not half written
                 await self.reload()
 
     async def reload(self) -> None:

@@ -3,7 +3,7 @@
 import json
 import logging
 import traceback
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -11,33 +11,19 @@ from starlette.responses import Response, StreamingResponse
 
 from ..core.codec import encode
 from ..core.errors import Conflict, Forbidden, InputError, NotFound, StoreError
-from ..core.values import clip
+from ..runtime.session import Event
 from .logs import log
+from .schemas import Error
 
-HEARTBEAT = b": waiting\n\n"
+_HEARTBEAT = b": waiting\n\n"
 """An event-stream comment, which keeps a proxy from closing a quiet connection."""
 
 _STATUSES = {InputError: 422, NotFound: 404, Forbidden: 403, Conflict: 409}
-_CODES = {
-    400: "invalid_request",
-    401: "unauthorized",
-    403: "forbidden",
-    404: "not_found",
-    405: "method_not_allowed",
-    408: "timeout",
-    409: "conflict",
-    413: "too_large",
-    415: "invalid_request",
-    422: "invalid_request",
-    429: "rate_limited",
-    500: "internal",
-    503: "unavailable",
-}
 
 
 def _json(value: object) -> bytes:
     data = encode(value)
-    if b"NaN" in data or b"Infinity" in data:  # a record keeps them, but they are no JSON
+    if b"NaN" in data or b"Infinity" in data:  # a record may hold them, but JSON cannot
         return encode(json.loads(data, parse_constant=lambda _: None))
     return data
 
@@ -55,9 +41,27 @@ def event(data: object, name: str = "") -> bytes:
     return (f"event: {name}\n".encode() if name else b"") + b"data: " + _json(data) + b"\n\n"
 
 
-def event_stream(events: AsyncIterator[bytes]) -> Response:
+def event_stream(
+    events: AsyncIterator[Event | None],
+    write: Callable[[Event], bytes],
+    *,
+    first: bytes = b"",
+    last: bytes = b"",
+    error_event: str = "",
+) -> Response:
+    """A run's events, each as `write` gives it, with a heartbeat for each `None`."""
+
+    async def body() -> AsyncIterator[bytes]:
+        yield first
+        try:
+            async for each in events:
+                yield _HEARTBEAT if each is None else write(each)
+        except Exception as error:  # too late for an error status, which has been sent
+            yield event(error_body(error), error_event)
+        yield last
+
     unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(events, headers=unbuffered, media_type="text/event-stream")
+    return StreamingResponse(body(), headers=unbuffered, media_type="text/event-stream")
 
 
 def unavailable(message: str) -> HTTPException:
@@ -71,9 +75,7 @@ def error_response(error: Exception) -> Response:
 
 def error_body(error: Exception) -> Mapping[str, object]:
     """OpenAI's clients read this shape too."""
-    refusal = _as_http(error)
-    code = _CODES.get(refusal.status_code, "error")
-    return {"error": {"code": code, "message": clip(str(refusal.detail), 1_000)}}
+    return Error.holding(error=_as_http(error))
 
 
 def _as_http(error: Exception) -> HTTPException:

@@ -1,12 +1,15 @@
-"""The bodies of the API, as its OpenAPI document gives them."""
+"""The bodies of requests and responses. A result's shape is in `core.views`."""
 
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..core.calls import CallStatus, Consent
+from ..core.caller import OPERATOR, Caller
+from ..core.masking import masked
+from ..core.runs import Record
 from ..core.steps import Path, RunStatus
-from ..core.values import Json, JsonObject
+from ..core.values import Json, JsonObject, clip
+from ..core.views import Latency, Read, Result, View
 
 Thread = Annotated[str | None, Field(min_length=1, max_length=256)]
 KEY = "Idempotency-Key"
@@ -20,67 +23,53 @@ KEYED = {
         }
     ]
 }
+_CODES = {
+    400: "invalid_request",
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    408: "timeout",
+    409: "conflict",
+    413: "too_large",
+    415: "invalid_request",
+    422: "invalid_request",
+    429: "rate_limited",
+    500: "internal",
+    503: "unavailable",
+}
 
 
-class _Given(BaseModel):
+class Body(BaseModel):
     # Strict, so that a misspelt field or "false" in quotes is an error and not a default.
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class NewRun(_Given):
+class NewRun(Body):
     input: str = Field(min_length=1)
     thread: Thread = None
     stream: bool = Field(default=False, description="Answer with server-sent events.")
     background: bool = Field(default=False, description="Answer with 202, and carry it out later.")
 
 
-class NewCall(_Given):
+class NewCall(Body):
     arguments: JsonObject = {}
     thread: Thread = None
     background: bool = False
 
 
-class Decisions(_Given):
+class Decisions(Body):
     approve: dict[str, bool] = Field(default={}, description="By `tool_call_id`.")
 
 
-class Settlement(_Given):
+class Settlement(Body):
     happened: bool = Field(description="Whether the call took effect.")
     result: Json = None
 
 
-# What is answered. These only describe: a test holds the responses to them.
-
-
-class Call(BaseModel):
-    id: str
-    tool: str
-    arguments: JsonObject
-    status: CallStatus
-    result: Json
-    error: str | None
-    error_type: str | None
-    consents: list[Consent]
-
-
-class Result(BaseModel):
-    run_id: str
-    trace_id: str
-    thread: str | None
-    status: RunStatus
-    path: Path
-    answer: str
-    error: str | None
-    calls: list[Call]
-    model_calls: int
-    tokens: int
-    latency_ms: float
-    recorded: bool = Field(description="False if the store could not be written.")
-
-
-class _Origin(BaseModel):
-    input: str
-    caller: str
+class _Origin(View):
+    input: Annotated[str, Read(lambda run: run.text)]
+    caller: Annotated[str, Read(lambda run: run.caller.id)]
     started: float
     background: bool
     parent: str | None
@@ -90,8 +79,15 @@ class Run(Result, _Origin):
     steps: list[JsonObject] = Field(default=[], description="For operators only.")
 
 
+def record_json(record: Record, caller: Caller) -> JsonObject:
+    """A `Run` as this caller may see it, with its secrets masked."""
+    record = masked(record, record.run.secrets)
+    shown = Result.of(record.result) | _Origin.of(record.run)
+    return shown | {"steps": record.steps} if OPERATOR in caller.scopes else shown
+
+
 class RunSummary(_Origin):
-    run_id: str
+    run_id: Annotated[str, Read(lambda run: run.id)]
     trace_id: str
     thread: str | None
     status: RunStatus
@@ -100,38 +96,42 @@ class RunSummary(_Origin):
     tools: list[str]
     model_calls: int
     tokens: int
-    latency_ms: float
+    latency_ms: Latency
+
+    @classmethod
+    def of(cls, source: Any) -> JsonObject:
+        return super().of(masked(source, source.secrets))
 
 
-class RunPage(BaseModel):
+class RunPage(View):
     runs: list[RunSummary]
     next: str | None = Field(description="Pass it as `before` for the next page.")
 
 
-class Pending(BaseModel):
+class Pending(View):
     runs: list[Result]
 
 
-class Tool(BaseModel):
+class Tool(View):
     name: str
     version: str
     description: str
-    parameters: JsonObject
-    returns: JsonObject | None
+    parameters: Annotated[JsonObject, Read(lambda tool: tool.schema)]
+    returns: Annotated[JsonObject | None, Read(lambda tool: tool.result_schema)]
     read_only: bool
-    idempotent: bool
+    idempotent: Annotated[bool, Read(lambda tool: tool.repeatable)]
 
 
-class Tools(BaseModel):
+class Tools(View):
     tools: list[Tool]
 
 
-class Problem(BaseModel):
-    code: str
-    message: str
+class Problem(View):
+    code: Annotated[str, Read(lambda error: _CODES.get(error.status_code, "error"))]
+    message: Annotated[str, Read(lambda error: clip(str(error.detail), 1_000))]
 
 
-class Error(BaseModel):
+class Error(View):
     error: Problem
 
 

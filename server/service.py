@@ -14,15 +14,24 @@ from ..runs.request import Request
 from ..runs.start import accept
 from ..store import MemoryStore
 from .auth import Access, Authenticate
-from .inflight import Flights
+from .inflight import InFlight
 from .metrics import metrics_in
 from .reloading import Reloader, RuleFiles
 from .settings import Settings
-from .warming import warm
+from .warmup import warm
 from .workers.background import Executor, InProcess, end_expired_pauses, pick_up
 
 
 class Service:
+    """What the routes and the workers share. `create_app` makes one.
+
+    Args:
+        rail: The app to serve.
+        settings: Keys and limits.
+        authenticate: As for `create_app`.
+        rule_files: As for `create_app`.
+    """
+
     def __init__(
         self,
         rail: Rail,
@@ -34,36 +43,37 @@ class Service:
         self.settings = settings
         self.metrics = metrics_in(rail.registry)
         self.access = Access(settings, authenticate)
-        self.flights = Flights(settings.max_runs, self.metrics.in_flight)
+        self.in_flight = InFlight(settings.max_runs, self.metrics.in_flight)
         rule_files = rule_files or RuleFiles.found_in(rail)
         self.rules = Reloader(rail, rule_files, self.metrics.reloads) if rule_files else None
-        self._executor = _executor(rail, settings, self.flights)
-        self._chores: list[asyncio.Task[None]] = []
+        self._executor = _executor(rail, settings, self.in_flight)
+        self._tasks: list[asyncio.Task[None]] = []
         self._loop: asyncio.AbstractEventLoop | None = None
 
     async def accept(self, request: Request) -> Result:
-        """Record a background run, and hand it to whoever carries it out."""
+        """Record `request` as a background run, and submit it to this process or to Temporal."""
         result = await accept(self.rail.app, replace(request, background=True))
         if result.status == "running":
             await self._executor.submit(result.run_id, request.caller)
         return result
 
     def start(self) -> None:
-        """Begin to pick up runs and to watch the rules, unless that has begun."""
+        """Start the background jobs: picking up runs, ending expired pauses, watching rules."""
         if self._loop is (loop := asyncio.get_running_loop()):
             return
-        self._loop, self.flights.draining = loop, False
-        chores = [pick_up(self.rail, self._executor, self.flights), end_expired_pauses(self.rail)]
+        self._loop, self.in_flight.draining = loop, False
+        jobs = [pick_up(self.rail, self._executor, self.in_flight), end_expired_pauses(self.rail)]
         if self.rules:
-            chores.append(self.rules.watch())
-        # Not in the context of the request that came first, whose trace they would join.
-        self._chores = [loop.create_task(each, context=contextvars.Context()) for each in chores]
+            jobs.append(self.rules.watch())
+        # Each gets an empty context, or it would join the trace of the first request.
+        self._tasks = [loop.create_task(each, context=contextvars.Context()) for each in jobs]
 
     async def drain(self) -> None:
-        for chore in self._chores:
-            chore.cancel()
-        await self.flights.drain(self.settings.drain_seconds)
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        """Take no more runs, and give those in flight `drain_seconds` to finish."""
+        for task in self._tasks:
+            task.cancel()
+        await self.in_flight.drain(self.settings.drain_seconds)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     @asynccontextmanager
     async def running(self, *_: object) -> AsyncIterator[None]:
@@ -77,9 +87,9 @@ class Service:
             self._loop = None
 
 
-def _executor(rail: Rail, settings: Settings, flights: Flights) -> Executor:
+def _executor(rail: Rail, settings: Settings, in_flight: InFlight) -> Executor:
     if settings.temporal is None:
-        return InProcess(rail, flights)
+        return InProcess(rail, in_flight)
     if find_spec("temporalio") is None:
         raise ConfigError("Temporal needs temporalio: install the extra toolrail[temporal].")
     if isinstance(rail.app.store, MemoryStore):

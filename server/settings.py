@@ -41,7 +41,15 @@ class _Section(BaseModel):
 
 
 class ApiKey(_Section):
-    """A key, and the caller that it stands for."""
+    """An API key, and the caller that it stands for.
+
+    Args:
+        key: What a client sends as `Authorization: Bearer KEY` or in `X-API-Key`.
+        id: The caller's id.
+        tenant: The caller's tenant.
+        scopes: The scopes that the caller holds.
+        attributes: Further facts about the caller, for tools and checks.
+    """
 
     key: SecretStr
     id: str = Field(min_length=1)
@@ -59,10 +67,21 @@ class ApiKey(_Section):
 
     @property
     def caller(self) -> Caller:
+        """Who a request with this key comes from."""
         return Caller(self.id, self.tenant, self.scopes, self.attributes)
 
 
 class Temporal(_Section):
+    """The Temporal server that hands background runs to workers.
+
+    Args:
+        address: Its `host:port`.
+        namespace: The namespace of the workflows.
+        task_queue: The queue that workers take runs from.
+        tls: Whether to connect over TLS. An `api_key` turns this on too.
+        api_key: The key that the server asks for, if any.
+    """
+
     address: str = Field(min_length=1)
     namespace: str = "default"
     task_queue: str = "toolrail"
@@ -71,19 +90,28 @@ class Temporal(_Section):
 
 
 class Settings(_Section):
+    """The service's keys and limits. Each limit applies to one process.
+
+    Args:
+        keys: The API keys. With none, and no `authenticate`, only localhost is answered.
+        max_body_bytes: The largest request body.
+        receive_seconds: How long a client may take to send a request. The answer has no limit.
+        requests_per_minute: The limit for each caller, if any.
+        max_runs: How many runs may be in flight at once.
+        drain_seconds: How long a shutdown waits for the runs in flight.
+        public_metrics: Whether /metrics is served without a key.
+        trace_url: Where the console links a trace, as in http://localhost:16686/trace/{trace_id}.
+        temporal: Where background runs go. With `None`, the service carries them out itself.
+    """
+
     keys: tuple[ApiKey, ...] = ()
     max_body_bytes: PositiveInt = 2**20
     receive_seconds: PositiveFloat = 30.0
-    """For a client to send one whole request. The answer may take any time."""
     requests_per_minute: PositiveInt | None = None
-    """Of one caller, in one process."""
     max_runs: PositiveInt = 2_000
-    """In flight, in one process."""
     drain_seconds: PositiveFloat = 25.0
     public_metrics: bool = True
-    """Whether /metrics is served without a key."""
     trace_url: str | None = None
-    """Where the console links a run's trace, as in http://localhost:16686/trace/{trace_id}."""
     temporal: Temporal | None = None
 
     @field_validator("trace_url")
@@ -104,7 +132,7 @@ class Settings(_Section):
 
     @classmethod
     def read(cls, app_file: str | PathLike[str] | None = None) -> Self:
-        """From the app file, with what the environment adds. Raises `ConfigError`."""
+        """The `server:` section of `app_file`, plus the environment. Raises `ConfigError`."""
         node = read_section(app_file, "server") if app_file else None
         section = {} if node is None else typed(node, cls.model_json_schema())
         written = cls._checked(section, str(app_file), node)

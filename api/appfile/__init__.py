@@ -15,11 +15,13 @@ from ..core.limits import Limits
 from ..core.wording import MESSAGES, Wording
 from ..core.yaml_file import Map, Seq, read_yaml, typed
 from .code import load, names_code
-from .nodes import Reader, Report, items_at, map_of, mapping_at, stop
 from .options import function
+from .reader import Reader, Report, items_at, map_of, mapping_at, stop
 
 if TYPE_CHECKING:
     from ..rules.rule import Rule
+
+__all__ = ["AppFile", "read_app", "read_rules", "read_section", "rule_files"]
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -33,29 +35,44 @@ _SETTINGS = (
 
 
 def read_app(path: File) -> dict[str, Any]:
-    """The keyword arguments of `Rail`."""
+    """The keyword arguments of `Rail` that the app file at `path` gives. It imports its code."""
     return AppFile(path).arguments()
 
 
-def read_section(path: File, key: str) -> Any:
-    """A top-level value as a node of `core.yaml_file`, its variables filled in; or `None`."""
+def read_section(path: File, key: str) -> Map | Seq | str | None:
+    """One top-level value of an app file, with its variables filled in.
+
+    Args:
+        path: The app file.
+        key: The section's name, such as `server`.
+
+    Returns:
+        A `Map`, a `Seq` or a text, as `core.yaml_file` reads them; `None` if it is missing.
+    """
     app = AppFile(path)
-    return app.reader.node(app.root, key)
+    section: Map | Seq | str | None = app.reader.node(app.root, key)
+    return section
 
 
 def read_rules(path: File) -> "list[Rule]":
+    """The rules in the app file at `path`, and in the rule files that it names."""
     return AppFile(path).rules()
 
 
 def rule_files(path: File) -> list[Path]:
-    """Every file that the rules come from, the app file first."""
+    """Every file that the rules of the app file at `path` come from, starting with that file."""
     app = AppFile(path)
     named = [source for source, _ in app.rule_sources() if isinstance(source, Path)]
     return list(dict.fromkeys(file.absolute() for file in [Path(path), *named]))
 
 
 class AppFile:
-    """Each problem goes to `report`. If that returns, the rest of the file is still read."""
+    """An app file, to read section by section.
+
+    Args:
+        path: The YAML file.
+        report: Called with each problem. By default it raises; if it returns, reading goes on.
+    """
 
     def __init__(self, path: File, report: Report = stop) -> None:
         self.reader = Reader(path, report)
@@ -67,6 +84,7 @@ class AppFile:
         self._keys = self.reader.known(root, (*_SECTIONS, *_SETTINGS))
 
     def arguments(self) -> dict[str, Any]:
+        """All the keyword arguments of `Rail`."""
         from ..assembly import rule_book
         from ..plans.workflow import linked
         from .tools import ToolReader
@@ -74,7 +92,7 @@ class AppFile:
         rules = self.rules()
         rules_use_variables = self.reader.has_variables
         settings, tools = self.settings(), ToolReader(self.reader).read(self.root)
-        if rules_use_variables:  # `Rail` would find the same faults, and quote the values
+        if rules_use_variables:  # check them here, as `Rail`'s errors would quote the values
             with self.reader.at(self.root.where("rules")):
                 rule_book(rules, linked(tools))
         return {**settings, "rules": rules, "tools": tools}
@@ -159,6 +177,7 @@ class AppFile:
         return None
 
     def rules(self) -> "list[Rule]":
+        """The inline rules and those of the named files, in order."""
         from ..rules.files import read_rules
 
         found = []

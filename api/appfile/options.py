@@ -8,7 +8,8 @@ from ..core.caller import Context
 from ..core.errors import ConfigError, ToolError
 from ..core.yaml_file import Map, typed
 from .code import load, names_code
-from .nodes import Kind, Reader, json_schema, mapping_at
+from .json_schema import json_schema
+from .reader import Kind, Reader, mapping_at
 
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(("name", "description", "version", "approval", "instructions"), "text"),
@@ -27,7 +28,7 @@ TOOL_OPTIONS = (
     *("keywords", "instructions"),
 )
 
-# Left empty by a slip of the indentation, these would leave a tool open without a word.
+# These may not be empty: a wrong indent would silently leave a tool unguarded.
 _GUARDS = ("confirm", "approval", "scopes", "bind", "secret", "include", "exclude", "options")
 _FIELD = re.compile(r"(?<!\$)\{\s*([\w.-]+)\s*\}")
 _CONTEXT = ("caller", "app", "tool_call_id", "idempotency_key", "run_id", "thread")

@@ -16,8 +16,8 @@ from ..plans.workflow import Workflow, linked
 from ..tools.sources.source import Importer, Offer
 from ..tools.tool import Tool
 from .code import load, shown
-from .nodes import Reader, items_at, map_of
 from .options import TOOL_OPTIONS, options_of
+from .reader import Reader, items_at, map_of
 
 _FILTERS = ("prefix", "include", "exclude", "options")
 _SOURCES = {

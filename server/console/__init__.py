@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI, Response
 
 from ...core.caller import OPERATOR
-from ..middleware import CurrentCaller
+from ..auth import CurrentCaller
 from ..responses import JsonResponse
 from ..service import Service
 from . import catalog, files, inbox, playground, rules, run

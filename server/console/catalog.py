@@ -1,4 +1,4 @@
-"""The tools, as their authors want to see them."""
+"""What the console's pages about tools show."""
 
 import time
 from collections import Counter
@@ -14,7 +14,7 @@ from ...plans.workflow import Workflow
 from ...rules.engine.compiler import Compiled
 from ...runtime.app import App
 from ...tools.tool import Tool
-from ..middleware import CurrentCaller, CurrentOperator
+from ..auth import CurrentCaller, CurrentOperator
 from ..responses import JsonResponse
 from ..service import Service
 from .run import diagram

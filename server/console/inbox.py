@@ -4,17 +4,17 @@ import time
 
 from fastapi import APIRouter, Response
 
+from ...core import views
 from ...core.caller import OPERATOR, Caller
 from ...core.masking import masked
 from ...core.runs import Record
 from ...core.values import JsonObject
-from ...core.views import call_json
 from ...execution.consent import may_decide
 from ...store.base import Query
-from ..middleware import CurrentCaller
+from ..auth import CurrentCaller
 from ..responses import JsonResponse
+from ..schemas import RunSummary
 from ..service import Service
-from ..views import run_json
 
 _RUNS = 50
 
@@ -53,6 +53,6 @@ def questions(record: Record, caller: Caller, crashed: bool = False) -> list[Jso
         else:
             continue
         found.append(
-            question | {"run": run_json(run), "call": call_json(masked(call, run.secrets))}
+            question | {"run": RunSummary.of(run), "call": views.Call.of(masked(call, run.secrets))}
         )
     return found

@@ -8,9 +8,9 @@ from pydantic import Field
 from ...core.caller import Caller
 from ...core.values import JsonObject
 from ...runtime.app import App
-from ..middleware import CurrentOperator
+from ..auth import CurrentOperator
 from ..responses import JsonResponse
-from ..routes.replays import Body
+from ..schemas import Body
 from ..service import Service
 
 _EXAMPLES = 6

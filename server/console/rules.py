@@ -11,9 +11,9 @@ from ...core.errors import ConfigError, Conflict, Forbidden, NotFound
 from ...offline import learn as learning
 from ...rules.engine.compiler import Compiled
 from ...store.base import Query
-from ..middleware import CurrentOperator
+from ..auth import CurrentOperator
 from ..responses import JsonResponse
-from ..routes.replays import Body
+from ..schemas import Body
 from ..service import Service
 from .catalog import rule_json
 
@@ -65,7 +65,7 @@ def attach(routes: APIRouter, service: Service) -> None:
 
 
 def _file_of(service: Service, rule: Compiled) -> Path | None:
-    """The watched file that it stands in."""
+    """The file that holds this rule, if the service watches it."""
     source = Path((rule.rule.source or "").rpartition(":")[0]).absolute()
     watched = service.rules.paths if service.rules else []
     return source if source in (path.absolute() for path in watched) else None

@@ -18,10 +18,10 @@ from ...runs import commands
 from ...runtime.app import App
 from ...store.base import Query
 from ...tools.catalog import Catalog
-from ..middleware import CurrentCaller
+from ..auth import CurrentCaller
 from ..responses import JsonResponse
+from ..schemas import RunSummary, record_json
 from ..service import Service
-from ..views import record_json, run_json
 from .inbox import questions
 
 
@@ -50,7 +50,7 @@ async def _for_operators(app: App, record: Record) -> JsonObject:
         "initial": asdict(State()),
         "definitions": await app.store.definitions(versions),
         "plans": masked(plans, run.secrets),
-        "forks": [run_json(fork) for fork in forks],
+        "forks": [RunSummary.of(fork) for fork in forks],
     }
 
 

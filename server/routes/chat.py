@@ -18,14 +18,13 @@ from ...core.values import JsonObject
 from ...core.views import result_json
 from ...runs.request import Request
 from ...runtime.session import Emit, Event
-from .. import schemas as shapes
-from ..middleware import CurrentCaller
-from ..responses import HEARTBEAT, JsonResponse, error_body, event, event_stream
+from .. import schemas
+from ..auth import CurrentCaller
+from ..responses import JsonResponse, event, event_stream
 from ..service import Service
 from .conversations import Conversation, Said
 from .retries import is_retry
-
-_HOLD_SECONDS = 0.5
+from .token_buffer import TokenBuffer
 
 
 class Part(BaseModel):
@@ -80,61 +79,16 @@ class Chat(BaseModel):
         return "\n\n".join(system), earlier, spoken[-1].text
 
 
-class Speech:
-    """Tokens for a protocol that cannot take one back.
-
-    What a model says before a call, or before it fails, is withdrawn. So each reply is held for
-    a moment. If it is withdrawn after that, what follows it starts a new paragraph.
-    """
-
-    def __init__(self, emit: Emit) -> None:
-        self._emit = emit
-        self.shown = ""
-        self._begin()
-
-    def _begin(self) -> None:
-        self._held: list[str] = []
-        self._heard = self._sent = ""
-        self._since = 0.0
-
-    def hear(self, event: Event) -> None:
-        if not isinstance(event, Token):
-            self._emit(event)
-            return
-        if event.reset:
-            self._begin()
-        if event.text:
-            self._since = self._since or time.monotonic()
-            self._heard += event.text
-            self._held.append(event.text)
-            if time.monotonic() - self._since >= _HOLD_SECONDS:
-                self._release()
-
-    def end(self, answer: str) -> None:
-        if not answer.startswith(self._heard):
-            self._begin()
-        self._held.append(answer[len(self._heard) :])
-        self._release()
-
-    def _release(self) -> None:
-        for text in filter(None, self._held):
-            gap = "\n\n" if self.shown and not self._sent else ""
-            self._sent += text
-            self.shown += gap + text
-            self._emit(Token(gap + text))
-        self._held = []
-
-
 async def _reply(
     conversation: Conversation, request: Request, retry: bool, emit: Emit | None = None
 ) -> Result:
     """The result, with its answer as the client is shown it."""
-    speech = Speech(emit) if emit else None
-    result = await conversation.answer(request, retry, speech.hear if speech else None)
+    buffer = TokenBuffer(emit) if emit else None
+    result = await conversation.answer(request, retry, buffer.add if buffer else None)
     shown = result.answer + await conversation.reference(request.text, result)
-    if speech:
-        speech.end(shown)
-        shown = speech.shown
+    if buffer:
+        buffer.end(shown)
+        shown = buffer.shown
     await conversation.file(Said(request.text, shown), result)
     return replace(result, answer=shown)
 
@@ -154,7 +108,10 @@ def attach(api: FastAPI, service: Service) -> None:
         return JsonResponse(model)
 
     @api.post(
-        "/v1/chat/completions", tags=["chat"], responses=shapes.STREAMED, openapi_extra=shapes.KEYED
+        "/v1/chat/completions",
+        tags=["chat"],
+        responses=schemas.STREAMED,
+        openapi_extra=schemas.KEYED,
     )
     async def complete_chat(body: Chat, caller: CurrentCaller, http: fastapi.Request) -> Response:
         """The response's `toolrail` field holds the result."""
@@ -165,7 +122,7 @@ def attach(api: FastAPI, service: Service) -> None:
                 f"The system messages are longer than the limit of {limit} characters."
             )
         request = Request(
-            text, None, caller, http.headers.get(shapes.KEY), instructions=instructions
+            text, None, caller, http.headers.get(schemas.KEY), instructions=instructions
         )
         conversation = Conversation(app, caller, body.user or "", earlier)
         reply = partial(_reply, conversation, request, is_retry(http.headers))
@@ -176,8 +133,8 @@ def attach(api: FastAPI, service: Service) -> None:
         }
         if body.stream:
             usage = bool(body.stream_options and body.stream_options.include_usage)
-            return event_stream(_chunks(await service.flights.stream(reply), head, usage))
-        return JsonResponse(_completion(await service.flights.run(reply), head))
+            return _streamed(await service.in_flight.stream(reply), head, usage)
+        return JsonResponse(_completion(await service.in_flight.run(reply), head))
 
 
 def _completion(result: Result, head: JsonObject) -> JsonObject:
@@ -190,29 +147,23 @@ def _completion(result: Result, head: JsonObject) -> JsonObject:
     }
 
 
-async def _chunks(
-    events: AsyncIterator[Event | None], head: JsonObject, usage: bool
-) -> AsyncIterator[bytes]:
+def _streamed(events: AsyncIterator[Event | None], head: JsonObject, usage: bool) -> Response:
     head = head | {"object": "chat.completion.chunk"}
 
     def chunk(delta: JsonObject, finish: str | None = None, **more: object) -> bytes:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         return event(head | {"choices": [choice], **more})
 
-    yield chunk({"role": "assistant", "content": ""})
-    try:
-        async for each in events:
-            if each is None:
-                yield HEARTBEAT
-            elif isinstance(each, Token):
-                yield chunk({"content": each.text})
-            elif isinstance(each, Result):
-                yield chunk({}, "stop", toolrail=result_json(each))
-                if usage:
-                    yield event(head | {"choices": [], "usage": _usage(each)})
-    except Exception as error:  # the status has been sent
-        yield event(error_body(error))
-    yield b"data: [DONE]\n\n"
+    def write(each: Event) -> bytes:
+        if isinstance(each, Token):
+            return chunk({"content": each.text})
+        if not isinstance(each, Result):
+            return b""
+        end = chunk({}, "stop", toolrail=result_json(each))
+        return end + event(head | {"choices": [], "usage": _usage(each)}) if usage else end
+
+    opening = chunk({"role": "assistant", "content": ""})
+    return event_stream(events, write, first=opening, last=b"data: [DONE]\n\n")
 
 
 def _usage(result: Result) -> JsonObject:

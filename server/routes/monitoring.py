@@ -5,7 +5,7 @@ import asyncio
 from fastapi import FastAPI, Request, Response
 from prometheus_client.openmetrics.exposition import CONTENT_TYPE_LATEST, generate_latest
 
-from ..middleware import current_operator
+from ..auth import current_operator
 from ..responses import JsonResponse, unavailable
 from ..service import Service
 
@@ -21,7 +21,7 @@ def attach(api: FastAPI, service: Service) -> None:
     @api.get("/readyz", tags=["monitoring"])
     async def readiness() -> Response:
         """It is not shutting down, and its store answers."""
-        if service.flights.draining:
+        if service.in_flight.draining:
             raise unavailable("The service is shutting down.")
         try:
             async with asyncio.timeout(_STORE_SECONDS):

@@ -12,15 +12,14 @@ from ...core.caller import OPERATOR, Caller
 from ...core.calls import CallStatus
 from ...core.errors import Forbidden
 from ...core.steps import Path, RunStatus
-from ...core.views import result_json
+from ...core.views import Result, result_json
 from ...runs import commands
 from ...runs.showing import mark_shown
 from ...store.base import Query
-from .. import schemas as shapes
-from ..middleware import CurrentCaller
+from .. import schemas
+from ..auth import CurrentCaller
 from ..responses import JsonResponse
 from ..service import Service
-from ..views import record_json, run_json
 
 Limit = Annotated[int, Field(ge=1, le=200)]
 
@@ -70,9 +69,9 @@ def _seconds(time: datetime | None) -> float | None:
 
 
 def attach(api: FastAPI, service: Service) -> None:
-    rail, flights = service.rail, service.flights
+    rail, in_flight = service.rail, service.in_flight
 
-    @api.get("/v1/runs", tags=["runs"], response_model=shapes.RunPage)
+    @api.get("/v1/runs", tags=["runs"], response_model=schemas.RunPage)
     async def list_runs(
         filters: Annotated[Filters, fastapi.Query()], caller: CurrentCaller
     ) -> Response:
@@ -80,37 +79,38 @@ def attach(api: FastAPI, service: Service) -> None:
         found = await commands.find(rail.app, filters.query_for(caller), filters.limit + 1)
         page = found[: filters.limit]
         after = f"{page[-1].started!r}~{page[-1].id}" if len(found) > len(page) else None
-        return JsonResponse({"runs": [run_json(run) for run in page], "next": after})
+        return JsonResponse(schemas.RunPage.holding(runs=page, next=after))
 
-    @api.get("/v1/runs/{id}", tags=["runs"], response_model=shapes.Run)
+    @api.get("/v1/runs/{id}", tags=["runs"], response_model=schemas.Run)
     async def get_run(id: str, caller: CurrentCaller) -> Response:
         """By run id, `tool_call_id` or trace id."""
         record = await commands.look_up(rail.app, id, caller)
-        if record.run.background and caller.is_same(record.run.caller):  # it is their answer
+        if record.run.background and caller.is_same(record.run.caller):
+            # This is how its requester reads the answer, so a question in it counts as shown.
             await mark_shown(rail.app, record)
-        return JsonResponse(record_json(record, caller))
+        return JsonResponse(schemas.record_json(record, caller))
 
-    @api.post("/v1/runs/{id}/resume", tags=["runs"], response_model=shapes.Result)
+    @api.post("/v1/runs/{id}/resume", tags=["runs"], response_model=Result)
     async def resume_run(
-        id: str, caller: CurrentCaller, body: shapes.Decisions | None = None
+        id: str, caller: CurrentCaller, body: schemas.Decisions | None = None
     ) -> Response:
         """Decide on paused calls; with no decision, finish a run that was cut short."""
         decisions = body.approve if body else None
-        result = await flights.run(partial(rail.aresume, id, decisions, caller))
+        result = await in_flight.run(partial(rail.aresume, id, decisions, caller))
         return JsonResponse(result_json(result))
 
-    @api.post("/v1/runs/{id}/cancel", tags=["runs"], response_model=shapes.Result)
+    @api.post("/v1/runs/{id}/cancel", tags=["runs"], response_model=Result)
     async def cancel_run(id: str, caller: CurrentCaller) -> Response:
-        """It works at the limit of runs in flight too, since it makes room."""
+        """This works even at the limit of runs in flight, since it frees a place."""
         return JsonResponse(result_json(await rail.acancel(id, caller)))
 
-    @api.get("/v1/pending", tags=["runs"], response_model=shapes.Pending)
+    @api.get("/v1/pending", tags=["runs"], response_model=schemas.Pending)
     async def list_pending(caller: CurrentCaller, limit: Limit = 100) -> Response:
         """The paused runs that this caller can decide on; for an operator, all of the tenant's."""
-        return JsonResponse({"runs": [result_json(r) for r in await rail.apending(caller, limit)]})
+        return JsonResponse(schemas.Pending.holding(runs=await rail.apending(caller, limit)))
 
-    @api.post("/v1/calls/{id}/settle", tags=["runs"], response_model=shapes.Result)
-    async def settle_call(id: str, body: shapes.Settlement, caller: CurrentCaller) -> Response:
+    @api.post("/v1/calls/{id}/settle", tags=["runs"], response_model=Result)
+    async def settle_call(id: str, body: schemas.Settlement, caller: CurrentCaller) -> Response:
         """An operator says whether an `unknown` call took effect."""
         settle = partial(rail.asettle, id, body.happened, body.result, caller)
-        return JsonResponse(result_json(await flights.run(settle)))
+        return JsonResponse(result_json(await in_flight.run(settle)))

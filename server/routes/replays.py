@@ -7,7 +7,7 @@ from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import FastAPI, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from ...core.caller import Caller
 from ...core.calls import Call
@@ -19,14 +19,11 @@ from ...offline import replay as replays
 from ...plans.workflow import Workflow
 from ...runs import commands
 from ...runtime.app import App
-from ..middleware import CurrentOperator
+from ..auth import CurrentOperator
 from ..responses import JsonResponse
+from ..schemas import Body
 from ..service import Service
 from .records import Filters
-
-
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
 
 
 class Replay(Body):
@@ -56,7 +53,7 @@ class Fork(Replay):
 
 
 def attach(api: FastAPI, service: Service) -> None:
-    rail, flights = service.rail, service.flights
+    rail, in_flight = service.rail, service.in_flight
 
     @api.post("/v1/runs/replay", tags=["replay"])
     async def replay_many(caller: CurrentOperator, body: ReplayMany | None = None) -> Response:
@@ -64,20 +61,20 @@ def attach(api: FastAPI, service: Service) -> None:
         body = body or ReplayMany()
         records = replays.stored(rail.app.store, body.filters.query_for(caller), body.limit)
         work = partial(replays.replay_many, rail.app, records, live_model=body.live_model)
-        return JsonResponse((await flights.run(work)).to_json())
+        return JsonResponse((await in_flight.run(work)).to_json())
 
     @api.post("/v1/runs/{id}/replay", tags=["replay"])
     async def replay_run(id: str, caller: CurrentOperator, body: Replay | None = None) -> Response:
         """Run it again on today's app, with the recorded replies and results."""
         work = partial(rail.areplay, id, caller, live_model=bool(body and body.live_model))
-        return JsonResponse((await flights.run(work)).to_json())
+        return JsonResponse((await in_flight.run(work)).to_json())
 
     @api.post("/v1/runs/{id}/fork", tags=["replay"])
     async def fork_run(id: str, caller: CurrentOperator, body: Fork | None = None) -> Response:
         """A new run from one step of this one, and how the two differ."""
         record = await commands.load(rail.app, id, caller)
         work = partial(_fork, rail.app, record, body or Fork(), caller)
-        return JsonResponse(await flights.run(work))
+        return JsonResponse(await in_flight.run(work))
 
     @api.get("/v1/runs/{id}/diff", tags=["replay"])
     async def diff_run(id: str, caller: CurrentOperator) -> Response:
@@ -101,7 +98,7 @@ async def _fork(app: App, record: Record, body: Fork, caller: Caller) -> JsonObj
     allowed = [(each.tool, dumps(each.arguments, sort=True)) for each in body.confirm]
 
     async def confirm(call: Call) -> bool:
-        """Only the very call that was named, with its secrets given or masked."""
+        """True once for each call in `body.confirm`, whose secrets may be given or masked."""
         for arguments in (call.arguments, masked(call.arguments, record.run.secrets)):
             if (named := (call.tool, dumps(arguments, sort=True))) in allowed:
                 allowed.remove(named)
@@ -124,7 +121,7 @@ async def _fork(app: App, record: Record, body: Fork, caller: Caller) -> JsonObj
 
 
 def _unmasked(edited: Json, recorded: Json, secrets: Collection[str]) -> Json:
-    """Whoever edits a call sees its secrets masked. One that is left so keeps its value."""
+    """An operator edits a call with its secrets masked. A mask left as it was keeps its value."""
     if isinstance(edited, dict) and isinstance(recorded, dict):
         return {key: _unmasked(item, recorded.get(key), secrets) for key, item in edited.items()}
     if isinstance(edited, list) and isinstance(recorded, list):
@@ -134,7 +131,7 @@ def _unmasked(edited: Json, recorded: Json, secrets: Collection[str]) -> Json:
 
 
 def _side_effects(app: App, fork: Record, live: bool | list[str]) -> list[JsonObject]:
-    """Those that the fork came to itself, and would have run live with a confirmation."""
+    """The side effects in the fork's own steps that would have run live, if confirmed."""
     own = (step for step in fork.steps if step.started >= fork.run.started)
     calls = {call.id: call for step in own for call in step.update.get("calls", ())}
     return [

@@ -1,4 +1,4 @@
-"""Background runs. The store is the only record of them: one that nobody holds is handed out."""
+"""Background runs. The store is their queue: a run with no lease is given to an executor."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ from ...runs.expiry import end_expired
 from ...runtime.app import App
 from ...store import MemoryStore
 from ...store.base import Query
-from ..inflight import Flights
+from ..inflight import InFlight
 from ..logs import log
 
 _PAGE = 500
@@ -27,10 +27,10 @@ _SWEEP_SECONDS = 60
 class Executor(Protocol):
     @property
     def taken(self) -> Container[str]:
-        """The runs that it is known to have."""
+        """The ids of the runs that were submitted already."""
 
     async def submit(self, run_id: str, caller: Caller | None = None) -> bool:
-        """See that a run is carried out; twice is the same as once. False if it cannot now."""
+        """Have a run carried out. Submitting it twice does no harm. False means try later."""
 
 
 async def carry_out(app: App, run_id: str, caller: Caller | None = None) -> RunStatus:
@@ -42,15 +42,15 @@ async def carry_out(app: App, run_id: str, caller: Caller | None = None) -> RunS
 
 
 class InProcess:
-    def __init__(self, rail: Rail, flights: Flights) -> None:
+    def __init__(self, rail: Rail, in_flight: InFlight) -> None:
         self._rail = rail
-        self._flights = flights
+        self._in_flight = in_flight
         self.taken: set[str] = set()
 
     async def submit(self, run_id: str, caller: Caller | None = None) -> bool:
         if run_id not in self.taken:
             self.taken.add(run_id)
-            self._flights.launch(self._run(run_id, caller))
+            self._in_flight.launch(self._run(run_id, caller))
         return True
 
     async def _run(self, run_id: str, caller: Caller | None) -> None:
@@ -70,18 +70,18 @@ class InProcess:
         return True
 
 
-async def pick_up(rail: Rail, executor: Executor, flights: Flights) -> None:
+async def pick_up(rail: Rail, executor: Executor, in_flight: InFlight) -> None:
     """Keep submitting the runs that a restart, a crash or an outage left behind."""
     pause = rail.app.limits.lease_ttl / 4
     until = time.time()
     while True:
         try:
             async for run in _left_behind(rail.app, until, executor.taken):
-                if not (flights.room and await executor.submit(run.id)):
+                if not (in_flight.room and await executor.submit(run.id)):
                     break
         except Exception as error:
             log(logging.ERROR, "pick_up_failed", error_type=type(error).__name__)
-        if isinstance(rail.app.store, MemoryStore):  # it has no other process, and no outage
+        if isinstance(rail.app.store, MemoryStore):  # no crash or outage can leave a run in it
             return
         until = time.time()  # a run newer than the pause is still with whoever accepted it
         await asyncio.sleep(pause)

@@ -43,7 +43,7 @@ async def _work(service: Service, temporal: Temporal, metrics_at: tuple[str, int
         raise ToolrailError(f"Temporal cannot be reached at {temporal.address}.") from None
     rail = service.rail
     async with rail, service.running():
-        worker = worker_of(client, temporal.task_queue, rail, service.flights, service.settings)
+        worker = worker_of(client, temporal.task_queue, rail, service.in_flight, service.settings)
         async with worker:
             stop = asyncio.Event()
             for number in (signal.SIGINT, signal.SIGTERM):

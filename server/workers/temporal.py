@@ -17,7 +17,7 @@ from temporalio.worker import Worker
 from ...core.caller import Caller
 from ...core.errors import NotFound
 from ...rail import Rail
-from ..inflight import Flights
+from ..inflight import InFlight
 from ..logs import log
 from ..settings import Settings, Temporal
 from .background import carry_out
@@ -88,12 +88,12 @@ class OnTemporal:
 
 
 def worker_of(
-    client: Client, task_queue: str, rail: Rail, flights: Flights, settings: Settings
+    client: Client, task_queue: str, rail: Rail, in_flight: InFlight, settings: Settings
 ) -> Worker:
     @activity.defn(name=_ACTIVITY)
     async def start_or_resume(run_id: str) -> str:
         # If Temporal gives up on this attempt, the run goes on: its lease keeps the next waiting.
-        running = asyncio.ensure_future(flights.run(partial(carry_out, rail.app, run_id)))
+        running = asyncio.ensure_future(in_flight.run(partial(carry_out, rail.app, run_id)))
         try:
             while not running.done():
                 activity.heartbeat()

@@ -214,11 +214,11 @@ def test_the_model_learns_of_an_approval_given_meanwhile(shop):
 
 def test_withdrawn_tokens_are_held_back_or_set_apart(shop, monkeypatch):
     chat = Chat(shop, stream=True)
-    monkeypatch.setattr("toolrail.server.routes.chat._HOLD_SECONDS", 60)
+    monkeypatch.setattr("toolrail.server.routes.token_buffer._HOLD_SECONDS", 60)
     shop.model.script(completion("Let me see.", [call("status", order=1)]), "It has shipped.")
     assert chat.say("where is it") == "It has shipped."
     assert len(chat.pieces) == 3
-    monkeypatch.setattr("toolrail.server.routes.chat._HOLD_SECONDS", 0)
+    monkeypatch.setattr("toolrail.server.routes.token_buffer._HOLD_SECONDS", 0)
     shop.model.script(completion("Let me see.", [call("cancel", order=1)]), "Gone.")
     assert chat.say("drop it").startswith("Let me see.\n\nShall I go ahead")
     assert chat.say("yes") == "Gone."

@@ -5,7 +5,8 @@ import pytest
 from served_shop import KEYS, Shop, events_of, refusal, run
 from serving import client_of, eventually, serving
 
-from toolrail.server import schemas as shapes
+from toolrail.core import views
+from toolrail.server import schemas
 from toolrail.server.routes.records import Filters
 from toolrail.store import Query
 
@@ -32,11 +33,11 @@ def test_a_run_answers_with_its_result(shop):
 def test_responses_have_exactly_the_documented_fields(shop):
     result = run(shop.ann, "cancel 1")
     for shape, body in [
-        (shapes.Result, result),
-        (shapes.Call, result["calls"][0]),
-        (shapes.Run, shop.ops.get(f"/v1/runs/{result['run_id']}").json()),
-        (shapes.RunSummary, shop.ann.get("/v1/runs").json()["runs"][0]),
-        (shapes.Tool, shop.ann.get("/v1/tools").json()["tools"][0]),
+        (views.Result, result),
+        (views.Call, result["calls"][0]),
+        (schemas.Run, shop.ops.get(f"/v1/runs/{result['run_id']}").json()),
+        (schemas.RunSummary, shop.ann.get("/v1/runs").json()["runs"][0]),
+        (schemas.Tool, shop.ann.get("/v1/tools").json()["tools"][0]),
     ]:
         shape.model_validate(body)
         assert set(body) == set(shape.model_fields)
@@ -140,7 +141,8 @@ def test_a_list_is_filtered_and_paged(shop):
     assert (seen, more) == (made[::-1], {"before": None})
     assert ids(shop.bob, since=began.isoformat()) == ids(shop.bob, since=began.timestamp()) == seen
     assert ids(shop.bob, thread="paged", text="ORDER 3", tool="status") == [made[3]]
-    assert set(Filters.model_fields) == {"limit", *(f.name for f in dataclasses.fields(Query))}
+    public = {f.name for f in dataclasses.fields(Query)} - {"mark"}
+    assert set(Filters.model_fields) == {"limit", *public}
 
 
 def test_tools_are_listed_and_called_as_the_caller_may(shop):

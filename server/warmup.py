@@ -1,4 +1,4 @@
-"""Paying for imports, compilation and the store's tables before the first request does."""
+"""Doing imports, compilation and the store's set-up before the first request arrives."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -13,10 +13,10 @@ from ..telemetry.observer import Observer
 
 
 async def warm(rail: Rail) -> None:
-    """Run the graph on a call that no tool can have, in no record, metric or trace."""
+    """Run the graph once on a tool that cannot exist, leaving no record, metric or trace."""
     aside = replace(rail.app, store=MemoryStore(), observer=Observer.silent(), checks=Checks())
     await start(aside, Request(tool="warming up"))
     rail.match("warming up")
     rail.select("warming up")
-    with suppress(StoreError):  # then it is not ready, and says so until the store is back
+    with suppress(StoreError):  # /readyz reports this until the store is back
         await rail.app.store.get("warming up")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NoReturn, TypeAlias
 
 from ..core.errors import ConfigError
+from ..core.masking import Substitutes
 from ..core.values import Json, JsonObject
 from ..core.yaml_file import Map, Seq, Unquoted, typed, unknown_keys
 
@@ -17,9 +18,10 @@ Report: TypeAlias = Callable[[ConfigError], None]
 _VARIABLE = re.compile(r"\$\{\s*env:\s*(\w+)\s*(?::-([^}]*))?\}|\$\{\s*env:")
 _PLACED = re.compile(r"[^\n]*?\.\w+:\d+: ")
 _TEXT = {"type": "string"}
+TEXTS: JsonObject = _TEXT | {"items": _TEXT}
 _KINDS: dict[Kind, tuple[JsonObject, str]] = {
     "text": (_TEXT, "a text"),
-    "texts": (_TEXT | {"items": _TEXT}, "a text or a list of texts"),
+    "texts": (TEXTS, "a text or a list of texts"),
     "wording": (_TEXT | {"additionalProperties": _TEXT}, "a text, or a text per language"),
     "flag": ({"type": "boolean"}, "true or false"),
     "number": ({"type": "number"}, "a number"),
@@ -32,7 +34,7 @@ def stop(error: ConfigError) -> NoReturn:
 
 
 class Reader:
-    """What the parts of one file share. A problem goes to `report`, which may let reading go on."""
+    """Reads the values of one file. A problem goes to `report`, which may let reading go on."""
 
     def __init__(self, path: str | os.PathLike[str], report: Report = stop) -> None:
         self.path = Path(path)
@@ -57,19 +59,9 @@ class Reader:
 
     def hide(self, message: str) -> str:
         """With each value that came from the environment replaced by its variable."""
-        forms = [(form, n) for v, n in self._variables.items() for form in (v, repr(v)[1:-1])]
-        names = {form.lower(): name for form, name in forms}
-        if not names:
-            return message
-        values = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        variables = {value: f"${{env:{name}}}" for value, name in self._variables.items()}
         start = place.end() if (place := _PLACED.match(message)) else 0
-        rest = re.sub(
-            rf"(?<![^\W_])(?:{values})(?![^\W_])",
-            lambda found: f"${{env:{names.get(found[0].lower(), '...')}}}",
-            message[start:],
-            flags=re.IGNORECASE,
-        )
-        return message[:start] + rest
+        return message[:start] + Substitutes(variables, lambda _, new: new).put_in(message[start:])
 
     def expand(self, node: Any, where: str) -> Any:
         """A copy with each `${env:NAME}` filled in."""
@@ -160,37 +152,8 @@ def items_at(owner: Map, key: str) -> list[tuple[Any, str]]:
 
 
 def map_of(where: str, **values: Any) -> Map:
-    """A mapping that stands for a shorter way of writing it."""
+    """A mapping placed at `where`, to give a shorthand in the file its full form."""
     file, _, line = where.rpartition(":")
     node = Map(file, int(line))
     node.update(values)
     return node
-
-
-_VALUES = ("const", "default", "enum", "examples", "example")
-_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
-_NUMBERS = re.compile(r"(min|max).*|exclusiveM.*|multipleOf")
-_FLAGS = re.compile(r"(additional|unevaluated).*|uniqueItems|(read|write)Only|deprecated|nullable")
-
-
-def json_schema(node: Any) -> Json:
-    """A JSON Schema in which `minimum: 0.50` is a number, and a string's `enum: [1, no]` text."""
-    if isinstance(node, list):
-        return [json_schema(item) for item in node]
-    if not isinstance(node, dict):
-        return typed(node, {"type": "boolean"})
-    own = {"type": typed(node["type"], _KINDS["texts"][0])} if "type" in node else {}
-    schema: JsonObject = {}
-    for key, item in node.items():
-        if key in _VALUES:
-            listed = key in ("enum", "examples")
-            schema[key] = typed(item, {"items": own} if listed else own)
-        elif key in _SCHEMAS_BY_NAME and isinstance(item, dict):
-            schema[key] = {name: json_schema(each) for name, each in item.items()}
-        elif _NUMBERS.fullmatch(key):
-            schema[key] = typed(item, {"type": "number"})
-        elif _FLAGS.fullmatch(key) or isinstance(item, dict) or key.endswith(("Of", "tems")):
-            schema[key] = json_schema(item)
-        else:
-            schema[key] = typed(item, None if key.startswith("x-") else _KINDS["texts"][0])
-    return schema
