@@ -58,7 +58,7 @@ def _reader(name: str, field: FieldInfo) -> Callable[[Any], Json]:
         return read
 
     def nested(source: object) -> Json:
-        if isinstance(value := read(source), list | tuple):
+        if isinstance(value := read(source), (list, tuple)):
             return [convert(item) for item in value]
         return None if value is None else convert(value)
 

@@ -78,6 +78,7 @@ def test_replay_needs_no_model_embeddings_or_context(cli, server):
 
 
 def test_stepping_goes_forward_back_and_to_a_difference(cli):
+    Path("stock.py").write_text(TOOLS.replace('secret=["sku"]', ""))  # or every sku is masked
     id = record("stock of \x1b[2J[red]A1").run_id
     change_the_reply()
     code, out = cli("replay", id, "--step", typed="\nb\nd\n2\nq\n")
