@@ -1,4 +1,4 @@
-"""Living with several event loops: the sync bridge's, and any that callers bring."""
+"""Helpers for code that runs on several event loops: the sync methods' and the callers' own."""
 
 import asyncio
 import os
@@ -132,7 +132,7 @@ class Gate:
         try:
             await asyncio.wrap_future(turn)
         except asyncio.CancelledError:
-            if not turn.cancel():  # the place was handed over just as we gave up
+            if not turn.cancel():  # the slot was handed over just as we gave up
                 self.leave()
             raise
 

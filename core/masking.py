@@ -26,12 +26,14 @@ _NAMES = {(PlannedCall, "id"), (PlannedCall, "tool"), (Proposal, "tool"), (Call,
 """Fields that a model may fill in with anything, and that code also numbers: `#1`, `orders[2]`."""
 _SHORTEST_IN_A_NAME = 4
 _ESCAPES: tuple[Callable[[str], str], ...] = (
+    lambda text: dumps(text)[1:-1].replace("/", r"\/"),
+    lambda text: quote(text, errors="replace"),
     lambda text: json.dumps(text)[1:-1],
     lambda text: repr(text)[1:-1],
     lambda text: quote(text, safe="", errors="replace"),
     lambda text: quote_plus(text, errors="replace"),
 )
-"""As a model's raw reply, an error's text or a URL may hold it."""
+"""How a secret may be escaped in a raw reply, an error's text or a URL."""
 
 
 def masked(value: T, secrets: Collection[str]) -> T:
@@ -40,14 +42,18 @@ def masked(value: T, secrets: Collection[str]) -> T:
 
 
 class Substitutes:
-    """A substitute for each secret. `as_typed` fits one to another spelling, or to a part."""
+    """Replaces each secret with its own substitute.
+
+    Where the user typed a secret differently, or only in part, `as_typed(typed, substitute)`
+    gives the text to put in.
+    """
 
     def __init__(self, made: Mapping[str, str], as_typed: Callable[[str, str], str]) -> None:
         self._made, self._as_typed = made, as_typed
         self._forms = {
             form: (old, new)
             for old, substitute in made.items()
-            for form, new in _forms(old, substitute).items()
+            for form, new in spellings(old, substitute).items()
         }
         self._spotter = Spotter(self._forms)
 
@@ -102,7 +108,8 @@ class Substitutes:
         return "".join([*pieces, text[done:]])
 
 
-def _forms(old: str, new: str) -> dict[str, str]:
+def spellings(old: str, new: str = MASK) -> dict[str, str]:
+    """Each way to write the secret `old`, with its substitute written the same way."""
     if old.isascii() and old.replace("-", "").isalnum():
         return {old: new}
     forms = {escape(old): new if new == MASK else escape(new) for escape in _ESCAPES} | {old: new}

@@ -2,30 +2,27 @@
 
 import dataclasses
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
 
 from .caller import Caller, Context
-from .masking import MASK, masked
-from .values import Json, dumps
+from .masking import MASK
+from .redactor import UNMISTAKABLE, Redactor
+from .secret_names import is_surely_secret, may_be_secret
+from .values import Json
 
-_SECRET_NAME = re.compile(
-    r"token|secret|passw|credential|authorization|cookie|bearer|jwt"
-    r"|(api|[\W_]|^|(?-i:(?<=[a-z])(?=[A-Z])))(key|auth|dsn)s?$"
-    r"|^(?!(?-i:PWD|OLDPWD)$).*pwd",  # those two are the shell's folders
-    re.IGNORECASE,
-)
-_SURE_NAME = re.compile(r"(token|secret|password|api[\W_]?key|authorization)$", re.IGNORECASE)
-_SURE_LENGTH = 8
 _CREDENTIAL = re.compile(r"(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,200}(?=@)")
 _SHORTEST = 6  # a shorter credential is hardly one, and would match ordinary words
 
 
 def credentials_in(
-    holder: Any, *, every_text: bool = False, depth: int = 4, names: re.Pattern[str] = _SECRET_NAME
+    holder: Any,
+    *,
+    every_text: bool = False,
+    depth: int = 4,
+    named: Callable[[str], bool] = may_be_secret,
 ) -> Iterator[str]:
-    """The texts inside an object that look like credentials by their name or type, or all."""
+    """The texts in an object that are credentials by name or type; with `every_text`, all texts."""
     if hasattr(type(holder), "get_secret_value"):
         holder, every_text = holder.get_secret_value(), True
     if isinstance(holder, str):
@@ -33,8 +30,8 @@ def credentials_in(
             yield holder
     elif depth:
         for name, value in _members(holder)[:1000]:
-            secret = every_text or bool(names.search(str(name)))
-            yield from credentials_in(value, every_text=secret, depth=depth - 1, names=names)
+            secret = every_text or named(str(name))
+            yield from credentials_in(value, every_text=secret, depth=depth - 1, named=named)
 
 
 def _members(holder: Any) -> list[tuple[Any, Any]]:
@@ -49,30 +46,15 @@ def _members(holder: Any) -> list[tuple[Any, Any]]:
 
 def scrub(text: str, credentials: Collection[str]) -> str:
     """An error's text without these credentials, bearer tokens or URLs' passwords."""
-    for credential in sorted(credentials, key=len, reverse=True):
-        for form in (
-            credential,
-            repr(credential)[1:-1],
-            quote(credential, safe="", errors="replace"),
-        ):
-            text = text.replace(form, MASK)
-    return _CREDENTIAL.sub(MASK, text)
+    return _CREDENTIAL.sub(MASK, Redactor(credentials).redact(text, inside_words=True))
 
 
 def without_echoes(result: Json, context: Context) -> Json:
-    """A result without the credentials that its tool was given.
-
-    Only what is surely one counts here, since a wrong guess would spoil real data.
-    """
-    found = [
-        credential
-        for holder in (context.app, context.caller.attributes)
-        if holder is not None
-        for credential in credentials_in(holder, names=_SURE_NAME)
-        if len(credential) >= _SURE_LENGTH
-    ]
-    text = dumps(result) if found else ""
-    return masked(result, [each for each in found if dumps(each)[1:-1] in text])
+    """A result without the credentials that its tool was given."""
+    found = credentials_in(
+        (context.app, context.caller.attributes), depth=5, named=is_surely_secret
+    )
+    return Redactor(each for each in found if len(each) >= UNMISTAKABLE).redact(result)
 
 
 def storable(caller: Caller) -> Caller:
@@ -84,7 +66,7 @@ def storable(caller: Caller) -> Caller:
 
 
 def _is_plain(name: object, value: object) -> bool:
-    if not isinstance(name, str) or _SECRET_NAME.search(name):
+    if not isinstance(name, str) or may_be_secret(name):
         return False
     if isinstance(value, dict):
         return all(_is_plain(key, item) for key, item in value.items())

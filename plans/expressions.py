@@ -1,4 +1,9 @@
-"""JMESPath that fails closed: what is missing is an error, and `true` and `100` are values."""
+"""JMESPath that fails closed: what is missing is an error, and `true` and `100` are values.
+
+The library has no public way to be strict, so this file, and no other, extends its parser and its
+interpreter. pyproject.toml bounds its version, and tests/graph/test_jmespath_internals.py fails
+when what is used here changes.
+"""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -25,11 +25,22 @@ def _needs_a_rail(**_: Any) -> NoReturn:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Workflow(Tool):
-    """Its steps read the arguments as `${input.NAME}`. Its result holds theirs, by step id."""
+    """A fixed plan that is called like any tool. Its result holds its steps' results, by id.
+
+    It takes `Tool`'s options too, except `cache`, `retries` and `concurrency`.
+
+    Args:
+        name: The tool's name.
+        parameters: Its arguments, which the steps read as `${input.NAME}`.
+        steps: Each has a `tool`, and may have `id`, `arguments`, `after`, `when`, `for_each` and
+            `fallback`.
+        reply: The answer's template.
+        otherwise: The reply when a step was left out by its `when`.
+        final: Its reply also answers on the smart path. True by default.
+    """
 
     steps: Sequence[JsonObject]
     otherwise: Text | None = None
-    """The reply when a step was left out by its `when`."""
     final: bool = True
     handler: Callable[..., Any] = field(default=_needs_a_rail, repr=False)
     plan: tuple[PlannedCall, ...] = field(init=False, repr=False)

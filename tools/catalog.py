@@ -39,7 +39,7 @@ class Catalog:
             ]
         )
         self.follower: Callable[[], None] | None = None
-        """What keeps it in step with its sources, which hold that only weakly."""
+        """Updates the catalog when a source changes. It is kept here: sources hold it weakly."""
 
     def adopt(self, newer: "Catalog") -> None:
         self._pinned, self.current = newer._pinned, newer.current

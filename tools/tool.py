@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from pydantic import BaseModel
 
@@ -15,29 +15,60 @@ from ..core.errors import ConfigError
 from ..core.spec import Text, ToolSpec
 from ..core.templates import check_template
 from ..core.values import JsonObject
+from .options import Condition, ToolChanges
 from .schema import Arguments, schema_of_result, secret_paths
 from .signature import context_parameter, needs_instance
 
 if TYPE_CHECKING:
     from .changes import Listing
 
-Condition: TypeAlias = bool | str | Callable[[JsonObject], bool]
-"""Always or never; an expression over the arguments (`amount > 100`); or a function of them."""
-
 _NAME = re.compile(r"[^\s@\x00-\x1f\x7f]{1,256}")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tool(ToolSpec):
+    """Something that rules and the model can call. `@tool` makes one from a function.
+
+    Args:
+        name: 1 to 256 characters, without spaces or `@`.
+        handler: Sync or async. It takes the arguments by keyword, and a `Context` if one of its
+            parameters has that type.
+        description: What the model is told that the tool does.
+        parameters: The arguments, as a JSON Schema or a Pydantic class.
+        returns: The result's JSON Schema or type, from which the model writes references.
+        version: The highest is offered. A rule or a workflow can pin another as `name@2`.
+        read_only: It has no side effect, so it may be cached, retried and run in parallel.
+        idempotent: It is safe to repeat with the same `ctx.idempotency_key`.
+        timeout: Seconds allowed for one attempt. A call also waits this long for a free
+            `concurrency` slot.
+        retries: Further attempts. If unset, a temporary failure gets two. If set, timeouts and
+            other exceptions are retried too.
+        cache: Seconds to keep a result, for each caller. Only for a `read_only` tool.
+        concurrency: Calls at once in one process. By default 32 if it blocks, else unlimited.
+        reply: The answer's template, or one for each language.
+        final: Its reply also answers on the smart path, which saves a model call.
+        confirm: When the user must confirm a call: always, never, or by an expression or a
+            function of the arguments.
+        approval: The scope of the person who must approve a call.
+        approval_when: When that approval is needed, in the same forms as `confirm`.
+        scopes: The caller must have all of these.
+        bind: Parameters taken from the caller: `id`, `tenant`, an attribute's name, or a function.
+        secret: Parameters (`card`) and result fields (`result.token`) to mask when a run is shown.
+        untrusted: Its results may hold text that a third party wrote.
+        offered: False keeps it from the model. Rules and workflows can still use it.
+        instructions: What the model is told while the tool is offered.
+        core: It is offered on every request, whatever else is selected.
+        examples: Requests that it serves, which help to select it.
+        keywords: Further words by which it is selected.
+        close: Awaited when the rail closes, to release connections.
+    """
+
     parameters: JsonObject | type[BaseModel] | None = field(default=None, repr=False)
     handler: Callable[..., Any] = field(repr=False)
-    """Sync or async. It takes the arguments by keyword, and a `Context` if it names that type."""
     returns: Any = field(default=None, repr=False)
-    """The result's JSON Schema or type, from which the model writes references."""
     idempotent: bool = False
     timeout: float = 30.0
     retries: int | None = None
-    """Unset, a passing failure gets two more tries. Set, so do timeouts and other exceptions."""
     cache: float = 0.0
     concurrency: int | None = None
     reply: Text | None = None
@@ -46,14 +77,10 @@ class Tool(ToolSpec):
     approval: str | None = None
     approval_when: Condition = True
     bind: Mapping[str, str | Callable[[Caller], Any]] = field(default_factory=dict)
-    """Parameters taken from the caller: `id`, `tenant`, an attribute's name, or a function."""
     secret: Sequence[str] = ()
-    """Parameters (`card`) and result fields (`result.token`) to mask when a run is shown."""
     untrusted: bool = False
     offered: bool = True
-    """False keeps it from the model. Rules and workflows can still use it."""
     close: Callable[[], Awaitable[object]] | None = field(default=None, repr=False)
-    """Called when the rail closes, to let go of connections."""
     origin: "tuple[Listing, str] | None" = field(default=None, repr=False)
     """Set by a source whose tools can change: its list, and its own name for this tool."""
     arguments: Arguments = field(init=False, repr=False)
@@ -118,7 +145,8 @@ class Tool(ToolSpec):
             return self
         return replace(self, handler=MethodType(self.handler, instance))
 
-    def with_options(self, **options: Any) -> Self:
+    def with_options(self, **options: Unpack[ToolChanges]) -> Self:
+        """A copy of the tool, with `options` in place of its own."""
         return replace(self, **options)
 
     @property

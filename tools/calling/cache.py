@@ -22,7 +22,7 @@ Key = tuple[str, str]
 class Cache:
     def __init__(self, seconds: float) -> None:
         self._results: TTLCache[Key, Json] = TTLCache(_ENTRIES, seconds)
-        self._flying: dict[Key, Future[Outcome | None]] = {}
+        self._in_flight: dict[Key, Future[Outcome | None]] = {}
         self._lock = threading.Lock()
 
     async def get(
@@ -35,7 +35,7 @@ class Cache:
             with self._lock:
                 if (kept := self._results.get(key, mine)) is not mine:
                     return Outcome(copy.deepcopy(kept)), "hit"
-                flight = self._flying.setdefault(key, mine)
+                flight = self._in_flight.setdefault(key, mine)
             if flight is mine:
                 return await self._lead(key, call, mine), "miss"
             try:
@@ -43,7 +43,7 @@ class Cache:
                 shared = await asyncio.wait_for(asyncio.wrap_future(flight), wait)
             except TimeoutError:
                 return Outcome(failure=DEADLINE), "merged"
-            if shared is not None:  # else its leader was cancelled, and another must lead
+            if shared is not None:  # else the call was cancelled, and a waiter must make it
                 return Outcome(copy.deepcopy(shared.result), shared.failure), "merged"
 
     async def _lead(
@@ -56,14 +56,14 @@ class Cache:
             return outcome
         finally:
             with self._lock:
-                if self._flying.get(key) is flight:  # else a write made it stale meanwhile
-                    del self._flying[key]
+                if self._in_flight.get(key) is flight:  # else a write made it stale meanwhile
+                    del self._in_flight[key]
                     if shared is not None and shared.failure is None:
                         self._results[key] = shared.result
             flight.set_result(shared)
 
     def forget(self, owner: str) -> None:
         with self._lock:
-            for held in (self._results, self._flying):
+            for held in (self._results, self._in_flight):
                 for key in [key for key in held if key[0] == owner]:
                     held.pop(key, None)

@@ -74,8 +74,10 @@ class Runner:
 
     @asynccontextmanager
     async def turn(self, tool: Tool) -> AsyncIterator[bool]:
-        """For a side effect with a `concurrency`: its slot, held around its checks too. Says
-        whether the tool has such slots."""
+        """Holds a side effect's `concurrency` slot, so that its checks run inside the slot too.
+
+        Yields whether the tool has such slots.
+        """
         if tool.read_only or not tool.concurrency:
             yield False
             return

@@ -18,7 +18,7 @@ from ...core.values import Json, JsonObject, clip
 from . import lifetime
 from .credentials import split_login
 from .syntax import parse
-from .transport import Client, Request, same_origin, web_url
+from .transport import Client, HttpRequest, same_origin, web_url
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -120,8 +120,8 @@ class Document:
 
     async def _fetch(self, address: str) -> bytes:
         client = Client(_MAX_BYTES)
-        request = Request("GET", URL(address), self._headers)
-        request.secrets.notice([*self._headers.items(), *request.url.query.items()])
+        request = HttpRequest("GET", URL(address), self._headers)
+        request.redactor.notice([*self._headers.items(), *request.url.query.items()])
         try:
             async with asyncio.timeout(_FETCH_SECONDS):
                 _, body = await client.send(request)

@@ -10,11 +10,11 @@ from yarl import URL
 
 from ...core.caller import Context
 from ...core.errors import ToolError
+from ...core.redactor import Redactor
 from ...core.values import Json, JsonObject
 from . import bodies
 from .credentials import (
     Headers,
-    Secrets,
     Value,
     basic,
     call_headers,
@@ -25,7 +25,7 @@ from .credentials import (
 )
 from .source import CONTEXT, with_context
 from .styles import Parameter, Place, inline, pairs
-from .transport import READS, Client, Request
+from .transport import READS, Client, HttpRequest
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
@@ -93,24 +93,24 @@ class Endpoint:
                 raise
             except Exception as error:  # as from the app's function that fetches a token
                 message = f"The request could not be prepared ({type(error).__name__})."
-                passing = isinstance(error, OSError)
-                raise ToolError(message, passing, outcome="not_started") from error
+                retryable = isinstance(error, OSError)
+                raise ToolError(message, retryable, outcome="not_started") from error
             return await client.call(request)
 
         return with_context(call)
 
-    async def _request(self, arguments: JsonObject, context: Context) -> Request:
-        secrets = Secrets()
+    async def _request(self, arguments: JsonObject, context: Context) -> HttpRequest:
+        redactor = Redactor()
         given = [(self._parameter(name), value) for name, value in self._to_send(arguments)]
-        own = self._supplied(context, secrets)
+        own = self._supplied(context, redactor)
         base, login = split_login(self.base)
         configured = {**login, **headers_for(self.headers, context)}
-        secrets.notice(configured.items())
+        redactor.notice(configured.items())
 
         def at(place: Place) -> list[tuple[Parameter, Json]]:
             return [(p, value) for p, value in given + own if p.place == place]
 
-        url = self._url(base, at("path"), at("query"), {p.name for p, _ in own}, secrets)
+        url = self._url(base, at("path"), at("query"), {p.name for p, _ in own}, redactor)
         headers = [("Accept", self.accept)]
         headers += [(p.name, header(p.name, inline(p, value))) for p, value in at("header")]
         content = None
@@ -123,7 +123,7 @@ class Endpoint:
         if cookies:
             headers.append(("Cookie", "; ".join(cookies)))
         last = dict({name.lower(): (name, value) for name, value in headers}.values())
-        return Request(self.method, url, last, content, secrets)
+        return HttpRequest(self.method, url, last, content, redactor)
 
     def _to_send(self, arguments: JsonObject) -> Iterator[tuple[str, Json]]:
         """A query cannot spell null or `[]`, but need not where that is the default."""
@@ -149,16 +149,16 @@ class Endpoint:
             raise ToolError(f"{name}: unknown argument")
         return Parameter(name, self.rest, "plain")
 
-    def _supplied(self, context: Context, secrets: Secrets) -> list[tuple[Parameter, Json]]:
+    def _supplied(self, context: Context, redactor: Redactor) -> list[tuple[Parameter, Json]]:
         found = []
         for each in self.supplied:
             if (value := value_of(each.value, context)) is None:
                 continue
             found.append((each.parameter, each.spelt(value)))
             if each.scheme is None:
-                secrets.notice([(each.parameter.name, value)])
+                redactor.notice([(each.parameter.name, value)])
             else:
-                secrets.add(each.spelt(value))
+                redactor.add(each.spelt(value))
         return found
 
     def _url(
@@ -167,7 +167,7 @@ class Endpoint:
         in_path: list[tuple[Parameter, Json]],
         in_query: list[tuple[Parameter, Json]],
         supplied: set[str],
-        secrets: Secrets,
+        redactor: Redactor,
     ) -> URL:
         values = {p.name: inline(p, value) for p, value in in_path}
         template, _, stated = self.path.partition("#")[0].partition("?")
@@ -177,7 +177,7 @@ class Endpoint:
         constant = [
             (k, v) for k, v in re.findall(r"([^&=]+)=([^&]*)", unquote(fixed)) if "{" not in v
         ]
-        secrets.notice(constant)
+        redactor.notice(constant)
         query = [_fill(fixed, values)] if fixed else []
         taken = supplied | {name for name, _ in constant}
         taken |= {p.name for p in self.parameters.values() if p.place == "query"}

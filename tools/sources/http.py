@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import pydantic
 
 from ...core.errors import ConfigError
 from ...core.values import Json, JsonObject, dumps
+from ..options import CommonOptions
 from ..schema import Arguments
 from ..tool import Tool
 from .bodies import FORM, JSON
@@ -35,12 +36,25 @@ def http_tool(
     prefix: str = "",
     options: Options = None,
     max_bytes: int = MAX_BYTES,
-    **tool_options: Any,
+    **tool_options: Unpack[CommonOptions],
 ) -> Tool:
-    """A tool that calls `url`. It takes `Tool`'s options.
+    """Make a tool of one HTTP endpoint.
 
-    Arguments fill the URL's `{placeholders}`. The others go in the query for GET and DELETE, or
-    if `query` names them; otherwise in the body, as JSON or as a `form`.
+    Args:
+        name: The tool's name.
+        url: Where to send the request. Arguments fill its `{placeholders}`.
+        method: The HTTP method. It sets the defaults of `read_only` and `idempotent`.
+        parameters: A JSON Schema or a Pydantic class. By default, one text for each placeholder
+            and each name in `query`.
+        query: The arguments that go in the query. The others go in the body, unless the method
+            has none, as GET and DELETE.
+        form: Send the body as a form, not as JSON.
+        headers: Sent with each call. A value is text, `{"env": NAME}` or a function of the
+            `Context`.
+        prefix: Put before the name.
+        options: `Tool`'s options by name pattern, which win over `tool_options`.
+        max_bytes: The largest reply that is accepted.
+        **tool_options: Any other option of `Tool`.
     """
     try:
         check_options(tool_options)
@@ -67,7 +81,11 @@ def http_tool(
             headers=headers,
             single_steps=set(in_path) - shaped,
         )
-        found = {"name": prefix + name, **endpoint.tool_fields(Client(max_bytes)), **tool_options}
+        found: dict[str, Any] = {
+            "name": prefix + name,
+            **endpoint.tool_fields(Client(max_bytes)),
+            **tool_options,
+        }
         found |= Importer(prefix, options).options(name)
     except ConfigError as error:
         raise ConfigError(f"Tool {name!r}: {error}") from None
@@ -102,7 +120,7 @@ def _schema(
 def _validated(
     send: Callable[..., Awaitable[Json]], model: type[pydantic.BaseModel]
 ) -> Callable[..., Awaitable[Json]]:
-    """The class's own validators have their say, but the arguments travel as the JSON they were."""
+    """Runs the class's own validators, and then sends the arguments unchanged."""
 
     async def call(**arguments: Any) -> Json:
         try:

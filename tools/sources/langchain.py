@@ -1,8 +1,9 @@
 """LangChain tools, as they are."""
 
+import inspect
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Unpack
 
 import pydantic
 from langchain_core.messages import ToolMessage
@@ -14,13 +15,20 @@ from langchain_core.utils.pydantic import get_fields, model_json_schema
 from ...core.caller import Context
 from ...core.errors import ConfigError
 from ...core.values import JsonObject
+from ..options import ToolOptions
 from ..tool import Tool
 from .reported import reported
 from .source import CONTEXT, check_options, invalid, structured, with_context
 
 
-def from_langchain(tool: BaseTool, *, prefix: str = "", **options: Any) -> Tool:
-    """Make a `Tool` of a LangChain tool. It takes `Tool`'s options."""
+def from_langchain(tool: BaseTool, *, prefix: str = "", **options: Unpack[ToolOptions]) -> Tool:
+    """Make a `Tool` of a LangChain tool.
+
+    Args:
+        tool: The LangChain tool, which gives the name, description and parameters.
+        prefix: Put before its name.
+        **options: Any option of `Tool`. `bind` supplies an injected argument.
+    """
     if not isinstance(tool, BaseTool):
         raise ConfigError(f"Expected a LangChain tool, not a {type(tool).__name__}.")
     check_options(options)
@@ -60,7 +68,9 @@ def from_langchain(tool: BaseTool, *, prefix: str = "", **options: Any) -> Tool:
 def _is_async(tool: BaseTool) -> bool:
     if isinstance(tool, StructuredTool | TextTool):
         return tool.coroutine is not None
-    return type(tool)._arun is not BaseTool._arun
+    # `ainvoke` works for any tool, but blocks a shared thread if the class has no async method.
+    own = (kind for kind in type(tool).__mro__ if kind not in BaseTool.__mro__)
+    return any(inspect.iscoroutinefunction(each) for kind in own for each in vars(kind).values())
 
 
 def _call_id_parameters(tool: BaseTool) -> set[str]:

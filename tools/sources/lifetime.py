@@ -1,4 +1,4 @@
-"""Where sources do their own waiting, and what they must let go of when the process ends."""
+"""The sources' own event loop, and closing their connections when the process ends."""
 
 import asyncio
 import atexit

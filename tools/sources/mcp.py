@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from ...core.errors import ConfigError
 from .credentials import Headers, Value
 from .source import Importer, Options, Patterns, Tools
-from .transport import MAX_BYTES
+from .transport import MAX_BYTES, check_max_bytes
 
 if TYPE_CHECKING:
     from mcp import StdioServerParameters
@@ -34,9 +34,21 @@ def mcp_tools(
 ) -> Tools:
     """Connect, and list the server's tools. Those not marked read-only need confirmation.
 
-    `server` is a URL, a command, or the SDK's `StdioServerParameters`; `url` and `command` say
-    which by name. `list_headers` are for listing, when `headers` need a caller. `timeout` bounds
-    connecting and listing, and is each tool's default. `max_bytes` bounds a result.
+    Args:
+        server: A URL, a command, or the SDK's `StdioServerParameters`.
+        args: The command's arguments.
+        url: The server's URL, in place of `server`.
+        command: The server's command, in place of `server`.
+        env: Environment variables for the command.
+        cwd: The folder in which the command runs.
+        prefix: Put before each tool's name.
+        include: Patterns of the names to take. By default, all are taken.
+        exclude: Patterns of the names to leave out.
+        headers: Sent to a URL. A value is text, `{"env": NAME}` or a function of the `Context`.
+        list_headers: Sent when tools are listed, for `headers` that need a caller.
+        options: `Tool`'s options by name pattern, as in `{"get_*": {"cache": 60}}`.
+        timeout: Seconds allowed for connecting and listing, and each tool's default timeout.
+        max_bytes: The largest result that is accepted.
     """
     importer = Importer(prefix, options, include, exclude)
     given = [each for each in (server, url, command) if each is not None]
@@ -44,8 +56,7 @@ def mcp_tools(
         raise ConfigError("mcp_tools takes one server: a URL or a command.")
     if type(timeout) not in (int, float) or not timeout > 0:
         raise ConfigError(f"timeout must be a positive number, not {timeout!r}.")
-    if type(max_bytes) is not int or max_bytes < 1:
-        raise ConfigError(f"max_bytes must be a positive whole number, not {max_bytes!r}.")
+    check_max_bytes(max_bytes)
     try:
         from .mcp_server import McpServer, stdio_parameters
     except ModuleNotFoundError as error:

@@ -17,12 +17,13 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 
 from ...core.caller import Context
 from ...core.errors import ConfigError, ToolError
+from ...core.redactor import Redactor
 from ...core.values import Json, JsonObject, clip, dumps
 from ...telemetry.spans import trace_headers
 from ..changes import Listing
 from ..schema import Arguments
 from . import lifetime
-from .credentials import Headers, Secrets, Value, call_headers, constants, headers_for, split_login
+from .credentials import Headers, Value, call_headers, constants, headers_for, split_login
 from .dialect import Dialect
 from .document import Document
 from .mcp_results import result_schema, value_of
@@ -136,7 +137,7 @@ class McpServer:
             self._refreshing = asyncio.create_task(self._refresh())
 
     async def _refresh(self) -> None:
-        """With the headers for listing, whoever's session was told: all callers share the list."""
+        """All callers share one list, so it is fetched with the headers for listing."""
         while self._stale:
             if self._listing.first:
                 self._stale = False
@@ -156,7 +157,7 @@ class McpServer:
     async def _list(self) -> tuple[list[types.Tool], str]:
         """The server's tools, and its instructions."""
         found: list[types.Tool] = []
-        secrets = self._secrets(self._list_headers)
+        redactor = self._redactor(self._list_headers)
         exchange.set(Exchange())
         try:
             async with (
@@ -168,11 +169,11 @@ class McpServer:
                     page = await client.list_tools(cursor=cursor)
                     found += page.tools
                     if not (cursor := page.next_cursor):
-                        return found, secrets.scrub(client.instructions or "").strip()
+                        return found, redactor.redact(client.instructions or "").strip()
         except TimeoutError:
             why = f"It did not answer within {self._timeout:g} s."
         except Exception as error:
-            why = str(_failure(error, exchange.get(), secrets))
+            why = str(_failure(error, exchange.get(), redactor))
         raise ConfigError(f"Cannot list the tools of the MCP server {self._name}. {why}")
 
     def _headers_for(self, context: Context) -> dict[str, str]:
@@ -184,10 +185,8 @@ class McpServer:
             text = f"The headers could not be made ({type(error).__name__})."
             raise ToolError(text, outcome="not_started") from error
 
-    def _secrets(self, headers: Mapping[str, str]) -> Secrets:
-        secrets = Secrets()
-        secrets.notice([*self._given, *headers.items()])
-        return secrets
+    def _redactor(self, headers: Mapping[str, str]) -> Redactor:
+        return Redactor(sent=[*self._given, *headers.items()])
 
     def _describe(self, name: str, instructions: str) -> dict[str, Any]:
         listed, options = self._known[name], self._importer.options(name)
@@ -195,20 +194,20 @@ class McpServer:
             raise ConfigError("it runs only as an MCP task, which toolrail does not start.")
         hints = listed.annotations or types.ToolAnnotations()
         returns, wrapped = result_schema(listed.output_schema)
-        # Giving up on connecting before the graph gives up tells it that nothing was called.
-        patience = options.get("timeout", self._timeout) * 0.8
+        # Connecting times out before the call does, so that the failure is known as `not_started`.
+        connect_timeout = options.get("timeout", self._timeout) * 0.8
 
         async def call(**arguments: Any) -> Json:
             context = arguments.pop(CONTEXT, None) or Context()
             headers = self._headers_for(context)
-            work = self._call(listed.name, arguments, context, headers, patience)
+            work = self._call(listed.name, arguments, context, headers, connect_timeout)
             result = await asyncio.wrap_future(lifetime.loop.submit(work))
             value = value_of(result, wrapped)
             if not result.is_error and len(dumps(value).encode()) > self._max_bytes:
                 if options.get("read_only", hints.read_only_hint):
                     raise ToolError(f"The reply is over {self._max_bytes} bytes. Ask for less.")
                 return {"note": f"Done. The reply was over {self._max_bytes} bytes."}
-            value = self._secrets(headers).scrub(value)
+            value = self._redactor(headers).redact(value)
             if result.is_error:
                 text = value if isinstance(value, str) else dumps(value) if value else ""
                 raise reported("" if _CRASH.search(text) else clip(text, 2000))
@@ -233,14 +232,14 @@ class McpServer:
         arguments: JsonObject,
         context: Context,
         headers: Mapping[str, str],
-        patience: float,
+        connect_timeout: float,
     ) -> types.CallToolResult:
         exchange.set(current := Exchange(call_headers(context)))
         ids = {"tool_call_id": context.tool_call_id, "idempotency_key": context.idempotency_key}
         meta = cast(types.RequestParamsMeta, {**trace_headers(), **ids})
         failure: Exception
         try:
-            async with self._sessions.use(headers, patience) as client:
+            async with self._sessions.use(headers, connect_timeout) as client:
                 try:
                     return await client.call_tool(name, arguments, meta=meta)
                 except (ConnectionClosedError, SessionNotFoundError):
@@ -249,16 +248,16 @@ class McpServer:
                     failure = error
         except Exception as error:
             failure = error
-        raise _failure(failure, current, self._secrets(headers))
+        raise _failure(failure, current, self._redactor(headers))
 
 
-def _failure(error: BaseException, http: Exchange, secrets: Secrets) -> ToolError:
+def _failure(error: BaseException, http: Exchange, redactor: Redactor) -> ToolError:
     sent = not isinstance(error, Unreachable)
     if isinstance(error, Unreachable):
         http, error = error.exchange, error.cause
     # Other exceptions' text can quote a header or an argument.
     detail = str(error) if isinstance(error, MCPError) else getattr(error, "strerror", None)
-    detail = clip(secrets.scrub(detail or type(error).__name__), 1000)
+    detail = clip(redactor.redact(detail or type(error).__name__), 1000)
     if 300 <= http.status < 400:
         detail = URL.sub("another URL", detail)
     unsent = not sent or not http.accepted

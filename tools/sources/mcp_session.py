@@ -48,7 +48,7 @@ class Exchange:
 exchange: contextvars.ContextVar[Exchange] = contextvars.ContextVar("exchange")
 
 
-def _discreet(record: logging.LogRecord) -> bool:
+def _filter_sdk_log(record: logging.LogRecord) -> bool:
     """The SDK logs URLs, session ids and whole messages. Only its bare warnings may stay."""
     if exchange.get(None) is None:
         return True
@@ -57,7 +57,7 @@ def _discreet(record: logging.LogRecord) -> bool:
 
 
 for _name in _SDK_LOGGERS:
-    logging.getLogger(_name).addFilter(_discreet)
+    logging.getLogger(_name).addFilter(_filter_sdk_log)
 
 
 class Unreachable(Exception):
@@ -112,7 +112,7 @@ class _Session:
                         transport,
                         validate_tool_results=False,
                         cache=None,
-                        message_handler=self._hear,
+                        message_handler=self._on_message,
                     ) as client,
                     anyio.create_task_group() as tasks,
                 ):
@@ -129,7 +129,7 @@ class _Session:
             self.retired = True
             self._settled.set()
 
-    async def _hear(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification) and not self._done.is_set():
             self._on_change()
 
@@ -225,15 +225,17 @@ class Sessions:
         self._alive: set[_Session] = set()
 
     @asynccontextmanager
-    async def use(self, headers: Mapping[str, str], patience: float) -> AsyncIterator[Client]:
+    async def use(
+        self, headers: Mapping[str, str], connect_timeout: float
+    ) -> AsyncIterator[Client]:
         """A connected client. If the block raises or is cancelled, the next gets a new one."""
         session = self._session(headers)
         session.users += 1
         try:
             try:
-                async with asyncio.timeout(patience):
+                async with asyncio.timeout(connect_timeout):
                     client = await session.client()
-            except TimeoutError as error:  # it goes on connecting, for the next try
+            except TimeoutError as error:  # the session keeps connecting, for the next try
                 raise Unreachable(error, Exchange()) from None
             try:
                 yield client

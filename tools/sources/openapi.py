@@ -43,10 +43,20 @@ def openapi_tools(
     options: Options = None,
     max_bytes: int = MAX_BYTES,
 ) -> Tools:
-    """The operations of a document, given as a path, a URL or a dict. Writes need confirmation.
+    """Make a tool of each operation of an OpenAPI or Swagger document. Writes need confirmation.
 
-    `base_url` replaces the document's servers. `auth` gives credentials by security scheme, and
-    `fixed` gives parameters by name; the model sees neither.
+    Args:
+        source: The document, as a path, a URL or a dict.
+        base_url: Replaces the document's servers.
+        prefix: Put before each tool's name.
+        include: Patterns of the operations to take: a name, `GET /path` or `tag:name`.
+        exclude: Patterns of the operations to leave out.
+        headers: Sent with each call. A value is text, `{"env": NAME}` or a function of the
+            `Context`.
+        auth: A credential for each security scheme, by the scheme's name. The model never sees it.
+        fixed: Values of parameters by name, which the model neither sees nor sets.
+        options: `Tool`'s options by pattern, as in `{"get_*": {"cache": 60}}`.
+        max_bytes: The largest reply that is accepted.
     """
     importer = Importer(prefix, options, include, exclude)
     base = None if base_url is None else web_url(base_url, "base_url")

@@ -16,10 +16,11 @@ import pydantic_core
 from ...core.caller import Context
 from ...core.errors import ConfigError, ToolError
 from ...core.values import Json
+from ..options import ToolOptions
 from ..tool import Tool
 
 Patterns: TypeAlias = str | Sequence[str] | None
-Options: TypeAlias = Mapping[str, Mapping[str, Any]] | None
+Options: TypeAlias = Mapping[str, ToolOptions] | None
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 log = logging.getLogger("toolrail.sources")

@@ -1,4 +1,4 @@
-"""Sending one HTTP request, and saying truly what became of it."""
+"""Sending one HTTP request, and reporting whether it may have taken effect."""
 
 import base64
 from dataclasses import dataclass, field, replace
@@ -11,10 +11,10 @@ from yarl import URL
 
 from ...core.errors import ConfigError, ToolError
 from ...core.loops import PerLoop
+from ...core.redactor import Redactor
 from ...core.resilience import retry_after
 from ...core.values import Json, clip, dumps
 from . import lifetime
-from .credentials import Secrets
 from .source import structured
 
 MAX_BYTES = 5_000_000
@@ -27,19 +27,17 @@ _IDLE_SECONDS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class HttpRequest:
     method: str
     url: URL = field(repr=False)
     headers: dict[str, str] = field(repr=False)
     body: bytes | None = field(default=None, repr=False)
-    secrets: Secrets = field(default_factory=Secrets, repr=False)
+    redactor: Redactor = field(default_factory=Redactor, repr=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
-    response: aiohttp.ClientResponse
-    body: bytes | None
-    """`None` if it is over the limit."""
+def check_max_bytes(max_bytes: int) -> None:
+    if type(max_bytes) is not int or max_bytes < 1:
+        raise ConfigError(f"max_bytes must be a positive whole number, not {max_bytes!r}.")
 
 
 def web_url(text: str, what: str) -> URL:
@@ -70,8 +68,7 @@ class Client:
     """The connections of one source."""
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
-        if type(max_bytes) is not int or max_bytes < 1:
-            raise ConfigError(f"max_bytes must be a positive whole number, not {max_bytes!r}.")
+        check_max_bytes(max_bytes)
         self._max_bytes = max_bytes
         self._sessions = PerLoop(self._open, aiohttp.ClientSession.close)
 
@@ -88,16 +85,16 @@ class Client:
         lifetime.unclosed.discard(self.close)
         await self._sessions.close()
 
-    async def call(self, request: Request) -> Json:
+    async def call(self, request: HttpRequest) -> Json:
         """The reply as a tool's result."""
         response, body = await self.send(request)
         result = _decoded(response, body)
         if isinstance(result, str) and is_json(response.content_type) and _breaks_off(result):
             message = f"HTTP {response.status}, but the reply's JSON breaks off."
             raise ToolError(message, True, outcome="unknown")
-        return request.secrets.scrub(result)
+        return request.redactor.redact(result)
 
-    async def send(self, request: Request) -> tuple[aiohttp.ClientResponse, bytes]:
+    async def send(self, request: HttpRequest) -> tuple[aiohttp.ClientResponse, bytes]:
         """A successful reply, whole. Anything else raises `ToolError`.
 
         Even a GET may be a tool that writes, so the outcome never depends on the method.
@@ -105,29 +102,31 @@ class Client:
         visited: list[URL] = []
         while True:
             try:
-                reply = await self._exchange(request)
-                if not (300 <= reply.response.status < 400):
-                    return reply.response, self._body(reply, request.secrets)
+                response, body = await self._exchange(request)
+                if not 300 <= response.status < 400:
+                    return response, self._checked(response, body, request.redactor)
             except ToolError as error:
                 if visited:  # whatever this request came to, the one before it may have acted
                     error.outcome = "unknown"
                 raise
             visited.append(request.url)
-            request = _redirected(request, reply.response, visited)
+            request = _redirected(request, response, visited)
 
-    def _body(self, reply: Reply, secrets: Secrets) -> bytes:
-        response = reply.response
+    def _checked(
+        self, response: aiohttp.ClientResponse, body: bytes | None, redactor: Redactor
+    ) -> bytes:
         if response.status >= 400:
-            detail = secrets.scrub(_decoded(response, reply.body) or response.reason or "")
+            detail = redactor.redact(_decoded(response, body) or response.reason or "")
             text = detail if isinstance(detail, str) else dumps(detail)
             raise status_error(response.status, response.headers.get("Retry-After"), text)
-        if reply.body is None:
+        if body is None:
             message = f"HTTP {response.status}, but the reply is over {self._max_bytes} bytes."
             advice = " Ask for less." if response.method in READS else ""
             raise ToolError(message + advice, outcome="unknown")
-        return reply.body
+        return body
 
-    async def _exchange(self, request: Request) -> Reply:
+    async def _exchange(self, request: HttpRequest) -> tuple[aiohttp.ClientResponse, bytes | None]:
+        """The body is `None` if it is over the limit."""
         session = await self._sessions.get()
         try:
             async with session.request(
@@ -144,8 +143,8 @@ class Client:
                     body += chunk
                     if len(body) > self._max_bytes:
                         response.close()
-                        return Reply(response, None)
-                return Reply(response, bytes(body))
+                        return response, None
+                return response, bytes(body)
         except (aiohttp.ClientError, OSError) as error:
             raise _lost(error) from None
 
@@ -164,8 +163,10 @@ def _lost(error: Exception) -> ToolError:
     # Never the exception's own text, which can quote the URL and its credentials.
     kind = type(error).__name__
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
-        passing = not isinstance(error, aiohttp.ClientSSLError)
-        return ToolError(f"The service cannot be reached ({kind}).", passing, outcome="not_started")
+        retryable = not isinstance(error, aiohttp.ClientSSLError)
+        return ToolError(
+            f"The service cannot be reached ({kind}).", retryable, outcome="not_started"
+        )
     return ToolError(
         f"The connection was lost before a whole reply ({kind}).", True, outcome="unknown"
     )
@@ -181,7 +182,9 @@ def same_origin(one: URL, other: URL) -> bool:
     return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
 
 
-def _redirected(request: Request, response: aiohttp.ClientResponse, visited: list[URL]) -> Request:
+def _redirected(
+    request: HttpRequest, response: aiohttp.ClientResponse, visited: list[URL]
+) -> HttpRequest:
     """The request to send next. Only 307 and 308 ask for a write to be sent elsewhere."""
     status, location = response.status, response.headers.get("Location")
     try:
@@ -192,7 +195,7 @@ def _redirected(request: Request, response: aiohttp.ClientResponse, visited: lis
         why = "the service redirects, but names no URL"
     elif request.method not in READS and status not in (307, 308):
         # Servers redirect after doing a write, but also to a login or an error page.
-        where = clip(request.secrets.scrub(target.raw_path), 200)
+        where = clip(request.redactor.redact(target.raw_path), 200)
         why = f"the service redirected a {request.method} to {where}"
     elif not same_origin(target, request.url):
         why = "the service redirects to another host, which is not followed"
