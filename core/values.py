@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from typing import Any, TypeAlias
+import re
+from typing import Any, Literal, TypeAlias
 
 import orjson
 
@@ -10,6 +11,9 @@ Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 Path: TypeAlias = tuple[str | int, ...]
 """Where in a value: its keys and indexes."""
+
+CUT = "… [truncated: "
+_CUT_END = re.compile(rf"{re.escape(CUT)}(\d{{1,18}}) more characters\]$")
 
 
 def dumps(value: Json, *, sort: bool = False) -> str:
@@ -30,8 +34,16 @@ def estimate_tokens(text: str) -> int:
     return (len(text) - wide) // 4 + wide + 1
 
 
-def clip(text: str, limit: int) -> str:
-    """At most about `limit` characters, with a visible marker where text was left out."""
+def clip(text: str, limit: int, marker: Literal["count", "total", "dots"] = "count") -> str:
+    """The first `limit` characters, and a marker if there were more.
+
+    The marker gives the `count` of those left out, their `total` with those of an earlier cut,
+    or just `dots`.
+    """
     if len(text) <= limit:
         return text
-    return f"{text[:limit]}… [truncated: {len(text) - limit} more characters]"
+    if marker == "dots":
+        return f"{text[:limit]}…"
+    earlier = _CUT_END.search(text, limit) if marker == "total" else None
+    whole = earlier.start() + int(earlier[1]) if earlier else len(text)
+    return f"{text[:limit]}{CUT}{whole - limit} more characters]"

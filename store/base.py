@@ -25,7 +25,7 @@ class Lease:
     number: int
     """Random and never reused, so that it fences writes even after the lease's row is gone."""
     turns: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
-    """Of a thread's lease: as many of the latest turns as were asked for, which saves a read."""
+    """The thread's latest turns, if `acquire` was asked for some. This saves a read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,28 @@ class Commit:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Query:
-    """Which runs. Every field that is set must hold."""
+    """Which runs to find or delete. Every field that is set must hold.
+
+    Args:
+        tenant: The caller's tenant. If unset, every tenant's runs match.
+        caller: The caller's id.
+        thread: The thread's name.
+        tool: The run called this tool.
+        path: The path that the run took.
+        status: The run's status.
+        call_status: The run has a call with this status. A `running` side effect whose lease has
+            expired is `unknown` too.
+        trace_id: The run's trace.
+        mark: The run has this among its `marks`.
+        parent: The run was forked from this run.
+        forks: Only forks, or none.
+        background: Only runs that were started in the background, or none.
+        abandoned: The run is `running`, but the lease of its last commit is released or expired.
+        text: The run's input, with secrets masked, holds this, ignoring case.
+        since: The run started at or after this Unix time or `datetime`.
+        until: The run started before this one.
+        before: The `(started, id)` of the last run on the previous page.
+    """
 
     tenant: str | None = None
     caller: str | None = None
@@ -62,25 +83,19 @@ class Query:
     path: Path | None = None
     status: RunStatus | None = None
     call_status: CallStatus | None = None
-    """Has a call with this status. A `running` side effect whose lease is out is `unknown` too."""
     trace_id: str | None = None
     mark: str | None = None
-    """Has this among its `marks`."""
     parent: str | None = None
     forks: bool | None = None
-    """Only forks, or none."""
     background: bool | None = None
     abandoned: bool = False
-    """Is `running`, but the lease of its last commit is released or has expired."""
     text: str | None = None
-    """Its input, with secrets masked, holds this, ignoring case."""
     since: float | None = None
     until: float | None = None
     before: tuple[float, str] | None = None
-    """The `(started, id)` of the last run on the previous page."""
 
     def __post_init__(self) -> None:
-        """A database compares anything: to SQLite, every run started before a text."""
+        """Checks the types, since SQLite would compare a time with a text and match every run."""
         for name in ("tenant", "caller", "thread"):  # as `Caller` reads a number or a UUID
             if not isinstance(value := getattr(self, name), str | None):
                 object.__setattr__(self, name, str(value))
@@ -157,4 +172,4 @@ class Store(Protocol):
         """
 
     async def close(self) -> None:
-        """Let go of connections. A later call opens them again."""
+        """Close the connections. A later call opens them again."""

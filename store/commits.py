@@ -20,7 +20,7 @@ class Stored:
     status: str
 
 
-def news(commit: Commit, stored: Stored | None, held: bool) -> Commit | None:
+def unstored(commit: Commit, stored: Stored | None, held: bool) -> Commit | None:
     """The commit without the steps that are stored, or `None` if it must change nothing.
 
     `held` says whether the commit's lease still has the same number in the store.
@@ -50,7 +50,7 @@ def news(commit: Commit, stored: Stored | None, held: bool) -> Commit | None:
 
 
 def is_open(call: Call, commit: Commit, already: Collection[str]) -> bool:
-    """Whether the call's outcome is owed. `already` holds the ids of its run's open calls."""
+    """Whether the call's outcome is not known yet. `already` has the ids of its run's open calls."""
     if call.status not in ("running", "unknown"):
         return False
     if commit.run.parent is None or call.id in already:
@@ -60,6 +60,6 @@ def is_open(call: Call, commit: Commit, already: Collection[str]) -> bool:
     return call.status == "running" and any(call.id == intent.id for intent in intents)
 
 
-def is_listed(status: str, owed: bool) -> bool:
+def is_listed(status: str, still_open: bool) -> bool:
     """Whether `call_status` finds the call. A fork's copy of a lost call needs no settling."""
-    return owed or status != "unknown"
+    return still_open or status != "unknown"

@@ -6,16 +6,16 @@ alike, so those runs still replay.
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..core.masking import Substitutes
 from ..core.messages import NO_RECALL, Message, Proposal, Recall
 from ..core.runs import Record, Run
 from ..core.steps import Step
-from ..core.values import JsonObject
+from ..core.values import CUT, JsonObject
 
 DELETED = "[deleted]"
 _OPENING = 100
-_CLIPPED = "… [truncated: "
 
 
 def conversation_of(run: Run) -> str | None:
@@ -31,7 +31,7 @@ def recall_in(steps: Iterable[Step]) -> Recall:
 
 
 @dataclass(slots=True)
-class Gone:
+class DeletedRuns:
     """The deleted runs of one caller."""
 
     ids: set[str] = field(default_factory=set)
@@ -48,6 +48,7 @@ class Gone:
             self.conversations.add(conversation_of(run))
 
     def may_be_in(self, run: Run) -> bool:
+        """Whether this run may hold a copy of their texts or secrets."""
         if run.id in self.ids or not self.conversations:
             return False
         if (conversation := conversation_of(run)) is not None:
@@ -57,16 +58,55 @@ class Gone:
         return None in self.conversations and (run.path != "fast" or bool(self.secrets))
 
     def said(self, run_id: str, text: str) -> bool:
+        """Whether a recalled text is a deleted run's: by its id or, with none, by how it begins."""
         if run_id:
             return run_id in self.ids
-        head, clipped, _ = text.partition(_CLIPPED)
+        head, clipped, _ = text.partition(CUT)
         if clipped and len(head) < _OPENING:
             return any(opening.startswith(_opening(head)) for opening in self.openings)
         return _opening(text) in self.openings
 
 
-def without(record: Record, gone: Gone) -> Record:
-    """It keeps only the secrets that it still holds, and those of the deleted runs among them."""
+class Candidate(NamedTuple):
+    run: Run
+    finished: bool
+    has_open_calls: bool
+
+
+class Deletion:
+    """Which runs one `delete` removes."""
+
+    def __init__(self, unfinished: bool) -> None:
+        self._unfinished = unfinished
+        self.forced: dict[str, bool] = {}
+        """For each run's id: whether it is deleted even if it is unfinished by then."""
+        self.by_owner: dict[tuple[str, str], DeletedRuns] = {}
+
+    def add(self, found: Candidate, forced: bool = False) -> None:
+        if (forced := forced or self._unfinished) or found.finished:
+            self.forced[found.run.id] = forced
+            self.by_owner.setdefault(owner_of(found.run), DeletedRuns()).add(found.run)
+
+    def add_forks(self, candidates: Iterable[Candidate]) -> None:
+        """Add the forks of deleted runs, and theirs. Nothing resumes a paused fork, so it goes."""
+        for found in sorted(candidates, key=lambda found: found.run.started):
+            if found.run.parent in self.forced:
+                self.add(found, found.run.status == "paused" and not found.has_open_calls)
+
+    def recalled_by(self, run: Run) -> DeletedRuns | None:
+        gone = self.by_owner.get(owner_of(run))
+        return gone if gone and gone.may_be_in(run) else None
+
+
+def owner_of(run: Run) -> tuple[str, str]:
+    return run.caller.tenant, run.caller.id
+
+
+def without(record: Record, gone: DeletedRuns) -> Record:
+    """The record with placeholders for what it recalled of the deleted runs.
+
+    Its `secrets` become those that it still holds, whether its own or a deleted run's.
+    """
     recall = recall_in(record.steps)
     turns = _turns(recall.history)
     runs = _last(recall.runs, len(turns))

@@ -15,7 +15,8 @@ from ..core.errors import ConfigError
 from ..core.spec import Text, ToolSpec
 from ..core.templates import check_template
 from ..core.values import JsonObject
-from .options import Condition, ToolChanges
+from .options import Condition as Condition
+from .options import ToolChanges
 from .schema import Arguments, schema_of_result, secret_paths
 from .signature import context_parameter, needs_instance
 

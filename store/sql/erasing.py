@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import bindparam, select, update
 
@@ -10,7 +10,7 @@ from ...core.codec import decode, encode
 from ...core.runs import Record, Run
 from ...core.steps import Step
 from ..base import Commit, Query
-from ..deleting import Gone, recall_in, without
+from ..deleting import Candidate, DeletedRuns, recall_in, without
 from .database import Database, Session
 from .reads import BY_ID, steps_of
 from .search import page, searchable, tag
@@ -33,25 +33,20 @@ _PROBES = 20
 _EXISTING = select(runs.c.id).where(runs.c.id.in_([bindparam(f"id{n}") for n in range(_PROBES)]))
 
 
-class Found(NamedTuple):
-    run: Run
-    finished: bool
-    owes: bool
-    """The outcome of one of its calls is unknown."""
-
-
-def batch(session: Session, query: Query) -> list[Found]:
+def batch(session: Session, query: Query) -> list[Candidate]:
     rows = page(session, query, BATCH, runs.c.body, runs.c.finished, runs.c.tags)
     unknown = tag("call_status", "unknown")
-    return [Found(decode(Run, body), done, unknown in tags.split()) for body, done, tags in rows]
+    return [
+        Candidate(decode(Run, body), done, unknown in tags.split()) for body, done, tags in rows
+    ]
 
 
-def holders(session: Session, ids: Sequence[str], gone: Gone) -> list[str]:
+def holders(session: Session, ids: Sequence[str], gone: DeletedRuns) -> list[str]:
     """Those of these runs that `rewrite` would change. Reading them holds up no writer."""
     return [id for id in ids if _changed(session, BY_ID, id, gone)]
 
 
-def rewrite(session: Session, id: str, gone: Gone) -> None:
+def rewrite(session: Session, id: str, gone: DeletedRuns) -> None:
     if changed := _changed(session, _LOCK, id, gone):
         number, old, new = changed
         session.run(_SET_RUN, run=number, body=encode(new.run), search=searchable(new.run))
@@ -61,7 +56,7 @@ def rewrite(session: Session, id: str, gone: Gone) -> None:
 
 
 def _changed(
-    session: Session, statement: Any, id: str, gone: Gone
+    session: Session, statement: Any, id: str, gone: DeletedRuns
 ) -> tuple[int, Record, Record] | None:
     for number, body in session.run(statement, id=key(id)):
         old = Record(decode(Run, body), steps_of(session, number))
@@ -95,7 +90,7 @@ def without_deleted(session: Session, commit: Commit, number: int | None) -> Com
     if not wanted:
         return commit
     earlier = () if number is None else steps_of(session, number)
-    gone = Gone(set(wanted.values()))
+    gone = DeletedRuns(set(wanted.values()))
     rewrite(session, commit.run.id, gone)
     new = without(Record(commit.run, earlier + commit.steps), gone)
     return replace(commit, run=new.run, steps=new.steps[len(earlier) :])

@@ -1,4 +1,4 @@
-"""The threads on which a SQL store waits, so that no event loop does."""
+"""The pool of threads that run a SQL store's transactions, so that no event loop blocks."""
 
 import atexit
 import os
@@ -19,18 +19,18 @@ _BATCH = 64
 
 class _Job(NamedTuple):
     mode: Mode | None
-    """Of its transaction. `None` is for work on the session itself."""
+    """The kind of transaction, or `None` for a job that needs none, such as closing."""
     work: Callable[[Session], Any]
     future: Future[Any]
 
 
-_lanes: "weakref.WeakSet[Lane]" = weakref.WeakSet()
+_workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
 _sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
 _forking = threading.Lock()
 _held_for_fork: list[Session] = []
 
 
-class Lane:
+class Worker:
     """A thread with one connection, which does its jobs in the order that they came.
 
     Not a `ThreadPoolExecutor`, which refuses work as soon as the main thread ends, while an
@@ -39,10 +39,10 @@ class Lane:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.forget()
-        _lanes.add(self)
+        self.reset()
+        _workers.add(self)
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         self._lock = threading.Lock()
         self._jobs: SimpleQueue[_Job | None] | None = None
         self._pending: set[Future[Any]] = set()
@@ -75,36 +75,36 @@ class Lane:
 
 
 def _work(jobs: SimpleQueue[_Job | None], session: Session) -> None:
-    while _do_waiting(jobs, session):
+    while _run_waiting(jobs, session):
         pass
     with session.in_use:
         session.close()
 
 
-def _do_waiting(jobs: SimpleQueue[_Job | None], session: Session) -> bool:
-    """Do the next job and those behind it. False when the lane has been dropped."""
+def _run_waiting(jobs: SimpleQueue[_Job | None], session: Session) -> bool:
+    """Do the next job and those behind it. False when the worker has been dropped."""
     waiting = [jobs.get()]
     while len(waiting) < _BATCH and not jobs.empty():
         waiting.append(jobs.get())
-    with _forking:  # or a busy lane could keep a fork waiting
+    with _forking:  # wait for a fork, which a busy worker could otherwise delay for ever
         pass
     with session.in_use:
-        _do(filter(None, waiting), session)
+        _run_jobs(filter(None, waiting), session)
     return None not in waiting
 
 
-def _do(jobs: Iterable[_Job], session: Session) -> None:
+def _run_jobs(jobs: Iterable[_Job], session: Session) -> None:
     for mode, alike in groupby(jobs, key=lambda job: job.mode):
         # With one writer, no order of locks can deadlock, and writes can share a transaction.
         if mode in ("write", "durable") and session.database.writers == 1:
-            _together([job for job in alike if job.future.set_running_or_notify_cancel()], session)
+            _run_batch([job for job in alike if job.future.set_running_or_notify_cancel()], session)
         else:
             for job in alike:
                 if job.future.set_running_or_notify_cancel():
-                    _alone(job, session)
+                    _run_one(job, session)
 
 
-def _together(batch: list[_Job], session: Session) -> None:
+def _run_batch(batch: list[_Job], session: Session) -> None:
     """In one transaction, which writes the log once. If that fails, each gets its own."""
     results = None
     if len(batch) > 1 and (mode := batch[0].mode):
@@ -112,12 +112,12 @@ def _together(batch: list[_Job], session: Session) -> None:
             results = session.transact(mode, lambda s: [job.work(s) for job in batch])
     for number, job in enumerate(batch):
         if results is None:
-            _alone(job, session)
+            _run_one(job, session)
         else:
             job.future.set_result(results[number])
 
 
-def _alone(job: _Job, session: Session) -> None:
+def _run_one(job: _Job, session: Session) -> None:
     try:
         job.future.set_result(
             session.transact(job.mode, job.work) if job.mode else job.work(session)
@@ -129,8 +129,8 @@ def _alone(job: _Job, session: Session) -> None:
 @atexit.register
 def _finish() -> None:
     """Let commits land, and SQLite fold its log into the one file."""
-    for lane in list(_lanes):
-        if closed := lane.disconnect():
+    for worker in list(_workers):
+        if closed := worker.disconnect():
             wait([closed], timeout=2)
 
 
@@ -155,8 +155,8 @@ def _after_fork() -> None:
 
 def _in_the_child() -> None:
     _after_fork()
-    for lane in _lanes:  # threads do not survive a fork
-        lane.forget()
+    for worker in _workers:  # threads do not survive a fork
+        worker.reset()
 
 
 if hasattr(os, "register_at_fork"):

@@ -13,7 +13,7 @@ from ...core.runs import Record, Run
 from ...core.steps import Step
 from ...core.values import JsonObject
 from ..base import OpenEffect, Query, ToolStats
-from ..secrecy import Secrecy, has_text
+from ..shared_secrets import SharedSecrets, has_text
 from .database import Database, Session, Statement
 from .leases import alive
 from .search import page, tag
@@ -70,7 +70,7 @@ def record(session: Session, id: str) -> Record | None:
         return None
     [(number, body)] = rows
     found = steps_of(session, number)
-    return Record(_secrecy(session).completed(decode(Run, body), found), found)
+    return Record(_shared_secrets(session).completed(decode(Run, body), found), found)
 
 
 def steps_of(session: Session, number: int) -> tuple[Step, ...]:
@@ -78,12 +78,12 @@ def steps_of(session: Session, number: int) -> tuple[Step, ...]:
 
 
 def find(session: Session, query: Query, limit: int) -> list[Run]:
-    secrecy = _secrecy(session)
+    shared = _shared_secrets(session)
     found: list[Run] = []
     while len(found) < limit:
         listed = [decode(Run, body) for (body,) in page(session, query, limit, runs.c.body)]
         for run in listed:
-            whole = secrecy.completed(run)
+            whole = shared.completed(run)
             if whole is run or has_text(whole, query):  # the index knows only its own secrets
                 found.append(whole)
         if len(listed) < limit:
@@ -92,7 +92,7 @@ def find(session: Session, query: Query, limit: int) -> list[Run]:
     return found[:limit]
 
 
-def _secrecy(session: Session) -> Secrecy:
+def _shared_secrets(session: Session) -> SharedSecrets:
     def run(id: str) -> Run | None:
         return next((decode(Run, body) for _, body in session.run(BY_ID, id=key(id))), None)
 
@@ -100,7 +100,7 @@ def _secrecy(session: Session) -> Secrecy:
         for (body,) in session.run(statement, name=name, mark=b'"secrets":['):
             yield from json.loads(body).get("secrets", ())
 
-    return Secrecy(
+    return SharedSecrets(
         run,
         lambda thread: secrets(_secret_in_thread, key(thread)),
         lambda id: secrets(_secret_in_recallers, tag("recalls", id)),

@@ -63,12 +63,12 @@ def page(session: Session, query: Query, limit: int, *columns: ColumnElement[Any
         return _walk(session, query, limit, columns)
     # A process that was killed inside a call could not record that its outcome is unknown.
     columns = (runs.c.started.label("at"), runs.c.id.label("name"), *columns)
-    owed = select(calls.c.id).where(
+    open_calls = select(calls.c.id).where(
         calls.c.started == runs.c.started,
         calls.c.run == runs.c.number,
         calls.c.open_effect.is_not(None),
     )
-    lost = owed.limit(1).scalar_subquery().is_not(None) & ~alive(session.database)
+    lost = open_calls.limit(1).scalar_subquery().is_not(None) & ~alive(session.database)
     rows = _walk(session, query, limit, columns)
     rows += _walk(session, replace(query, call_status="running"), limit, columns, lost)
     return [row[2:] for row in sorted(set(rows), reverse=True)[:limit]]

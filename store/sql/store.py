@@ -4,7 +4,6 @@ import asyncio
 import math
 import secrets
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -17,10 +16,10 @@ from ...core.messages import Turn
 from ...core.runs import Record, Run
 from ...core.values import JsonObject
 from ..base import Commit, Lease, OpenEffect, Query, ToolStats
-from ..deleting import Gone
+from ..deleting import Candidate, DeletedRuns, Deletion
 from . import erasing, leases, reads, tables, writes
 from .database import Database, Mode, Session
-from .pool import Lane
+from .pool import Worker
 from .search import searchable
 
 T = TypeVar("T")
@@ -33,8 +32,8 @@ class SqlStore:
     def __init__(self, database: Database, timeout: float = 30.0) -> None:
         self._database = database
         self._timeout = timeout
-        self._writers = [Lane(database) for _ in range(database.writers)]
-        self._readers = [Lane(database) for _ in range(_READERS)]
+        self._writers = [Worker(database) for _ in range(database.writers)]
+        self._readers = [Worker(database) for _ in range(_READERS)]
 
     def __repr__(self) -> str:
         return f"<store {self._database.name}>"
@@ -52,7 +51,7 @@ class SqlStore:
 
         try:
             return await self._write(key, take)
-        except asyncio.CancelledError:  # it is still taken, and nobody would let go of it
+        except asyncio.CancelledError:  # the job still takes the lease, and nobody would release it
             self._writer(key).submit("write", lambda s: leases.release(s, lease))
             raise
 
@@ -87,36 +86,29 @@ class SqlStore:
         return await self._read(lambda s: reads.tool_stats(s, since, tenant))
 
     async def delete(self, query: Query, *, unfinished: bool = False) -> int:
-        began, deleted = time.time(), 0
-        gone: dict[tuple[str, str], Gone] = defaultdict(Gone)
-        doomed: dict[str, bool] = {}  # by id: whether it goes even if it is unfinished
-        async for run, finished, _ in self._each(query):
-            if finished or unfinished:
-                doomed[run.id] = unfinished
-                gone[run.caller.tenant, run.caller.id].add(run)
-        if not doomed:
+        began, deleted, deletion = time.time(), 0, Deletion(unfinished)
+        async for found in self._each(query):
+            deletion.add(found)
+        if not deletion.forced:
             return 0
-        theirs = Query(forks=True, tenant=query.tenant, caller=query.caller)
-        forks = [fork async for fork in self._each(theirs)]
-        for run, finished, owes in reversed(forks):  # a fork comes after its parent
-            idle = run.status == "paused" and not owes  # nothing resumes a fork
-            if run.parent in doomed and (finished or unfinished or idle):
-                doomed[run.id] = unfinished or idle
-                gone[run.caller.tenant, run.caller.id].add(run)
+        forks = Query(forks=True, tenant=query.tenant, caller=query.caller)
+        deletion.add_forks([fork async for fork in self._each(forks)][::-1])
         # The copies go first, so that a deletion that was cut short can be repeated.
-        await self._erase_copies(gone, -math.inf)
+        await self._erase_copies(deletion.by_owner, -math.inf)
         for forced in (False, True):
-            ids = [tables.key(id) for id, force in doomed.items() if force == forced]
+            ids = [tables.key(id) for id, force in deletion.forced.items() if force == forced]
             for at in range(0, len(ids), erasing.BATCH):
                 some = ids[at : at + erasing.BATCH]
                 work = partial(writes.delete_runs, ids=some, unfinished=forced)
                 deleted += await self._write("", work, "durable")
-        await self._erase_copies(gone, began - _CLOCKS_DIFFER)  # those made meanwhile
+        await self._erase_copies(deletion.by_owner, began - _CLOCKS_DIFFER)  # those made meanwhile
         if deleted and (erase := self._database.erase_deleted):
             await self._write("", lambda s: s.execute(erase), "bare")
         return deleted
 
-    async def _erase_copies(self, gone: Mapping[tuple[str, str], Gone], updated: float) -> None:
+    async def _erase_copies(
+        self, gone: Mapping[tuple[str, str], DeletedRuns], updated: float
+    ) -> None:
         for (tenant, caller), theirs in gone.items():
             queries = [Query(tenant=tenant, caller=caller)]
             if None not in theirs.conversations:
@@ -134,7 +126,7 @@ class SqlStore:
                     # The durable deletion that follows makes these durable too.
                     await self._write("", partial(erasing.rewrite, id=id, gone=theirs))
 
-    async def _each(self, query: Query) -> AsyncIterator[erasing.Found]:
+    async def _each(self, query: Query) -> AsyncIterator[Candidate]:
         while True:
             batch = await self._read(partial(erasing.batch, query=query))
             for found in batch:
@@ -144,12 +136,12 @@ class SqlStore:
             query = replace(query, before=(batch[-1].run.started, batch[-1].run.id))
 
     async def close(self) -> None:
-        # One by one: of SQLite's connections, only one that closes last tidies the log away.
-        for lane in self._writers + self._readers:
-            if closed := lane.disconnect():
+        # One by one: of SQLite's connections, only the last to close removes the write-ahead log.
+        for worker in self._writers + self._readers:
+            if closed := worker.disconnect():
                 await self._wait(closed)
 
-    def _writer(self, key: str) -> Lane:
+    def _writer(self, key: str) -> Worker:
         """Always the same one for a lease, so that what is done under it keeps its order."""
         return self._writers[hash(key) % len(self._writers)]
 
@@ -157,8 +149,8 @@ class SqlStore:
         return await self._wait(self._writer(key).submit(mode, work))
 
     async def _read(self, work: Callable[[Session], T]) -> T:
-        lane = min(self._readers, key=lambda lane: lane.backlog)
-        future = lane.submit("read", work)
+        worker = min(self._readers, key=lambda worker: worker.backlog)
+        future = worker.submit("read", work)
         try:
             return await self._wait(future)
         finally:

@@ -91,7 +91,7 @@ calls = Table(
     Column("tool", _Key, nullable=False),
     Column("status", Text, nullable=False),
     Column("ms", Double, nullable=False),
-    Column("open_effect", _Key),  # only while its outcome is owed
+    Column("open_effect", _Key),  # set only while the call is open
     Index("toolrail_calls_id", "id"),
     # It holds open calls alone. Saying so here would import PostgreSQL's dialect for SQLite too.
     Index("toolrail_calls_open", "open_effect"),

@@ -6,7 +6,7 @@ from sqlalchemy import Table, bindparam, delete, insert, select, update
 
 from ...core.codec import encode
 from ..base import Commit
-from ..commits import Stored, is_listed, is_open, news
+from ..commits import Stored, is_listed, is_open, unstored
 from ..deleting import conversation_of, recall_in
 from . import leases
 from .database import Database, Session
@@ -72,16 +72,16 @@ def write(session: Session, commit: Commit, search: bytes) -> None:
     if rows := session.run(_STORED, id=key(commit.run.id)):
         number, started, joined, seed, *rest = rows[0]
         old_tags, stored = set(joined.split()), Stored(unescape(seed), *rest)
-    if (new := news(commit, stored, held)) is None:
+    if (new := unstored(commit, stored, held)) is None:
         return
     new = without_deleted(session, new, number)
 
     old_calls = session.run(_CALLS, started=started, run=number) if stored else []
-    new_calls = call_rows(new, {unescape(id) for id, _, owed in old_calls if owed is not None})
-    standing = {id: (status, owed) for id, status, owed in old_calls}
-    standing |= {row["id"]: (row["status"], row["open_effect"]) for row in new_calls}
-    row = run_row(new, stored.last_step if stored else -1, list(standing.values()), search)
-    # Where no thread ties a conversation together, these do.
+    new_calls = call_rows(new, {unescape(id) for id, _, effect in old_calls if effect is not None})
+    latest = {id: (status, effect) for id, status, effect in old_calls}
+    latest |= {row["id"]: (row["status"], row["open_effect"]) for row in new_calls}
+    row = run_row(new, stored.last_step if stored else -1, list(latest.values()), search)
+    # These tags link the runs of a conversation that has no thread.
     links = {name for name in old_tags if name.startswith(tag("recalls"))}
     if conversation_of(new.run) is None and new.run.parent is None:
         links.update(tag("recalls", id) for id in recall_in(new.steps).runs if id)
@@ -114,14 +114,14 @@ def run_row(
 ) -> dict[str, Any]:
     """`calls` holds the status and open effect of each of the run's calls."""
     run, lease = commit.run, commit.lease
-    statuses = {status for status, owed in calls if is_listed(status, owed is not None)}
+    statuses = {status for status, effect in calls if is_listed(status, effect is not None)}
     return {
         "id": key(run.id),
         "started": run.started,
         "updated": run.updated,
         "seed": escape(run.seed),
         "status": run.status,
-        "finished": run.status in ("done", "failed") and all(owed is None for _, owed in calls),
+        "finished": run.status in ("done", "failed") and all(effect is None for _, effect in calls),
         "fork": run.parent is not None,
         "background": run.background,
         "last_step": commit.steps[-1].index if commit.steps else last_step,

@@ -26,6 +26,6 @@ def test_errors_and_results_lose_every_spelling(echo):
     def leak(ctx: Context) -> dict:
         return {"said": f"got {echo}!"}
 
-    result = Rail([leak]).call("leak", {}, context=SimpleNamespace(api_key=KEY))
+    result = Rail([leak], context=lambda caller: SimpleNamespace(api_key=KEY)).call("leak", {})
     assert result.calls[0].result == {"said": "got [secret]!"}
     assert scrub(f"got {echo}! \ud83d", [KEY]) == "got [secret]! \ud83d"

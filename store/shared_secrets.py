@@ -13,8 +13,12 @@ from .base import Query
 from .deleting import conversation_of
 
 
-class Secrecy:
-    """For one read. `of_thread` takes a thread's key, and `of_recallers` the id of a run."""
+class SharedSecrets:
+    """Finds a conversation's secrets, and remembers them for the length of one read.
+
+    `run` looks a run up by id. `of_thread` gives the secrets of a thread, by its key, and
+    `of_recallers` those of the runs that recalled a run, by its id.
+    """
 
     def __init__(
         self,
@@ -26,7 +30,7 @@ class Secrecy:
         self._masks: dict[str, Substitutes] = {}
 
     def completed(self, run: Run, steps: Sequence[Step] = ()) -> Run:
-        """With those of its conversation's secrets that it or these steps hold."""
+        """The run, with those of its conversation's secrets that it or these steps hold."""
         origin, seen = run, {run.id}
         while origin.parent and origin.parent not in seen and (above := self._run(origin.parent)):
             origin = above

@@ -1,4 +1,4 @@
-"""What a store in memory lets go of when it is full, and what it still knows afterwards."""
+"""Choosing what a full memory store evicts, and remembering the ids of what it evicted."""
 
 import hashlib
 import struct
@@ -11,24 +11,24 @@ from typing import Generic, TypeVar
 K = TypeVar("K", bound=Hashable)
 
 _SHARES = 100
-"""Whoever holds less than one share of the room loses nothing while another holds more."""
+"""An owner with under 1% of the quota loses nothing while another owner has more."""
 
 
 @dataclass(slots=True)
-class _Holding(Generic[K]):
+class _Usage(Generic[K]):
     items: OrderedDict[K, int] = field(default_factory=OrderedDict)
-    """When each came, oldest first."""
+    """The order in which they were added, oldest first."""
     bytes: int = 0
 
 
-class Room(Generic[K]):
+class Quota(Generic[K]):
     """Bounds a number of items and their bytes. The owner who holds the most loses its oldest."""
 
     def __init__(self, max_items: int, max_bytes: int) -> None:
         self._max_items, self._max_bytes = max_items, max_bytes
         self._items: OrderedDict[K, tuple[Hashable, int]] = OrderedDict()
-        self._owners: dict[Hashable, _Holding[K]] = {}
-        self._heavy: dict[Hashable, _Holding[K]] = {}
+        self._owners: dict[Hashable, _Usage[K]] = {}
+        self._heavy: dict[Hashable, _Usage[K]] = {}
         self._bytes = 0
         self._clock = count()
         self._extra: K | None = None
@@ -39,8 +39,8 @@ class Room(Generic[K]):
         self.remove(item)
         owner = (owner, size * _SHARES > self._max_bytes)  # large items crowd out each other first
         self._items[item] = (owner, size)
-        holding = self._owners.get(owner) or self._owners.setdefault(owner, _Holding())
-        holding.items[item] = next(self._clock)
+        usage = self._owners.get(owner) or self._owners.setdefault(owner, _Usage())
+        usage.items[item] = next(self._clock)
         self._count(owner, size)
         evicted = []
         while len(self._items) > self._max_items or self._bytes > self._max_bytes:
@@ -62,18 +62,18 @@ class Room(Generic[K]):
             self._count(owner, -size)
 
     def _count(self, owner: Hashable, size: int) -> None:
-        holding = self._owners[owner]
-        holding.bytes += size
+        usage = self._owners[owner]
+        usage.bytes += size
         self._bytes += size
-        if max(self._part(holding, True), self._part(holding, False)) * _SHARES > 1:
-            self._heavy[owner] = holding
+        if max(self._part(usage, True), self._part(usage, False)) * _SHARES > 1:
+            self._heavy[owner] = usage
         else:
             self._heavy.pop(owner, None)
-        if not holding.items:
+        if not usage.items:
             del self._owners[owner]
 
-    def _part(self, holding: _Holding[K], of_bytes: bool) -> float:
-        return holding.bytes / self._max_bytes if of_bytes else len(holding.items) / self._max_items
+    def _part(self, usage: _Usage[K], of_bytes: bool) -> float:
+        return usage.bytes / self._max_bytes if of_bytes else len(usage.items) / self._max_items
 
     def _victim(self) -> K:
         of_bytes = self._bytes > self._max_bytes
@@ -85,7 +85,7 @@ class Room(Generic[K]):
         return next(iter(most.items if most else self._items))
 
 
-class Spent:
+class RecentIds:
     """At least the last million ids that were added, in two Bloom filters of 4 MiB each.
 
     When both are full, it takes fewer than one in a million other ids for one of them.

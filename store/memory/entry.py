@@ -1,0 +1,127 @@
+"""One run as the memory store keeps it."""
+
+import sys
+from dataclasses import dataclass, field, replace
+
+from ...core.calls import Call
+from ...core.copies import Sealed, copied, sealed
+from ...core.runs import Record, Run
+from ...core.steps import Step
+from ..base import Commit, Lease, Query
+from ..commits import Stored, is_listed, is_open
+from ..deleting import conversation_of, recall_in
+from ..shared_secrets import has_text
+from .leases import Leases
+
+_OVERHEAD = 1_500
+"""Roughly the bytes of the objects around a run or a turn."""
+
+
+@dataclass(slots=True)
+class Entry:
+    run: Run
+    steps: list[Sealed[tuple[Step, ...]]] = field(default_factory=list)
+    last_step: int = -1
+    lease: Lease | None = None
+    calls: dict[str, Call] = field(default_factory=dict)
+    """Without their arguments and results."""
+    open: tuple[str, ...] = ()
+    recalls: tuple[str, ...] = ()
+
+    @property
+    def record(self) -> Record:
+        return Record(copy_of(self.run), tuple(step for some in self.steps for step in some.open()))
+
+    @property
+    def size(self) -> int:
+        return (
+            size_of(self.run) + sum(len(some.data) for some in self.steps) + 400 * len(self.calls)
+        )
+
+    @property
+    def stored(self) -> Stored:
+        run, number = self.run, self.lease.number if self.lease else None
+        return Stored(run.seed, number, self.last_step, run.updated, run.status)
+
+    @property
+    def finished(self) -> bool:
+        return self.run.status in ("done", "failed") and not self.open
+
+    @property
+    def expires(self) -> float | None:
+        """When the last question of a pause expires."""
+        if self.run.status != "paused" or self.open:
+            return None
+        return max((c.awaited.expires for c in self.calls.values() if c.awaited), default=None)
+
+    @property
+    def conversation_keys(self) -> tuple[str, ...]:
+        """Where its secrets apply: its thread's key or, with no thread, the runs it recalled."""
+        if self.run.parent is not None:
+            return ()
+        return self.recalls if conversation_of(self.run) is None else (self.run.lease_key,)
+
+    def apply(self, commit: Commit) -> None:
+        self.run, self.lease = copy_of(commit.run), commit.lease
+        if commit.steps:
+            self.steps.append(sealed(commit.steps))
+            self.last_step = commit.steps[-1].index
+            self.recalls = self.recalls or recall_in(commit.steps).runs
+        for id in (id for step in commit.steps for id in step.update.get("dropped", ())):
+            self.calls.pop(id, None)
+        for call in commit.calls:
+            self.calls[call.id] = Call(
+                call.id,
+                call.tool,
+                {},
+                call.status,
+                error_type=call.error_type,
+                version=call.version,
+                effect=call.effect,
+                consents=call.consents,
+                ms=call.ms,
+            )
+            others = tuple(id for id in self.open if id != call.id)
+            self.open = (*others, call.id) if is_open(call, commit, self.open) else others
+
+    def matches(self, q: Query, leases: Leases) -> bool:
+        run = self.run
+        return (
+            q.status in (None, run.status)
+            and q.tenant in (None, run.caller.tenant)
+            and q.caller in (None, run.caller.id)
+            and q.thread in (None, run.thread)
+            and q.path in (None, run.path)
+            and q.trace_id in (None, run.trace_id)
+            and q.parent in (None, run.parent)
+            and q.forks in (None, run.parent is not None)
+            and q.background in (None, run.background)
+            and (q.mark is None or q.mark in run.marks)
+            and (q.tool is None or q.tool in run.tools)
+            and (q.since is None or run.started >= q.since)
+            and (q.until is None or run.started < q.until)
+            and (q.before is None or (run.started, run.id) < q.before)
+            and has_text(run, q)
+            and (not q.abandoned or (run.status == "running" and not leases.alive(self.lease)))
+            and (not q.call_status or self._has_call(q.call_status, leases))
+        )
+
+    def _has_call(self, status: str, leases: Leases) -> bool:
+        if status == "unknown" and self.open and not leases.alive(self.lease):
+            return True
+        calls = self.calls.values()
+        return any(c.status == status and is_listed(status, c.id in self.open) for c in calls)
+
+
+def copy_of(run: Run) -> Run:
+    """In most runs only the caller's empty attributes are mutable, so a shallow copy will do."""
+    if run.caller.attributes or run.call or run.earlier_callers:
+        return copied(run)
+    return replace(run, caller=replace(run.caller))
+
+
+def size_of(run: Run) -> int:
+    size = _OVERHEAD + sum(
+        map(sys.getsizeof, (run.text, run.answer, run.instructions, *run.secrets))
+    )
+    return size + (4 * len(sealed(run).data) if run.caller.attributes or run.call else 0)

@@ -1,0 +1,243 @@
+"""A bounded store in this process's memory. It keeps copies, and gives out copies."""
+
+import heapq
+import secrets
+import threading
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from ...core.calls import Call
+from ...core.copies import Sealed, sealed
+from ...core.errors import ConfigError, LeaseLost
+from ...core.messages import Turn
+from ...core.runs import Record, Run
+from ...core.values import JsonObject
+from ..base import Commit, Lease, OpenEffect, Query, ToolStats
+from ..commits import unstored
+from ..deleting import Candidate, DeletedRuns, Deletion, owner_of, without
+from ..shared_secrets import SharedSecrets, has_text
+from .entry import Entry, copy_of
+from .eviction import Quota
+from .leases import Leases
+from .receipts import Receipts
+from .threads import Threads
+
+_DELETED_IDS = 10_000
+
+
+class MemoryStore:
+    """Keeps runs in this process. When it is full, the caller who holds the most loses the oldest.
+
+    Args:
+        max_runs: How many finished runs are kept. Unfinished runs are always kept.
+        max_bytes: About how many bytes the finished runs may take. Threads, and the receipts of
+            idempotency keys, outlive their runs, and may each take half as much again.
+    """
+
+    def __init__(self, max_runs: int = 10_000, max_bytes: int = 64 * 2**20) -> None:
+        if max_runs < 1 or max_bytes < 1:
+            raise ConfigError("max_runs and max_bytes must be positive.")
+        self._lock = threading.Lock()
+        self._runs: dict[str, Entry] = {}
+        self._quota: Quota[str] = Quota(max_runs, max_bytes)
+        self._open: dict[str, Entry] = {}  # the runs that have open calls
+        self._pauses: list[tuple[float, str]] = []  # a heap, by when they expire
+        self._receipts = Receipts(max_bytes // 2 + 1)
+        self._threads = Threads(max_bytes // 2 + 1)
+        self._secret: dict[str, dict[str, Entry]] = {}
+        """The runs that hold secrets, by their thread's key and by each run that they recalled."""
+        self._deleted: OrderedDict[str, None] = OrderedDict()  # running runs may recall these
+        self._leases = Leases()
+        self._definitions: dict[str, Sealed[JsonObject]] = {}
+
+    async def acquire(
+        self, key: str, ttl: float, *, evict: str | None = None, turns: int = 0
+    ) -> Lease | None:
+        with self._lock:
+            if holder := self._leases.current(key):
+                evicted = self._runs.get(evict) if evict else None
+                if evicted is None or evicted.lease != holder:
+                    return None
+            self._leases.grant(lease := Lease(key, secrets.randbits(63)), ttl)
+        return replace(lease, turns=tuple(await self.turns(key, turns))) if turns else lease
+
+    async def renew(self, lease: Lease, ttl: float) -> bool:
+        with self._lock:
+            if held := self._leases.holds(lease):
+                self._leases.grant(lease, ttl)
+            return held
+
+    async def release(self, lease: Lease) -> None:
+        with self._lock:
+            self._leases.release(lease)
+
+    async def commit(self, commit: Commit) -> None:
+        lease = commit.lease
+        with self._lock:
+            entry, held = self._runs.get(commit.run.id), self._leases.holds(lease)
+            if new := unstored(commit, entry.stored if entry else None, held):
+                has_receipt = new.run.id in self._receipts.entries
+                continues = new.steps[0].index > 0 if new.steps else has_receipt
+                if entry is None and continues:
+                    raise LeaseLost(f"Run {new.run.id} is no longer in the store.")
+                self._write(entry or Entry(new.run), new)
+            if commit.release:
+                self._leases.release(lease)
+
+    async def get(self, id: str) -> Record | None:
+        with self._lock:
+            entry = self._runs.get(id) or self._receipts.get(id)
+            if entry is None and id:
+                entry = min(
+                    (e for e in self._runs.values() if id in e.calls or id == e.run.trace_id),
+                    key=lambda e: (e.run.parent is not None, e.run.started, e.run.id),
+                    default=None,
+                )
+            if entry is None:
+                return None
+            record = entry.record
+            return Record(self._shared_secrets().completed(record.run, record.steps), record.steps)
+
+    async def find(self, query: Query, limit: int = 50) -> list[Run]:
+        with self._lock:
+            shared = self._shared_secrets()
+            entries = self._open if query.call_status == "unknown" else self._runs
+            runs = (e.run for e in reversed(entries.values()) if e.matches(query, self._leases))
+            if query.text:
+                runs = (run for run in runs if has_text(shared.completed(run), query))
+            newest = heapq.nlargest(limit, runs, key=lambda run: (run.started, run.id))
+            return [copy_of(shared.completed(run)) for run in newest]
+
+    async def turns(self, thread_key: str, limit: int, before: float | None = None) -> list[Turn]:
+        with self._lock:
+            return self._threads.latest(thread_key, limit, before)
+
+    async def open_effects(self, effect: str) -> list[OpenEffect]:
+        with self._lock:
+            return [
+                OpenEffect(
+                    id, e.run.id, call.status == "unknown" or not self._leases.alive(e.lease)
+                )
+                for e in self._open.values()
+                for id in e.open
+                if (call := e.calls[id]).effect == effect
+            ]
+
+    async def definitions(self, versions: Collection[str]) -> dict[str, JsonObject]:
+        with self._lock:
+            return {v: self._definitions[v].open() for v in versions if v in self._definitions}
+
+    async def tool_stats(self, since: float, tenant: str | None = None) -> dict[str, ToolStats]:
+        ran: dict[str, list[Call]] = defaultdict(list)
+        with self._lock:
+            for entry in self._runs.values():
+                run = entry.run
+                if not run.parent and run.started >= since and tenant in (None, run.caller.tenant):
+                    for call in entry.calls.values():
+                        if call.status in ("ok", "error", "unknown"):
+                            ran[call.tool].append(call)
+        return {
+            tool: ToolStats(
+                calls=len(calls),
+                failures=sum(call.status != "ok" for call in calls),
+                mean_ms=sum(call.ms for call in calls) / len(calls),
+                max_ms=max(call.ms for call in calls),
+            )
+            for tool, calls in ran.items()
+        }
+
+    async def delete(self, query: Query, *, unfinished: bool = False) -> int:
+        with self._lock:
+            entries = self._receipts.entries | self._runs
+            evicted = {run.id: Entry(run) for run in self._threads.runs() if run.id not in entries}
+            deletion, candidates = Deletion(unfinished), []
+            for id, entry in (entries | evicted).items():
+                found = Candidate(entry.run, entry.finished or id in evicted, bool(entry.open))
+                candidates.append(found)
+                if entry.matches(query, self._leases):
+                    deletion.add(found)
+            deletion.add_forks(candidates)
+            count = len(deletion.forced.keys() & self._runs.keys())
+            self._threads.delete(deletion)
+            for id in deletion.forced:
+                if id in self._runs:  # without its lease, a holder cannot write the run back
+                    self._leases.release(self._runs[id].lease)
+                self._forget(id)
+                self._receipts.remove(id)
+                self._deleted[id] = None
+            while len(self._deleted) > _DELETED_IDS:
+                self._deleted.popitem(last=False)
+            for entry in entries.values():
+                if gone := deletion.recalled_by(entry.run):
+                    self._erase(entry, gone)
+            return count
+
+    async def close(self) -> None:
+        """There is nothing to close, and the runs stay."""
+
+    def _write(self, entry: Entry, commit: Commit) -> None:
+        self._forget(commit.run.id)
+        entry.apply(commit)
+        for version in commit.definitions.keys() - self._definitions.keys():
+            self._definitions[version] = sealed(commit.definitions[version])
+
+        self._runs[entry.run.id] = entry
+        self._deleted.pop(entry.run.id, None)  # its idempotency key was used anew
+        self._note_secrets(entry)
+        if deleted := {id for id in entry.recalls if id in self._deleted}:
+            self._erase(entry, DeletedRuns(deleted))
+        if commit.turn and (key := entry.run.thread_key):
+            self._threads.append(key, commit.turn, entry.run)
+        if entry.open:
+            self._open[entry.run.id] = entry
+        if (expires := entry.expires) is not None:
+            heapq.heappush(self._pauses, (expires, entry.run.id))
+        self._count_expired_pauses()
+        if entry.finished:
+            self._count_toward_quota(entry)
+
+    def _count_expired_pauses(self) -> None:
+        while self._pauses and self._pauses[0][0] <= time.time():
+            expires, id = heapq.heappop(self._pauses)
+            if (entry := self._runs.get(id)) and entry.expires == expires:
+                self._count_toward_quota(entry)
+        if len(self._pauses) > 2 * len(self._runs) + 100:  # most have been answered
+            waiting = ((entry.expires, id) for id, entry in self._runs.items())
+            self._pauses = sorted((at, id) for at, id in waiting if at and at > time.time())
+
+    def _count_toward_quota(self, entry: Entry) -> None:
+        for id in self._quota.add(entry.run.id, owner_of(entry.run), entry.size):
+            self._receipts.keep(self._runs[id])
+            self._forget(id)
+
+    def _forget(self, id: str) -> None:
+        if entry := self._runs.pop(id, None):
+            self._open.pop(id, None)
+            self._quota.remove(id)
+            for name in entry.conversation_keys if self._secret else ():
+                self._secret.get(name, {}).pop(id, None)
+                if not self._secret.get(name, True):
+                    del self._secret[name]
+
+    def _erase(self, entry: Entry, gone: DeletedRuns) -> None:
+        record = without(entry.record, gone)
+        entry.run, entry.steps = record.run, [sealed(record.steps)]
+        if entry.run.id in self._runs:
+            self._note_secrets(entry)
+
+    def _note_secrets(self, entry: Entry) -> None:
+        for name in entry.conversation_keys if entry.run.secrets else ():
+            self._secret.setdefault(name, {})[entry.run.id] = entry
+
+    def _shared_secrets(self) -> SharedSecrets:
+        def secrets(name: str) -> Iterator[str]:
+            for entry in self._secret.get(name, {}).values():
+                yield from entry.run.secrets
+            for run in self._threads.runs(name):  # turns outlive their runs
+                yield from run.secrets
+
+        return SharedSecrets(
+            lambda id: e.run if (e := self._runs.get(id)) else None, secrets, secrets
+        )
