@@ -50,7 +50,7 @@ def unstored(commit: Commit, stored: Stored | None, held: bool) -> Commit | None
 
 
 def is_open(call: Call, commit: Commit, already: Collection[str]) -> bool:
-    """Whether the call's outcome is not known yet. `already` has the ids of its run's open calls."""
+    """Whether the call's outcome is still open. `already` has the ids of its run's open calls."""
     if call.status not in ("running", "unknown"):
         return False
     if commit.run.parent is None or call.id in already:

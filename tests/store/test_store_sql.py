@@ -50,7 +50,7 @@ def python(code, *arguments):
 
 
 COUNT_ON_A_THREAD = """
-import asyncio, sys, toolrail.store.migrations
+import asyncio, sys, toolrail.store.sql.migrations
 from stored_runs import *
 from toolrail.store import open_store
 
