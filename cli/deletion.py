@@ -1,8 +1,7 @@
 """What `prune` and `delete` share."""
 
 import sys
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -14,8 +13,7 @@ if TYPE_CHECKING:
     from ..store.base import Query
 
 
-@dataclass(frozen=True)
-class DeletionOptions:
+class DeletionOptions(NamedTuple):
     unfinished: Annotated[
         bool,
         typer.Option(

@@ -1,6 +1,6 @@
 """The options that several commands share.
 
-A dataclass here is a group of options. A command takes the group as one parameter, and
+A named tuple here is a group of options. A command takes the group as one parameter, and
 `with_groups` shows Typer its fields instead.
 """
 
@@ -9,10 +9,9 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 import typer
 
@@ -58,8 +57,7 @@ _STORE = typer.Option(
 )
 
 
-@dataclass(frozen=True)
-class AppOptions:
+class AppOptions(NamedTuple):
     """Which app and store to use, and whether to print JSON."""
 
     app: Annotated[str | None, _APP] = None
@@ -85,8 +83,7 @@ class AppOptions:
         return [*(["--app", self.app] if self.app else []), *(["--store", store] if store else [])]
 
 
-@dataclass(frozen=True)
-class CallerOptions:
+class CallerOptions(NamedTuple):
     caller: Annotated[str | None, option("ID", "Who is asking.")] = None
     tenant: Annotated[str | None, option("NAME", "The caller's tenant.")] = None
     scope: Annotated[
@@ -104,19 +101,18 @@ class CallerOptions:
         return Caller(id, self.tenant or "", self.scope or ())
 
 
-@dataclass(frozen=True)
-class RecentRuns:
+class RecentRuns(NamedTuple):
     since: Annotated[str | None, option("TIME", "Only runs since an age (7d) or an ISO time.")] = (
         None
     )
     tenant: Annotated[str | None, option("NAME", "Only this tenant's runs.")] = None
 
 
-def query_of(filters: object, **instead: Any) -> "Query":
+def query_of(filters: NamedTuple, **instead: Any) -> "Query":
     """The store's query for a group whose options are named after the query's fields."""
     from ..store.base import Query
 
-    given = vars(filters) | instead
+    given = filters._asdict() | instead
     for name in ("since", "until"):
         given[name] = parse_time(given.get(name), f"--{name}")
     return Query(**given)
@@ -125,7 +121,7 @@ def query_of(filters: object, **instead: Any) -> "Query":
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command with each group's fields as parameters, since Typer has no option groups."""
     own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    groups = {name: p.annotation for name, p in own.items() if hasattr(p.annotation, "_fields")}
     parameters = [
         each.replace(kind=each.KEYWORD_ONLY)
         for name, given in own.items()
@@ -137,7 +133,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def call(**given: Any) -> None:
         for name, group in groups.items():
-            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+            given[name] = group(**{field: given.pop(field) for field in group._fields})
         command(**given)
 
     vars(call)["__signature__"] = inspect.Signature(parameters)

@@ -1,9 +1,8 @@
 """`toolrail replay`"""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
@@ -13,8 +12,7 @@ from ..options import AppOptions, CallerOptions, RunPath, option, parse_json, qu
 from ..render.output import print_json
 
 
-@dataclass(frozen=True)
-class ForkOptions:
+class ForkOptions(NamedTuple):
     start: Annotated[
         int | None, typer.Option("--from", metavar="STEP", help="Keep the steps before this one.")
     ] = None
@@ -51,8 +49,7 @@ class ForkOptions:
         return changes
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(NamedTuple):
     since: Annotated[str | None, option("TIME", "An age (7d) or an ISO time.")] = None
     until: Annotated[str | None, option("TIME", "An age or an ISO time.")] = None
     tool: Annotated[str | None, option("NAME", "That called this tool.")] = None

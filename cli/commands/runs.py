@@ -1,7 +1,6 @@
 """`toolrail runs`"""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import typer
 
@@ -10,8 +9,7 @@ from ..options import AppOptions, RunPath, option, query_of
 from ..render.output import print_json, say
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(NamedTuple):
     status: Annotated[Literal["running", "done", "paused", "failed"] | None, typer.Option()] = None
     path: Annotated[RunPath | None, typer.Option()] = None
     tool: Annotated[str | None, option("NAME", "That called this tool.")] = None
