@@ -6,6 +6,7 @@ from dataclasses import fields
 from datetime import date
 from functools import cached_property
 
+from ..core.language import DEFAULT
 from ..core.routing import Hit, MenuEntry, Miss, Routing
 from ..core.secrets import values_at
 from ..core.spec import Text
@@ -22,12 +23,15 @@ from .explain import Explainer
 from .rule import Rule
 from .secret_slots import SecretSlots, spoken_numbers
 
-_MENU_COMMANDS = {"/menu", "/菜单"}
-_MENU_WORDS = {"menu", "showmenu", "showthemenu", "mainmenu", "菜单", "主菜单", "显示菜单"}
 _NOTHING = Routing()
 
 
 class RuleBook:
+    """Compiled `rules`. `find_tool` gives a tool by its name, and `tool_names` lists all tools.
+
+    Raises `ConfigError` for the first rule that is wrong.
+    """
+
     def __init__(
         self, rules: Sequence[Rule], find_tool: FindTool, tool_names: Collection[str]
     ) -> None:
@@ -77,7 +81,11 @@ class RuleBook:
         menu: Sequence[str] = (),
         today: date | None = None,
     ) -> Routing:
-        """`menu` names the entries that were shown just before, whose numbers now match."""
+        """The call that the rules make for `text`, if they agree on one.
+
+        With `commands_only`, only prefix commands match. `menu` names the entries that were just
+        shown, so that their numbers match. "Tomorrow" is counted from `today`.
+        """
         utterance = Utterance(text)
         if menu and not commands_only and (chosen := self._chosen(utterance, menu)):
             return Routing(_hit(chosen, deepcopy(chosen.arguments)))
@@ -92,7 +100,7 @@ class RuleBook:
         )
         if not leading and self._menu and len(utterance.words) <= 4:
             said = "".join(utterance.words)
-            if said in _MENU_COMMANDS or (said in _MENU_WORDS and not commands_only):
+            if said in DEFAULT.menu_requests and (said[0] == "/" or not commands_only):
                 return Routing(None, shadows, self._menu)
         return Routing(hit, shadows) if calls else _NOTHING
 
@@ -132,7 +140,7 @@ class RuleBook:
             return {}
 
     def secrets_in(self, text: str) -> set[str]:
-        """What the text gives a secret slot or, where no rule reads it, may be meant for one."""
+        """The values of secret slots in the text or, if no rule matches, what may be one."""
         if not self._secret_slots:
             return set()
         utterance, calls = Utterance(text), self.calls_for(text)
@@ -218,7 +226,8 @@ class RuleBook:
 
     def _chosen(self, utterance: Utterance, shown: Sequence[str]) -> Compiled | None:
         """The entry whose number this is."""
-        number = read_number(utterance.body.strip()) if 0 < len(utterance.words) < 4 else None
+        is_short = 0 < len(utterance.words) < 4
+        number = read_number(utterance.body.strip(), DEFAULT) if is_short else None
         if isinstance(number, int) and 1 <= number <= len(shown):
             return self._entries.get(shown[number - 1])
         return None
@@ -230,9 +239,7 @@ def _rules_by_phrase(phrases: Iterable[Sequence[str]]) -> Lexicon[int]:
     for index, own in enumerate(phrases):
         for phrase in own:
             rules[phrase] = rules.get(phrase, 0) | 1 << index
-    lexicon: Lexicon[int] = Lexicon()
-    lexicon.add(rules.items())
-    return lexicon
+    return Lexicon(rules.items())
 
 
 def _hits(rule: Compiled, readings: list[Reading]) -> list[Hit]:

@@ -23,8 +23,11 @@ _SCHEMAS = {
 
 
 def load_rules(path: str | PathLike[str]) -> list[Rule]:
-    """A list of rules; or a mapping with `rules`, and the `lists`, `expansions` and `ignore`
-    that they share."""
+    """The rules in the YAML file at `path`. Raises `ConfigError`, with the line, for a wrong one.
+
+    The file is a list of rules, or a mapping with `rules` and the `lists`, `expansions` and
+    `ignore` that they share.
+    """
     return rules_from(read_yaml(path), f"{path}:1")
 
 

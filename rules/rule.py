@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from types import UnionType
 
 from ..core.errors import ConfigError
 from ..core.spec import Text, ToolSpec
@@ -14,7 +14,11 @@ PHRASES = ("say", "regex", "prefix", "keywords", "ignore", "unless", "open", "ex
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """Utterances that call one tool with no model."""
+    """Utterances that call one tool with no model.
+
+    It needs `tool`, and at least one of `say`, `regex`, `prefix`, `menu` and `keywords`. Each
+    argument is described at its field. One that takes several texts also takes a single text.
+    """
 
     tool: str | ToolSpec
     """A tool, its name, or `name@version`."""
@@ -34,22 +38,25 @@ class Rule:
     unless: Sequence[str] = ()
     """Words and phrases with which it never matches, wherever they stand."""
     typos: bool = False
-    """With `keywords`: one word that no rule knows may be a slip for one that this rule does."""
+    """With `keywords`: one word that no rule knows may be a typo for one of this rule's."""
     capitals: bool = False
     """A word with a capital inside a sentence is part of a name, so only a slot may take it."""
     arguments: Mapping[str, Json] = field(default_factory=dict)
     """Fixed values. A slot that is filled takes their place."""
-    lists: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """What a slot takes: values, a mapping of spoken form to value, or a range."""
+    lists: Mapping[str, Iterable[object]] = field(default_factory=dict, repr=False)
+    """By list name, what a slot takes: values, a mapping of spoken form to value, or a range."""
     expansions: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What each `<name>` in a template stands for."""
     open: Sequence[str] = ()
-    """The slots that take free text."""
+    """The names of the slots that take free text."""
     priority: int = 0
+    """Where several rules match, the highest wins. If equals disagree, none of them acts."""
     reply: Text | None = None
+    """A template for the answer, or one per language. It takes the place of the tool's own."""
     name: str | None = None
+    """Its name in records, metrics and errors. By default, one is made from the tool's name."""
     shadow: bool = False
-    """It is matched and compared with the model's decision, and never acts."""
+    """If true, the rule never acts. Its matches are compared with the model's decisions."""
     support: int | None = None
     """Of a learned rule: how many requests it matched."""
     agreement: float | None = None
@@ -80,25 +87,25 @@ class Rule:
                 object.__setattr__(self, option, {})
             self._expect(option, Mapping, "a mapping")
         self._expect("priority", int, "a whole number")
-        self._expect("shadow", bool, "true or false")
-        self._expect("typos", bool, "true or false")
-        self._expect("capitals", bool, "true or false")
+        for option in ("shadow", "typos", "capitals"):
+            self._expect(option, bool, "true or false")
         self._expect("name", str | None, "a text")
         for option in ("menu", "reply"):
             self._expect(option, str | Mapping | None, "a text, or a text per language")
         if not (self.say or self.regex or self.prefix or self.menu or self.keywords):
             raise self.error("it needs one of `say`, `regex`, `prefix`, `menu` or `keywords`.")
 
-    def _expect(self, option: str, kind: Any, wanted: str) -> None:
+    def _expect(self, option: str, kind: type | UnionType, wanted: str) -> None:
         if not isinstance(value := getattr(self, option), kind):
             raise self.error(f"`{option}` takes {wanted}, not {value!r}.", option)
 
     @property
     def tool_name(self) -> str:
+        """The name of `tool`, however it was given."""
         return self.tool if isinstance(self.tool, str) else self.tool.name
 
     def error(self, problem: str, about: str = "") -> ConfigError:
-        """`about` is the option or the template at fault."""
+        """An error that names this rule and the `problem`, at the line of the option `about`."""
         where = self.lines.get(about, self.source)
         label = repr(self.name) if self.name else f"for {self.tool_name}"
         return ConfigError(f"{f'{where}: rule' if where else 'Rule'} {label}: {problem}")

@@ -8,22 +8,23 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
+from ..core.language import DEFAULT, any_of
 from .engine import template
 from .engine.compiler import Compiled
 from .engine.gist import FILLERS, coverage, is_telling, wordings
-from .engine.numbers import NUMBER_WORDS
-from .engine.readers import MAX_VALUE_CHARS, FreeText, Values
+from .engine.readers import MAX_VALUE_CHARS, FreeText
 from .engine.slots import Taker
 from .engine.text import CLOSING, UNSPACED, Utterance, has_unspaced, is_letters, to_plain, words_of
 
 MAX_SECRETS = 32
-"""From one text, the closest to the rule's words. Each one makes masking slower."""
+"""The most to take from one text, nearest to the rule's words first. Each slows masking."""
 _SHORTEST = 3
 _LIKENESS = 0.66
 _EDGES = CLOSING + "，；：！？\"'“”‘’()[]<>（）"
 _TOKEN = re.compile(rf"[{UNSPACED}]+|[^\s{UNSPACED}]+")
-_NUMERAL = "|".join(sorted(NUMBER_WORDS, key=len, reverse=True))
-_SPOKEN = re.compile(rf"(?<![a-z])(?:{_NUMERAL})(?:[\s,-]*(?:and )?(?:{_NUMERAL}))+(?![a-z])", re.I)
+_NUMERAL = any_of(DEFAULT.number_words)
+_JOINER = any_of({way.joiner for way in DEFAULT.numbers} - DEFAULT.number_words)
+_SPOKEN = re.compile(rf"(?<![a-z]){_NUMERAL}(?:[\s,-]*(?:{_JOINER} )?{_NUMERAL})+(?![a-z])", re.I)
 _GROUPED = re.compile(r"(?<!\d)\d+(?:[\s,.-]{1,2}\d+)+")
 
 
@@ -53,7 +54,7 @@ class SecretSlots:
         return set(list(kept)[:MAX_SECRETS])
 
     def _meant(self, word: str) -> set[str]:
-        """The rules' words that this one is, starts with, or may be a slip for."""
+        """The rules' words that this one is, starts with, or may be a typo for."""
         if word in self._words:
             return {word}
         if not (_SHORTEST <= len(word) <= MAX_VALUE_CHARS and is_telling(word)):
@@ -92,7 +93,7 @@ class _SecretRule:
             unknown = [w for w in words_of(token) if w not in self._known and w.isalnum()]
             if not unknown or (not token.isdecimal() and _takes(self._others, token, self.shapes)):
                 continue
-            if len(unknown) == 1 and self._is_slip(unknown[0], token):
+            if len(unknown) == 1 and self._is_typo(unknown[0], token):
                 continue
             forms = [(match.start(), form) for form in self._forms(token, unknown)]
             is_word = token.isalpha() and not _takes(self.shapes, token)
@@ -102,7 +103,7 @@ class _SecretRule:
             found += plain
         return found
 
-    def _is_slip(self, word: str, token: str) -> bool:
+    def _is_typo(self, word: str, token: str) -> bool:
         """Whether the token is one of the rule's own words, misspelt."""
         alone = token.lstrip("/").isalpha() and not has_unspaced(token)
         return alone and bool(get_close_matches(word, self.words, 1, 0.8))
@@ -117,9 +118,4 @@ class _SecretRule:
 def _takes(takers: Iterable[Taker], text: str, unless: Iterable[Taker] = ()) -> bool:
     if not 0 < len(text) <= MAX_VALUE_CHARS or (unless and _takes(unless, text)):
         return False
-    return any(
-        " ".join(words_of(text)) in taker.by_words
-        if isinstance(taker, Values)
-        else taker.convert(to_plain(text), None) is not None
-        for taker in takers
-    )
+    return any(taker.accepts(to_plain(text)) for taker in takers)

@@ -7,8 +7,8 @@ from .frames import Frame
 from .values import MIN_CALLERS
 
 TOLERANCE = 0.01
-_ONE_SLIP = 15
-"""Among this many, one disagreement is as likely to be the traffic's mistake as the rule's."""
+_FORGIVE_ONE = 15
+"""With this many right calls, one wrong call is forgiven: the traffic itself may be wrong."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,9 @@ class Evidence:
 
     def holds(self, least: int) -> bool:
         right = self.right.bit_count()
-        return right >= least and self.wrong.bit_count() <= TOLERANCE * right + (right >= _ONE_SLIP)
+        return right >= least and self.wrong.bit_count() <= TOLERANCE * right + (
+            right >= _FORGIVE_ONE
+        )
 
     def is_shared(self, frames: Sequence[Frame]) -> bool:
         callers = set()

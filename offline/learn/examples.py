@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from ...core.caller import ANONYMOUS
+from ...core.language import DEFAULT
 from ...core.runs import Record
 from ...core.spec import ToolSpec
 from ...core.values import JsonObject, dumps
 from ...rules.engine.text import words_of
 from ...store.base import Query, Store
-from .words import PRONOUNS
 
 LEARNED = "learned-"
 """The start of every learned rule's name."""
@@ -20,18 +20,21 @@ class Example:
     """A request, and the one call that was right for it."""
 
     text: str
+    """The request, as the user wrote it."""
     tool: str | None
-    """`None` if no tool was right, or no single call was."""
+    """The tool's name. `None` if no tool was right, or no single call was."""
     arguments: JsonObject = field(default_factory=dict)
+    """The arguments of the right call."""
     caller: str | None = None
-    """Without one, the request counts as that of a caller who made no other."""
+    """Who asked. Requests without a caller each count as a different caller's."""
     model_calls: int = 2
-    """What it cost. A line of traffic is taken to cost a decision and an answer."""
+    """How many model calls it took. The default is one to decide and one to answer."""
     tokens: int = 0
+    """The model's input and output tokens for it, if known."""
     context: str = field(default="", repr=False)
     """What the model knew beside the text: earlier turns, and the caller."""
     teaches: bool = True
-    """If not, it can only speak against a rule."""
+    """If false, no rule is built from it, but it still counts against a rule that gets it wrong."""
 
 
 async def read_records(
@@ -48,12 +51,13 @@ async def read_records(
 
 
 async def read_runs(store: Store, query: Query | None = None, limit: int = 50_000) -> list[Example]:
+    """Examples from the latest `limit` finished runs in `store` that match `query`."""
     records = read_records(store, replace(query or Query(), status="done"), limit)
     return [example async for record in records for example in examples_of([record])]
 
 
 def examples_of(records: Iterable[Record]) -> Iterator[Example]:
-    """An example for each run that shows what its text alone calls for."""
+    """An example for each of the `records` whose call followed from its text alone."""
     for record in records:
         run, state = record.run, record.state
         if run.call or run.parent or run.refusal or run.after_question or run.after_menu:
@@ -67,7 +71,7 @@ def examples_of(records: Iterable[Record]) -> Iterator[Example]:
         by_model = state.path == "smart" or bool(state.hit and state.hit.rule.startswith(LEARNED))
         has_secret = any(secret in run.text for secret in run.secrets)
         earlier = [message.content for message in state.recall.history]
-        leans = bool(earlier) and not PRONOUNS.isdisjoint(words_of(run.text))
+        leans = bool(earlier) and not DEFAULT.pronouns.isdisjoint(words_of(run.text))
         known = [run.caller.id, run.caller.tenant, dumps(dict(run.caller.attributes))]
         yield Example(
             run.text,
@@ -82,7 +86,10 @@ def examples_of(records: Iterable[Record]) -> Iterator[Example]:
 
 
 def infer_tools(examples: Iterable[Example], *, read_only: bool = False) -> list[ToolSpec]:
-    """The tools that these examples call, with the types of the arguments that they show."""
+    """The tools that the `examples` call, with the types of the arguments that they show.
+
+    All are taken to have side effects, unless `read_only` is true.
+    """
     names = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
     seen: dict[str, dict[str, set[str]]] = {}
     for example in examples:

@@ -48,6 +48,8 @@ class Intent:
 
 @dataclass(frozen=True)
 class Frame:
+    """An example, split into plain words and the arguments that it says."""
+
     example: Example
     caller: str
     words: tuple[str, ...]
@@ -57,7 +59,7 @@ class Frame:
     """`None` if nothing can be learned from it."""
     parts: tuple[str | Said, ...] = ()
     left_out: str = ""
-    """Why nothing can."""
+    """Why nothing can be learned from it, if so."""
 
     @cached_property
     def split(self) -> list[str]:

@@ -15,9 +15,9 @@ MIN_VALUES = 12
 NOVELTY = 0.1
 """A parameter is free text if this share of its values is in no list."""
 INSIDE = 0.25
-"""A word of the intent may be within the text if it is there this often, relative to outside."""
+"""A word is allowed in the text if its uses there are this share of its uses outside."""
 EDGE = 0.05
-"""The same for a word at the text's edge, relative to anywhere in the traffic."""
+"""A word is allowed at the text's edge if this share of all its uses is there."""
 FREQUENT = 6
 _SELDOM = 0.01
 

@@ -22,12 +22,12 @@ CONFUSED = 0.8
 
 @dataclass
 class Grammar:
-    """One intent's."""
+    """The words and slots of one intent."""
 
     name: str
     frames: Sequence[Frame]
     words: set[str]
-    """Those that may stand anywhere."""
+    """The words that may stand anywhere."""
     phrases: set[str]
     """Negations, numbers and conjunctions, each within the wording in which it was seen."""
     takes: dict[str, Takes] = field(default_factory=dict)
@@ -112,7 +112,7 @@ def _learn_values(grammar: Grammar, signature: Signature, shared: set[tuple[str,
 
 
 def _keep_values(grammar: Grammar, signature: Signature, values: Iterable[tuple[str, str]]) -> None:
-    """What is mostly a value of one of this tool's parameters is no filler: it would be lost."""
+    """Never ignore a phrase that is usually one of this tool's values: the value would be lost."""
     listed = "|".join(f" {words} " for takes in grammar.takes.values() for words in takes.values)
     for parameter, phrase in values:
         if parameter in signature.parameters:

@@ -26,16 +26,20 @@ _EXAMPLES = 3
 
 @dataclass(frozen=True)
 class Report:
-    """The figures are those of rules learned from four fifths of the requests, on the rest.
+    """What `learn` found, and how well it works.
 
-    `rules` are then learned in the same way from all of them. Shadow rules count as if they acted.
+    The figures come from a trial: rules learned from four fifths of the requests are matched
+    against the rest. Shadow rules count as if they acted. `rules` are learned from all requests.
     """
 
     rules: tuple[Rule, ...]
+    """The learned rules. Those for tools with side effects are in shadow mode."""
     requests: int
+    """How many examples were given."""
     left_out: Mapping[str, int]
     """How many requests taught nothing, by the reason."""
     held_out: int
+    """How many were set aside to measure on."""
     coverage: float
     """The share of the held-out requests that a rule matched."""
     agreement: float | None
@@ -43,7 +47,7 @@ class Report:
     model_calls_saved: int
     """Over all the requests, at the held-out rate."""
     tokens_saved: int
-    """The same. It is 0 for traffic that does not say what each request cost."""
+    """Estimated in the same way. It is 0 if the traffic does not say what each request cost."""
 
 
 def learn(
@@ -52,15 +56,16 @@ def learn(
     *,
     progress: Callable[[int, int], object] | None = None,
 ) -> Report:
-    """Without `tools`, they are inferred from the examples, and taken to have side effects.
+    """Learn rules from `examples`, and measure them on examples that were set aside.
 
+    Without `tools`, they are inferred from the examples, and taken to have side effects.
     `progress` is called with the steps done and the steps in all.
     """
     if tools is not None:
         tools = list(tools)
         by_name = {tool.name: tool for tool in tools if isinstance(tool, Tool)}
         examples = (_repaired(each, by_name.get(each.tool or "")) for each in examples)
-    # The order must not depend on the input's, and parts taken from it must be alike.
+    # Sorting by a digest shuffles the examples, in the same way whatever order they came in.
     ordered = sorted(examples, key=lambda e: (digest(e.text, e.caller), repr(e), e.context))
     slots = Slots()
     called = {example.tool for example in ordered}

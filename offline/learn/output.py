@@ -33,7 +33,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def to_yaml(rules: Sequence[Rule]) -> str:
-    """The rules first, then the expansions and lists that they use."""
+    """The text of a rules file: the `rules`, then the expansions and lists that they use."""
     expansions: JsonObject = {}
     lists: JsonObject = {}
     for rule in rules:
@@ -64,7 +64,10 @@ def _dump(value: object, flow: bool | None) -> str:
 
 
 def write_rules(rules: Sequence[Rule], path: str | PathLike[str], *, force: bool = False) -> None:
-    """Raises `Conflict`, unless forced, rather than lose a file that a person wrote or changed."""
+    """Write `rules` to the file at `path`.
+
+    Raises `Conflict` if a person wrote or changed that file, unless `force` is true.
+    """
     path = Path(path)
     try:
         old = path.read_text("utf-8-sig", errors="replace") if path.exists() and not force else ""
@@ -90,9 +93,9 @@ def _replace(path: Path, data: bytes) -> None:
 
 
 def promote(path: str | PathLike[str], name: str) -> bool:
-    """Let a shadow rule act. Only its `shadow: true` changes. False if it already acts.
+    """Let the shadow rule `name` act. Returns false if it already acts.
 
-    The file is a rules file, or an app file with its rules inline.
+    `path` is a rules file, or an app file with its rules inline. Only `shadow: true` changes.
     """
     node = read_yaml(path)
     rule, place = _find(node, name, str(path))

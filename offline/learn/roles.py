@@ -11,11 +11,11 @@ from .values import Takes, Tally, is_id
 from .words import join
 
 SURE = 0.97
-"""What has one role this often is taken to have no other."""
+"""A phrase that has one role in this share of its uses is taken to have no other."""
 ROLE = 0.9
 """A value stays in a parameter's list if it is that parameter's this often."""
 FEW = 4
-"""So few uses of a value or a word do not outweigh signs that it is something else."""
+"""With this many uses or fewer, a word loses its role if other evidence is against it."""
 
 
 class _Use(NamedTuple):
@@ -33,7 +33,7 @@ def settle_roles(
     cued: Collection[str],
     anywhere: Counter[tuple[str, str]],
 ) -> set[str]:
-    """Take from `words` and from the lists whatever is not nearly always in that role.
+    """Remove from `words` and from `takes` each phrase that often has another role.
 
     Returns the phrases in which a role is in doubt. `anywhere` counts values over all tools.
     """

@@ -13,19 +13,25 @@ _SHOWN = 5
 
 @dataclass(frozen=True, slots=True)
 class Agreement:
+    """How often a shadow rule would have made the call that the model made."""
+
     rule: str
+    """The rule's name."""
     compared: int
+    """The runs that it matched and that the model decided."""
     agreed: int
+    """Those in which both made the same call."""
     disagreements: tuple[str, ...]
     """The ids of the first few runs in which the model decided otherwise."""
 
     @property
     def share(self) -> float:
+        """`agreed` as a share of `compared`."""
         return self.agreed / self.compared
 
 
 def agreement_in(records: Iterable[Record]) -> dict[str, Agreement]:
-    """By rule, for those that were compared at least once."""
+    """By name, the agreement of each shadow rule that was compared in these `records`."""
     runs: dict[str, dict[str, bool]] = defaultdict(dict)
     for record in records:
         for step in record.steps:
@@ -45,6 +51,6 @@ def agreement_in(records: Iterable[Record]) -> dict[str, Agreement]:
 async def shadow_agreement(
     store: Store, query: Query | None = None, limit: int = 5_000
 ) -> dict[str, Agreement]:
-    """The same over a store's latest runs that went to the model."""
+    """`agreement_in` the latest `limit` runs in `store` that match `query` and used the model."""
     records = read_records(store, replace(query or Query(), path="smart"), limit)
     return agreement_in([r async for r in records if any(step.verdicts for step in r.steps)])

@@ -29,7 +29,11 @@ _NO_ARGUMENTS = frozenset({"id", "time", "timestamp", "ts", "date", "created_at"
 
 
 def read_traffic(path: str | PathLike[str]) -> list[Example]:
-    """Lines of `{"text", "tool", "arguments"}`. `caller`, `model_calls`, `tokens` are optional."""
+    """The examples in the JSON Lines file at `path`. Raises `InputError` for a bad line.
+
+    A line has "text", "tool" and "arguments", and may have "caller", "tenant", "model_calls"
+    and "tokens".
+    """
     examples = []
     spellings: dict[str, str] = {}
     try:
@@ -113,7 +117,7 @@ def _plain(value: Json) -> str:
 
 
 def _check_spelling(tool: str, spellings: dict[str, str]) -> None:
-    """Or one tool's requests would count against its own rules."""
+    """Refuse two spellings of a tool's name: each would count against the other's rules."""
     plain = unicodedata.normalize("NFKC", tool).casefold().rstrip(".")
     if (first := spellings.setdefault(plain, tool)) != tool:
         raise ValueError(f"the tool {_quoted(tool)} is spelled {_quoted(first)} on an earlier line")

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from ...core.values import Json, dumps
-from ...rules.engine.readers import Values
 from ...rules.engine.slots import Taker
 from ...rules.engine.template import escape
 from ...rules.engine.text import to_plain
@@ -57,12 +56,7 @@ class Takes:
             return True
         if self.pattern and re.fullmatch(self.pattern, said.spelled, re.IGNORECASE):
             return True
-        return any(
-            said.words in taker.by_words
-            if isinstance(taker, Values)
-            else taker.convert(said.spelled, None) is not None
-            for taker in self.by_schema
-        )
+        return any(taker.accepts(said.spelled) for taker in self.by_schema)
 
     def listed(self) -> Json:
         """The values as a rule's list."""
@@ -75,7 +69,7 @@ class Takes:
 
 
 def learn_takes(seen: Sequence[tuple[Said, str]], shared: Collection[tuple[str, str]]) -> Takes:
-    """From each time that a parameter was said and by whom, where its schema does not tell.
+    """What a slot takes where its schema does not say. `seen` is each value, with its caller.
 
     `shared` holds the words that several callers gave for a parameter of each name, of any tool.
     """

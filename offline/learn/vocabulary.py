@@ -19,7 +19,7 @@ COHESION = 0.4
 """Two characters are one word if this share of their occurrences is together."""
 NAMES = 0.85
 """Capitals mark names if this share of those inside a sentence are in a value."""
-SLIPS = 0.05
+TYPOS = 0.05
 """Typos are forgiven if this share of requests has one."""
 
 
@@ -78,7 +78,7 @@ class Vocabulary:
 
 
 def _widespread(counts: Iterable[Counter[str]], least: float) -> set[str]:
-    """What is spread so evenly over the intents that it says nothing about which is meant."""
+    """The words that are spread so evenly over the intents that they point to none."""
     shares = defaultdict(list)
     for counter in counts:
         for word, count in counter.items():
@@ -87,7 +87,7 @@ def _widespread(counts: Iterable[Counter[str]], least: float) -> set[str]:
 
 
 def _spread(counts: Sequence[int]) -> float:
-    """Over how many intents these counts are spread, in effect."""
+    """The effective number of intents that these counts are spread over: their perplexity."""
     total = sum(counts)
     return math.exp(-sum(count / total * math.log(count / total) for count in counts))
 
@@ -126,7 +126,7 @@ def _among(words: Counter[str], *parts: str | Said) -> bool:
 
 
 def intents_with_names(frames: Sequence[Frame]) -> set[Intent]:
-    """Those in which capitals mark names. They do not in German, or where no value is a name."""
+    """The intents in which a capital marks a name. In German, for one, it does not."""
     total: Counter[Intent] = Counter()
     in_values: Counter[Intent] = Counter()
     for frame in frames:
@@ -146,10 +146,10 @@ def has_many_typos(frames: Sequence[Frame]) -> bool:
     counts = Counter(word for frame in frames for word in frame.plain)
     usual = Counter((frame.intent, word) for frame in frames for word in frame.plain)
     typos = Typos(word for word, count in counts.items() if count > 2)
-    slips = sum(
+    mistyped = sum(
         any(usual[frame.intent, meant] > 2 for meant in typos.meant(word))
         for frame in frames
         for word in frame.plain
         if counts[word] == 1
     )
-    return slips > SLIPS * len(frames)
+    return mistyped > TYPOS * len(frames)

@@ -10,8 +10,8 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
+from ...core.language import DEFAULT
 from ...core.values import Json
-from .numbers import NUMERIC
 from .readers import FreeText, Lexicon, Reader, Values
 from .slots import Taker
 from .template import GAP, AnyOrder, Choice, Slot, Template
@@ -135,7 +135,7 @@ class Automaton:
         word, initials = utterance.words[at], self._initials
         if word in self.root.words or word in self._values:
             return True
-        if initials is None or word[0] in initials or word in NUMERIC:
+        if initials is None or word[0] in initials or word in DEFAULT.number_parts:
             for _, reader, _ in self.root.readers:
                 if reader.ends(utterance, at):
                     return True

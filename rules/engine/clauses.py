@@ -9,31 +9,14 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from ...core.language import DEFAULT
 from . import template
 from .compiler import Compiled
 from .gist import FILLERS, is_telling, openings, wordings
 from .readers import Lexicon, Values
-from .text import CONJUNCTIONS, Utterance, words_of
+from .text import Utterance, words_of
 
-JOINERS = CONJUNCTIONS | {"after", "afterwards", "before", "next", "so", "well", "while", "too"}
-JOINERS |= set("后还另顺便接着同时及跟")
-CHINESE_VERBS = {
-    "book": "预订",
-    "cancel": "取消",
-    "close": "关闭",
-    "create": "创建",
-    "delete": "删除",
-    "open": "打开",
-    "pay": "支付",
-    "refund": "退款",
-    "search": "搜索",
-    "send": "发送",
-    "track": "查询",
-    "transfer": "转账",
-    "update": "修改",
-}
-"""Tools are named in English, whatever their users speak."""
-
+JOINERS = DEFAULT.conjunctions | DEFAULT.subordinators | DEFAULT.joiners
 _BREAK = re.compile(r"[,;:!?\r\n。…—&+/(|]|\.(?!\d)|--")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _VALUE = re.compile(r"[^\s,]{0,40}[\d@]")
@@ -43,10 +26,10 @@ _REACH = 6
 
 @dataclass(slots=True)
 class _Requests:
-    """All that start with one word."""
+    """The requests that start with the same word."""
 
     tool: str
-    """The first one's."""
+    """The tool of the first such request."""
     words: set[str] = field(default_factory=set)
     lists: set[Values] = field(default_factory=set)
     with_free_text: set[str] = field(default_factory=set)
@@ -66,11 +49,12 @@ class Clauses:
                 requests.with_free_text.update([rule.tool] if rule.free else [])
         for name in tool_names:
             parts = list(filter(is_telling, words_of(" ".join(_NAME_PART.findall(name)))))
-            verbs = [" ".join(CHINESE_VERBS[part]) for part in parts if part in CHINESE_VERBS]
+            verbs = [
+                " ".join(words_of(DEFAULT.tool_verbs[p])) for p in parts if p in DEFAULT.tool_verbs
+            ]
             for phrase in parts[:1] + verbs:
                 by_opening.setdefault(phrase, _Requests(name)).words.update(parts)
-        self._openings: Lexicon[_Requests] = Lexicon()
-        self._openings.add(by_opening.items())
+        self._openings = Lexicon(by_opening.items())
 
     def other_request(self, utterance: Utterance, text: str, tool: str) -> str | None:
         """The tool that this free text of a rule for `tool` asks for, if any."""
@@ -80,10 +64,10 @@ class Clauses:
             return None
         first = bisect_left(utterance.spans, (offset,))
         last = bisect_left(utterance.spans, (offset + len(text),))
-        # In "remind me to cancel order 7", the request is the subject of the text. It is not
-        # where it starts the utterance, and another clause follows.
+        # In "remind me to cancel order 7", cancelling is what the reminder is about, and not a
+        # second request. That does not hold if the text comes first and has several clauses.
         has_subject = first > 0 or not (JOINERS & set(words[:last]) or _BREAK.search(text))
-        subject = first  # where that ends
+        subject = first  # where the subject ends
         for start, end, [requests] in found:
             if not first <= start < end <= last or utterance.joined(end):
                 continue
@@ -106,11 +90,11 @@ def _telling(utterance: Utterance, places: range) -> Iterator[int]:
 
 
 def _follows_joiner(utterance: Utterance, start: int, first: int) -> bool:
-    """Whether a clause starts here, but for fillers."""
+    """Whether a clause starts at this word, fillers aside."""
     words, spans = utterance.words, utterance.spans
     for at in range(start, max(first - 1, 0), -1)[:_REACH]:
         if at == first:  # the rule's own word
-            return words[at - 1] in CONJUNCTIONS
+            return words[at - 1] in DEFAULT.conjunctions
         between = spans[at - 1][0], spans[at][0]
         if words[at - 1] in JOINERS or _BREAK.search(utterance.plain, *between):
             return True

@@ -3,28 +3,24 @@
 import re
 from collections.abc import Iterable
 
+from ...core.language import DEFAULT
 from .compiler import Compiled
 from .template import GAP, AnyOrder, Choice, Slot, Template
-from .text import CONJUNCTIONS, has_unspaced, words_of
+from .text import has_unspaced, words_of
 
-_FILLERS = (
-    "a an the my our your his her their its this that these those it them me us i we you all some "
-    "to of for in on at by with from as is are was be am do does get set can could would will "
-    "s d ll m re t please kindly just now thanks thank want need like let "
-    "请 帮 给 把 将 我 你 您 的 了 吧 吗 呢 是 要 想 一 下 麻 烦"
-)
-FILLERS = frozenset(_FILLERS.split()) | CONJUNCTIONS
+FILLERS = DEFAULT.fillers | DEFAULT.matching_fillers | DEFAULT.conjunctions
 """Words that do not tell one request from another."""
 
 _REGEX_SYNTAX = re.compile(r"\\.|\[(?:\\.|[^]])*\]|\(\?P?<\w+>|\(\?\w*:?|\{[\d,]*\}")
 
 
 def is_telling(word: str) -> bool:
+    """Whether the word helps to tell one request from another."""
     return word.isalpha() and word not in FILLERS
 
 
 def wordings(rule: Compiled) -> list[Template]:
-    """The rule's templates. Key words, and the words of a regex, are the parts of one each."""
+    """The rule's templates, with one more for its key words and one for each regex's words."""
     loose = [rule.keywords] if rule.keywords else []
     for source in rule.rule.regex:
         runs = re.findall(r"[^\W\d_]+", _REGEX_SYNTAX.sub(" ", source))
@@ -59,7 +55,7 @@ def _open(template: Template, begun: set[str], found: set[str]) -> set[str]:
 
 
 def coverage(template: Template, said: set[str]) -> int:
-    """Its telling words that were said, less those that were not, on the best way through it."""
+    """The template's telling words that were said, minus the others, for its closest wording."""
     total = 0
     for item in template:
         if isinstance(item, Choice | AnyOrder):

@@ -38,7 +38,7 @@ class Keywords:
         for index in self._needs:
             rule = rules[index]
             for phrase in rule.ignore:
-                (plain.get(phrase) or plain.setdefault(phrase, _Use())).rules |= 1 << index
+                plain.setdefault(phrase, _Use()).rules |= 1 << index
             for keyword in rule.keywords:
                 takers = tuple(tuple(rule.takers[slot]) for slot in template.slots(keyword))
                 use = uses.setdefault((keyword, takers), _Use(keys=1 << len(uses)))
@@ -50,8 +50,7 @@ class Keywords:
                 for phrase in () if takers else template.spoken(keyword):
                     plain.setdefault(phrase, _Use()).rules |= 1 << index
                     plain[phrase].keys |= use.keys
-        self._plain: Lexicon[_Use] = Lexicon()
-        self._plain.add(plain.items())
+        self._plain = Lexicon(plain.items())
         self._automaton = Automaton(templates)
         self._vocabulary = {word for phrase in plain for word in phrase.split()}
         self._typos = Typos(self._vocabulary if self._forgiving else ())
@@ -73,7 +72,7 @@ class Keywords:
         return self._read(search, self._rules) if self._rules else []
 
     def read_with_typo(self, search: Search) -> list[Reading]:
-        """The readings that there are if one unknown word is a slip."""
+        """The readings that there are if one unknown word is a typo."""
         utterance, readings = search.utterance, []
         unknown = self.unknown(utterance) if self._forgiving else []
         unknown = [at for at in unknown if len(utterance.words[at]) > 2]  # not the `O` of `O-7`

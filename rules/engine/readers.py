@@ -7,17 +7,18 @@ from datetime import date
 from itertools import groupby, product
 from typing import Generic, TypeAlias, TypeVar
 
+from ...core.language import DEFAULT
 from ...core.values import Json
 from .dates import read_date, read_time
-from .numbers import NUMERIC, may_be_several, read_number
-from .text import CONJUNCTIONS, NEGATIONS, Utterance, has_separator, has_unspaced, words_of
+from .numbers import may_be_several, read_number
+from .text import Utterance, has_separator, has_unspaced, words_of
 
 MAX_VALUE_CHARS = 256
 """Of an id, a number or a date. Free text has no limit but its schema's."""
 _MAX_BOUNDED_WORDS = 24
 _PAUSE = re.compile(r"[,\r\n]")
-_SEVERAL = re.compile(r"[,，、;；\r\n和]|\s(?:and|&)\s", re.IGNORECASE)
-_NEVER_SPARED = NEGATIONS | CONJUNCTIONS
+_SEPARATORS = [r"[,，、;；\r\n]", *(regex.pattern for regex in DEFAULT.list_separators)]
+_SEVERAL = re.compile("|".join(_SEPARATORS), re.IGNORECASE)
 
 T = TypeVar("T")
 Check: TypeAlias = Callable[[Json], bool]
@@ -29,7 +30,7 @@ class Reader:
 
     fits: Check
     takes: str
-    """In words, for messages."""
+    """What it takes, in words, for messages."""
     examples: Sequence[str] = ()
     initials: str | None = field(default=None, kw_only=True)
     """The characters that a value may start with, in lower case, if that is known."""
@@ -57,6 +58,9 @@ class Reader:
     def convert(self, text: str, today: date | None) -> Json:
         raise NotImplementedError
 
+    def accepts(self, text: str) -> bool:
+        return self.convert(text, None) is not None
+
 
 @dataclass(eq=False)
 class Number(Reader):
@@ -74,13 +78,13 @@ class Number(Reader):
             if before.isascii() and before.isalnum():  # `room-5` is not minus five
                 return range(0)
         for word in utterance.words[start : start + 24]:
-            if not (word.isdecimal() or word in NUMERIC):
+            if not (word.isdecimal() or word in DEFAULT.number_parts):
                 break
             end += 1
         return range(start + 1, end + 1)
 
     def convert(self, text: str, today: date | None) -> Json:
-        number = read_number(text) if len(text) <= MAX_VALUE_CHARS else None
+        number = read_number(text, DEFAULT) if len(text) <= MAX_VALUE_CHARS else None
         if number is None or (self.within and not self.within(number)):
             return None
         if _SEVERAL.search(text) and (not self.grouped or may_be_several(text, whole=self.whole)):
@@ -93,13 +97,13 @@ class Number(Reader):
 
 class Date(Reader):
     def convert(self, text: str, today: date | None) -> Json:
-        value = read_date(text, today)
+        value = read_date(text, today, DEFAULT)
         return value if value and self.fits(value) else None
 
 
 class Time(Reader):
     def convert(self, text: str, today: date | None) -> Json:
-        return read_time(text)
+        return read_time(text, DEFAULT)
 
 
 @dataclass(eq=False)
@@ -158,11 +162,11 @@ class FreeText(Reader):
     not_first: Collection[str] = ()
     not_last: Collection[str] = ()
     capitals: bool = field(default=False, kw_only=True)
-    """Where the text has capitals, they show its edges, and the bounds spare those words."""
+    """Capitalised words are a name: they mark its edges, and the limits above skip them."""
     is_item: bool = field(default=False, kw_only=True)
     """It is one item of a list, so it takes no text that may be several."""
     anything: bool = field(default=False, kw_only=True)
-    """It takes a second request too."""
+    """The text is taken even if it holds a second request."""
 
     def ends(self, utterance: Utterance, start: int) -> range:
         words, last = utterance.words, len(utterance.words)
@@ -175,7 +179,7 @@ class FreeText(Reader):
                 if at >= last:
                     break
                 for end, _ in self.without.find(words, at):
-                    if ~names & (1 << end) - (1 << at) or words[at] in _NEVER_SPARED:
+                    if ~names & (1 << end) - (1 << at) or words[at] in DEFAULT.logic_words:
                         last = min(last, end - 1)
         return range(start + 1, last + 1)
 
@@ -188,7 +192,7 @@ class FreeText(Reader):
         if names and not _is_title(utterance.spelled(start, end)):
             return None
         leads = start == 0 and end < len(utterance.words)
-        if leads and not NEGATIONS.isdisjoint(utterance.words[:end]):
+        if leads and not DEFAULT.negations.isdisjoint(utterance.words[:end]):
             return None  # before the rule's own words, "don't" turns the request round
         if self.without and _PAUSE.search(utterance.normalised(start, end)):
             return None
@@ -222,24 +226,26 @@ class Values:
     """The value is the user's own spelling of the entry."""
     content: str = ""
 
+    def accepts(self, text: str) -> bool:
+        return " ".join(words_of(text)) in self.by_words
+
     def are_several(self, plain: str) -> bool:
         """Whether the text lists values, as "ice, cream" does if each of them is one."""
         parts = _PAUSE.split(plain)
-        return len(parts) > 1 and all(" ".join(words_of(part)) in self.by_words for part in parts)
+        return len(parts) > 1 and all(map(self.accepts, parts))
 
 
-@dataclass
 class Lexicon(Generic[T]):
     """Phrases, found in time that does not depend on how many there are."""
 
-    _entries: dict[str, list[T]] = field(default_factory=dict)
-    """Each start of a phrase is a key too."""
+    def __init__(self, phrases: Iterable[tuple[str, T]] = ()) -> None:
+        self._entries: dict[str, list[T]] = {}
+        """Each start of a phrase is a key too."""
+        self.add(phrases)
 
     @staticmethod
     def of(phrases: Iterable[str]) -> "Lexicon[None]":
-        lexicon: Lexicon[None] = Lexicon()
-        lexicon.add((phrase, None) for phrase in phrases)
-        return lexicon
+        return Lexicon((phrase, None) for phrase in phrases)
 
     def __bool__(self) -> bool:
         return bool(self._entries)

@@ -8,10 +8,11 @@ from typing import Any
 import re2
 
 from ...core.errors import ConfigError
+from ...core.language import DEFAULT
 from ...core.values import Json
 from .automaton import ALL, Reading, Search
 from .readers import Values
-from .slots import PROSE, Taker
+from .slots import Taker
 from .text import PLAIN, UNSPACED, Utterance, has_unspaced, words_of
 
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^]])*\]|\(\?P?<\w+>|.", re.DOTALL)
@@ -45,7 +46,7 @@ class Regex:
 
     def is_free(self, group: str) -> bool:
         pattern = re2.compile(self.groups[group], _options())
-        return any(pattern.fullmatch(text) for text in (*PROSE, "然后给我发邮件"))
+        return any(pattern.fullmatch(text) for text in DEFAULT.prose)
 
 
 def _plain(piece: str) -> str:
@@ -135,7 +136,7 @@ def _values(bound: Bound, data: bytes, search: Search) -> dict[str, Json]:
 
 
 def _place(utterance: Utterance, before: str, text: str) -> tuple[int, int]:
-    """Where the user typed it. The forms differ from that only in spaces, so count the rest."""
+    """Where `text` is in the utterance. Its forms differ only in spaces, so skip those."""
     if utterance.plain.startswith(before + text):
         return len(before), len(before + text)
     places = [at for at, char in enumerate(utterance.plain) if not char.isspace()]

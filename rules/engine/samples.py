@@ -2,13 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from random import Random
-
-import re2
 
 from .automaton import Automaton
 from .compiler import Compiled
+from .patterns import matching_texts
 from .readers import Identifier
 from .slots import Taker
 from .template import GAP, AnyOrder, Choice, Template
@@ -26,7 +24,7 @@ def samples(rule: Compiled) -> Iterator[str]:
         for _ in range(_TRIES):
             yield " ".join(_say(template, rule, random).split())
     for regex, _ in rule.regexes:
-        yield from _fitting(regex.pattern)
+        yield from matching_texts(regex.pattern)
 
 
 def shared_samples(automaton: Automaton) -> Iterator[str]:
@@ -66,19 +64,5 @@ def _say(template: Template, rule: Compiled, random: Random) -> str:
 
 def _values(taker: Taker) -> Sequence[str]:
     if isinstance(taker, Identifier) and taker.pattern and not taker.examples:
-        taker.examples = list(_fitting(taker.pattern))
+        taker.examples = list(matching_texts(taker.pattern))
     return taker.examples
-
-
-def _fitting(pattern: str) -> Iterator[str]:
-    """Texts that fit a regex, found from the least and the greatest that RE2 says could."""
-    options = re2.Options()
-    options.log_errors = False
-    with suppress(re2.error):
-        compiled = re2.compile(pattern, options)
-        for bound in compiled.possiblematchrange(80):
-            text = bound.decode(errors="ignore")
-            for end in range(1, len(text) + 1):
-                if text[:end].isprintable() and compiled.fullmatch(text[:end]):
-                    yield text[:end]
-                    break

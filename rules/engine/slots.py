@@ -1,4 +1,4 @@
-"""From a parameter's schema, or a list, to what its slot takes."""
+"""Builds what a slot takes, from its parameter's schema or from a list."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,20 +6,21 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import jsonschema_rs
-import re2
 
 from ...core import schemas
 from ...core.errors import ConfigError
+from ...core.language import DEFAULT
 from ...core.values import Json, JsonObject, digest, dumps
 from ...core.yaml_file import Unquoted, typed
 from . import template
+from .patterns import initials
 from .readers import Check, Date, FreeText, Identifier, Lexicon, Number, Reader, Time, Values
 from .text import words_of
 
 Taker: TypeAlias = Reader | Values
 
-PROSE = ("the post office", "it and then email me", "Not This One", "THE POST OFFICE")
-"""A pattern that takes any of these is free text by another name."""
+_PROSE = [text for text in DEFAULT.prose if " " in text]
+"""A pattern that takes one of these is free text. Unspaced prose is refused by `Identifier`."""
 
 _FORMATS = {
     "email": "a@example.com",
@@ -30,15 +31,7 @@ _FORMATS = {
     "date-time": "2026-08-27T09:30:00Z",
     "duration": "P1D",
 }
-ID_WORDS = frozenset(
-    {"id", "no", "num", "number", "code", "pin", "account", "booking", "case", "customer", "file"}
-    | {"invoice", "issue", "item", "order", "room", "task", "ticket", "user"}
-)
-"""A parameter whose name ends in one of these names a thing. Nobody groups such digits."""
-_TRUTH = {
-    **dict.fromkeys(("true", "yes", "on", "是", "开"), True),
-    **dict.fromkeys(("false", "no", "off", "否", "关"), False),
-}
+_TRUTH = dict.fromkeys(DEFAULT.true_words, True) | dict.fromkeys(DEFAULT.false_words, False)
 _FRACTIONS = {"halves": 0.5, "tenths": 0.1}
 _BOUNDS = ("without", "not_first", "not_last")
 _NOTES = {"title", "description", "default"}
@@ -71,7 +64,7 @@ class Slots:
 
     def __init__(self) -> None:
         self._made: dict[tuple[object, ...], Any] = {}
-        self._held: list[object] = []  # what is known by its id must stay alive
+        self._held: list[object] = []  # keys hold `id(source)`, so each source must stay alive
 
     def parameter(
         self, options: list[Json], root: JsonObject, *, item: bool = True, name: str = ""
@@ -85,7 +78,7 @@ class Slots:
         schema: JsonObject = {"anyOf": (schemas.items(found) if is_array else options) or [{}]}
         if '"$ref"' in dumps(schema):
             schema |= {k: root[k] for k in ("$defs", "definitions", "components") if k in root}
-        is_id = re.split(r"[\W_]|(?<=[a-z])(?=[A-Z])", name)[-1].lower() in ID_WORDS
+        is_id = re.split(r"[\W_]|(?<=[a-z])(?=[A-Z])", name)[-1].lower() in DEFAULT.id_names
         key = "parameter", dumps(schema), is_array, is_id
         if key not in self._made:
             self._made[key] = Parameter(schema, _check(schema), is_array, is_id)
@@ -160,7 +153,7 @@ def _by_schema(parameter: Parameter) -> Iterator[Taker]:
 def _by_pattern(pattern: str, parameter: Parameter) -> Iterator[Reader]:
     # JSON Schema searches for a pattern. A slot must be filled by it from end to end.
     fits = _check(parameter.schema | {"pattern": f"^(?:{pattern})$"})
-    if not any(map(fits, PROSE)):
+    if not any(map(fits, _PROSE)):
         unanchored = re.sub(r"(\\.|\[(?:\\.|[^]])*\])|\$", r"\1", pattern)
         plain = not re.search(r"\(\?<?[=!]|\\[bzZP]|\[\^", pattern)  # else case or context matters
         yield Identifier(
@@ -172,20 +165,8 @@ def _by_pattern(pattern: str, parameter: Parameter) -> Iterator[Reader]:
             pattern=pattern,
             begins=_check({"pattern": f"(?i)^(?:{unanchored})"}) if plain else None,
             caseless=_check({"pattern": f"(?i)^(?:{pattern})$"}) if plain else None,
-            initials=_initials(pattern),
+            initials=initials(pattern),
         )
-
-
-def _initials(pattern: str) -> str | None:
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        low, high = re2.compile(pattern, options).possiblematchrange(2)
-    except re2.error:
-        return None
-    if not (low and high and high[:1].isascii()) or "\\w" in pattern:  # ASCII only to RE2
-        return None
-    return "".join(map(chr, range(low[0], high[0] + 1))).lower()
 
 
 def is_wildcard(source: Any) -> bool:
@@ -228,11 +209,8 @@ def _by_list(source: Any, parameter: Parameter, expansions: Mapping[str, str]) -
 
 
 def _range(bounds: JsonObject, parameter: Parameter) -> Number:
-    low, high, multiplier = (
-        bounds.get("from", ""),
-        bounds.get("to", ""),
-        bounds.get("multiplier", 1),
-    )
+    low, high = bounds.get("from", ""), bounds.get("to", "")
+    multiplier = bounds.get("multiplier", 1)
     step = _FRACTIONS.get(str(bounds.get("fractions"))) or bounds.get("step", 1)
     if not all(type(number) in (int, float) for number in (low, high, step, multiplier)):
         raise ConfigError("a range needs numbers under `from` and `to`")

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from ...core.language import DEFAULT
+
 UNSPACED = "\u0e00-\u0eff\u3005-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
 """Scripts whose words are not set apart by spaces. Each of their characters counts as a word."""
 CLOSING = ".!?,;:~…。、"
@@ -18,7 +20,7 @@ PLAIN = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {
     )
     for char in chars
 }
-"""One character for one, so that a position means the same before and after."""
+"""Maps each character to exactly one, so that positions in the text do not move."""
 
 _LETTER = rf"[^\W\d_{UNSPACED}]"
 # A comma is a pause and no word, except inside a number.
@@ -37,17 +39,6 @@ has_unspaced = re.compile(f"[{UNSPACED}]").search
 has_separator = re.compile("[、，\r\n]").search
 """These stand between two values, and never inside an id, a number or a date."""
 is_letters = re.compile(f"{_LETTER}+").fullmatch
-
-NEGATIONS = frozenset(
-    {"no", "not", "never", "dont", "don", "doesn", "doesnt", "didn", "didnt", "isn", "isnt"}
-    | {"cannot", "cant", "wont", "shouldn", "without", "except", "neither", "nor"}
-    | {"shouldnt", "wouldnt", "couldnt", "arent", "wasnt", "havent", "hasnt", "none", "nothing"}
-    | set("不别勿没甭莫")
-)
-CONJUNCTIONS = frozenset(
-    {"and", "then", "but", "or", "if", "unless", "also", "plus", "instead", "until", "otherwise"}
-    | set("并且或但再然若否和")
-)
 
 
 def to_plain(text: str) -> str:
@@ -96,8 +87,8 @@ class Utterance:
                 firsts = [self.body[start] for start, _ in self.spans]
                 if any(map(str.islower, firsts)):  # or all of it is shouted, or a title
                     for at, word in enumerate(self.words[1:], 1):
-                        if firsts[at].isupper() and word != "i" and firsts[at - 1] not in ".!?":
-                            self._names |= 1 << at
+                        if firsts[at].isupper() and firsts[at - 1] not in ".!?":
+                            self._names |= (word not in DEFAULT.always_capital) << at
         return self._names
 
     def spelled(self, start: int, end: int) -> str:
@@ -109,7 +100,7 @@ class Utterance:
         return self.plain[spans[start][0] : spans[end - 1][1]]
 
     def stands_alone(self, start: int, end: int) -> bool:
-        """Whether these words are cut from no longer one. `Ann` of `Ann's` is not."""
+        """Whether these words are whole, and not part of a longer word or number."""
         if self.cuts_number(self.spans[start][0]) or self.cuts_number(self.spans[end - 1][1]):
             return False
         return not self.joined(start) and (not self.joined(end) or self.words[end] == "'")

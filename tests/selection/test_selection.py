@@ -194,7 +194,7 @@ def test_a_small_catalog_is_offered_whole_without_numpy():
 import sys
 from toolrail.core.caller import ANONYMOUS
 from toolrail.core.spec import ToolSpec
-from toolrail.tools.selection import Selector
+from toolrail.tools.selection.selector import Selector
 specs = [ToolSpec(name="b"), ToolSpec(name="a")]
 selector = Selector(specs, embeddings=None, max_tools=8, max_tokens=9, tokens_of=len)
 print(*selector.select("hi", ANONYMOUS).names, "numpy" in sys.modules)

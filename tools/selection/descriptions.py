@@ -1,22 +1,18 @@
 """Descriptions that would leave a model guessing."""
 
+import re
 from collections.abc import Sequence
 
+from ...core.language import DEFAULT, any_of
 from ...core.spec import ToolSpec
-from .words import FILLER, stem, words
+from .words import FILLERS, stem, words
 
-_PLACEHOLDERS: tuple[list[str], ...] = ([], ["todo"], ["tbd"], ["fixme"], ["none"], ["description"])
-_NEGATIONS = frozenset(["no", "not", "nor", "t", "non", "without", "except", "不"])
-_DIRECTIONS = frozenset(["to", "into"])
-_PADDING = (FILLER | {"tool", "function", "given", "specified", "specific", "up"}) - _NEGATIONS
+_PLACEHOLDERS = DEFAULT.placeholders | {""}
+_NEGATIONS = DEFAULT.negations | DEFAULT.description_negations
+_PADDING = (FILLERS | DEFAULT.description_fillers) - _NEGATIONS
+_PARTICLES = re.compile(any_of(DEFAULT.particles))
 _SAME_VERB = {
-    stem(word): group[0]
-    for group in (
-        ["get", "fetch", "retrieve", "return", "look", "lookup", "find", "show", "obtain"],
-        ["delete", "remove"],
-        ["update", "modify", "edit", "change"],
-    )
-    for word in group
+    stem(word): verb for verb, same in DEFAULT.same_verbs.items() for word in (verb, *same)
 }
 _FEWEST_SHARED = 3
 
@@ -34,7 +30,7 @@ def check_descriptions(specs: Sequence[ToolSpec]) -> list[tuple[str, str]]:
 
     problems = []
     for spec, gist in zip(specs, gists, strict=True):
-        if words(spec.description) in _PLACEHOLDERS:
+        if " ".join(words(spec.description)) in _PLACEHOLDERS:
             problems.append((spec.name, "It has no description. Say what it does and when."))
             continue
         alike = (first.get(key, spec.name) for key in _alike_keys(spec.name, gist))
@@ -46,12 +42,12 @@ def check_descriptions(specs: Sequence[ToolSpec]) -> list[tuple[str, str]]:
 
 
 def _gist(description: str) -> frozenset[str]:
-    """Word order counts only as direction ("miles to metres"). Plurals count, except the verb's."""
+    """The telling words. Only the verb is stemmed, and ">" marks a target ("miles to metres")."""
     gist: set[str] = set()
     towards = False
-    for word in words(description.replace("的", "")):  # it would change its neighbours' pairs
+    for word in words(_PARTICLES.sub("", description)):
         if word in _PADDING:
-            towards = towards or (word in _DIRECTIONS and bool(gist))
+            towards = towards or (word in DEFAULT.directions and bool(gist))
             continue
         gist.add(">" * towards + word if gist else _SAME_VERB.get(stem(word), stem(word)))
         towards = False

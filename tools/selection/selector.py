@@ -23,6 +23,8 @@ _CANDIDATES_PER_PLACE = 3
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """The tools that the model is offered for one request."""
+
     names: tuple[str, ...]
     """Core tools, then the others, each in catalog order: equal sets give equal prompts."""
     scores: Mapping[str, float]
@@ -46,7 +48,11 @@ class _View:
 
 
 class Selector:
-    """Safe to share between threads."""
+    """Chooses among `specs` for each request. Safe to share between threads.
+
+    It aims for at most `max_tools` tools and `max_tokens` tokens, as `tokens_of` counts them for
+    a tool's name. With `embeddings`, it ranks by meaning as well as by words.
+    """
 
     def __init__(
         self,
@@ -79,7 +85,10 @@ class Selector:
         used: Sequence[str] = (),
         found: Sequence[str] = (),
     ) -> Selection:
-        """`recent` turns and `used` tools are oldest first. `found` tools are always offered."""
+        """The tools to offer `caller` for the request `text`.
+
+        `recent` turns and `used` tools are oldest first. `found` tools are always offered.
+        """
         view = self._view(caller)
         if view.whole is not None:
             return view.whole
@@ -96,7 +105,7 @@ class Selector:
         return Selection(tuple(scores), scores, complete=len(chosen) == len(view.allowed))
 
     def search(self, query: str, caller: Caller, limit: int) -> list[str]:
-        """The tools that match at all, best first, as many as the token budget holds."""
+        """Up to `limit` of `caller`'s tools that match `query`, best first, within the budget."""
         view = self._view(caller)
         if not view.allowed or limit < 1:
             return []

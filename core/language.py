@@ -1,0 +1,165 @@
+"""A human language, read from its data file. `languages/en.yaml` says what each list is for."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from typing import Any, Literal, TypeAlias
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from .errors import ConfigError
+from .yaml_file import parse_yaml
+
+Words: TypeAlias = frozenset[str]
+Regexes: TypeAlias = tuple[re.Pattern[str], ...]
+
+
+@dataclass(frozen=True)
+class Numerals:
+    """One way to spell numbers: in `words` ("twenty one") or in `characters` (二十一)."""
+
+    style: Literal["words", "characters"]
+    values: Mapping[str, int]
+    scales: Mapping[str, int]
+    """Largest first."""
+    minus: str
+    point: str
+    joiner: str
+    one: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Language:
+    """What code says in a language, and the words that it understands. A field is a file's key."""
+
+    __pydantic_config__ = ConfigDict(extra="forbid")
+
+    # Talking with the user
+    messages: Mapping[str, str]
+    yeses: Words
+    noes: Words
+    script: re.Pattern[str] | None = None
+    polite_before: Words = frozenset()
+    polite_after: Words = frozenset()
+    questions: Regexes = ()
+    menu_requests: Words = frozenset()
+    # Grammar
+    negations: Words = frozenset()
+    negation_endings: tuple[str, ...] = ()
+    negation_lookalikes: Words = frozenset()
+    negation_starts: tuple[str, ...] = ()
+    conjunctions: Words = frozenset()
+    subordinators: Words = frozenset()
+    joiners: Words = frozenset()
+    fillers: Words = frozenset()
+    pronouns: Words = frozenset()
+    # Values
+    numbers: tuple[Numerals, ...] = ()
+    relative_days: Mapping[str, int] = field(default_factory=dict)
+    months: Mapping[str, int] = field(default_factory=dict)
+    dates: Regexes = ()
+    half_days: Mapping[str, int] = field(default_factory=dict)
+    true_words: tuple[str, ...] = ()
+    false_words: tuple[str, ...] = ()
+    list_separators: Regexes = ()
+    id_names: Words = frozenset()
+    prose: tuple[str, ...] = ()
+    # Matching rules
+    matching_fillers: Words = frozenset()
+    always_capital: Words = frozenset()
+    tool_verbs: Mapping[str, str] = field(default_factory=dict)
+    dictionaries: tuple[str, ...] = ()
+    inflections: tuple[str, ...] = ()
+    opposite_prefixes: Words = frozenset()
+    # Learning rules
+    learning_fillers: Words = frozenset()
+    before_noun: Words = frozenset()
+    before_verb: tuple[str, ...] = ()
+    before_either: Words = frozenset()
+    reply_openers: Words = frozenset()
+    reply_words: Words = frozenset()
+    references: Words = frozenset()
+    pointing_requests: Regexes = ()
+    linking_verbs: Words = frozenset()
+    pointing_words: Words = frozenset()
+    # Selecting tools
+    stemmer: str | None = None
+    selection_fillers: Words = frozenset()
+    vague_words: Words = frozenset()
+    placeholders: Words = frozenset()
+    description_fillers: Words = frozenset()
+    description_negations: Words = frozenset()
+    directions: Words = frozenset()
+    particles: Words = frozenset()
+    same_verbs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    synonyms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def __or__(self, other: "Language") -> "Language":
+        """Both languages' words together. Where only one value fits, this language's stands."""
+        names = [each.name for each in fields(self)]
+        return Language(*(_merge(getattr(self, name), getattr(other, name)) for name in names))
+
+    @cached_property
+    def number_words(self) -> Words:
+        return frozenset(word for way in self.numbers for word in (*way.values, *way.scales))
+
+    @cached_property
+    def number_parts(self) -> Words:
+        """All that may be part of a number, beside digits."""
+        links = (
+            word for way in self.numbers for word in (way.minus, way.point, way.joiner, way.one)
+        )
+        return self.number_words.union("-+.,", filter(None, links))
+
+    @cached_property
+    def logic_words(self) -> Words:
+        """Negations and conjunctions. Passing over one would change what is asked for."""
+        return self.negations | self.conjunctions
+
+
+def _merge(first: Any, second: Any) -> Any:
+    if first is None or second is None:
+        return second if first is None else first
+    match first:
+        case frozenset():
+            return first | second
+        case tuple():
+            return first + second
+        case Mapping():
+            return {key: _merge(first.get(key), second.get(key)) for key in {**first, **second}}
+    return first
+
+
+_SCHEMA = TypeAdapter(Language)
+
+
+def read_language(file: Traversable) -> Language:
+    """The language in `file`, such as a `Path`. Raises `ConfigError` for a key that is wrong."""
+    try:
+        return _SCHEMA.validate_python(parse_yaml(file.read_bytes(), str(file)))
+    except OSError as error:
+        raise ConfigError(f"{file}: cannot be read: {error.strerror}.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"])) or "the file"
+        raise ConfigError(f"{file}: {key}: {first['msg']}.") from None
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """A regex for any one of these phrases, longest first. With none, it matches nothing."""
+    return f"(?:{'|'.join(map(re.escape, sorted(phrases, key=len, reverse=True))) or '(?!)'})"
+
+
+LANGUAGES: Mapping[str, Language] = {
+    file.name.removesuffix(".yaml"): read_language(file)
+    for file in sorted(files("toolrail.languages").iterdir(), key=str)
+    if file.name.endswith(".yaml")
+}
+"""The built-in languages, by code."""
+
+DEFAULT = LANGUAGES["en"] | LANGUAGES["zh"]
+"""What a request is read with. These two can be mixed, since they share no word. Others cannot:
+"once" is eleven in Spanish."""

@@ -1,0 +1,456 @@
+# English: what code says, and the words that it understands. Model-written. Words are in lower
+# case. Only `messages`, `yeses` and `noes` are required: see docs/languages.md.
+
+# ---- Talking with the user ----
+
+# What code says. An app replaces any of these with `messages`.
+messages:
+  done: "Done: {tool}."
+  error: "{tool} failed: {error}"
+  invalid: "{tool} did not run: {error}"
+  unknown: "I could not tell whether {tool} took effect, so I will not try it again until a person has checked (call {id})."
+  unsure: "I could not tell whether {tool} took effect. It is safe to ask for it again: it will not be done twice (call {id})."
+  declined: "All right, I did not run {tool}."
+  rejected: "{tool} was not approved."
+  expired: "{tool} did not run: the time to decide on it has passed."
+  confirm: "Shall I go ahead with this? Answer yes or no.\n{calls}"
+  approval: "This is waiting for approval:\n{calls}"
+  menu: "Answer with a number:\n{entries}"
+  no_model: "No rule matches that request, and no model is configured to handle it."
+  model_down: "The model is not available ({error}). Simple requests still work; for this one, please try again later."
+  model_auth: "The model's provider refused the API key: it is wrong or missing."
+  model_unusable: "The model gave no usable reply ({error})."
+  model_budget: "I stopped: the model kept asking for tools after its limit of {count} calls."
+  repeated: "I stopped: the model kept repeating a call that had already been made."
+  deadline: "I stopped: this took too long."
+  cancelled: "This request was cancelled."
+  store_error: "I stopped: this request could not be recorded."
+  internal: "I stopped: something went wrong."
+
+# Replies that confirm a call. Keep them few and sure.
+yeses: [
+  yes, y, yeah, yep, sure, ok, okay, confirm, confirmed, i confirm, approve, go ahead, proceed,
+  do it,
+]
+
+# Replies that decline a call.
+noes: [no, n, nope, cancel, stop, don't, do not, never mind, nevermind]
+
+# What may come before a yes or a no.
+polite_before: [please]
+
+# What may follow a yes or a no.
+polite_after: [please, thanks, thank you]
+
+# Regexes that show, without a question mark, that the model's answer asks for something. Taking a
+# statement for a question costs one model call. The reverse lets a rule take the user's answer.
+questions:
+  - \b(provide|specify|tell me|let me know|give me|send me|share|confirm|enter|clarify|which)\b
+  - \bI(’|')?(ll| will)? need\b
+
+# Requests that show the menu, written without spaces. Only those with a slash work after the model
+# has asked a question.
+menu_requests: ["/menu", menu, showmenu, showthemenu, mainmenu]
+
+# ---- Grammar ----
+
+# Words that reverse a request. They are never skipped, and never taken for a typo. Rules split
+# "don't" at the apostrophe.
+negations: [
+  arent, cannot, cant, couldnt, didn, didnt, doesn, doesnt, don, dont, except, hasnt, havent, isn,
+  isnt, neither, never, no, none, nor, not, nothing, shouldn, shouldnt, wasnt, without, wont,
+  wouldnt,
+]
+
+# Endings that negate the word before them.
+negation_endings: ["'t"]
+
+# Those of `negations` that negate only with such an ending. Alone, "Don" is a name.
+negation_lookalikes: [don]
+
+# A word that starts with one of these is a negation, typed without its space.
+negation_starts: [donot, dont]
+
+# Words that join two requests, or put a condition on one.
+conjunctions: [also, and, but, if, instead, or, otherwise, plus, then, unless, until]
+
+# Words that start a dependent clause.
+subordinators: [after, although, because, before, though, while]
+
+# Other words after which a second request may start.
+joiners: [afterwards, next, so, too, well]
+
+# Words that any request may have, whatever it asks for. Matching, learning and tool selection each
+# add their own below.
+fillers: [
+  a, an, can, could, for, i, is, just, kindly, like, me, my, need, of, our, please, thank, thanks,
+  the, to, us, want, we, will, would, you, your,
+]
+
+# Words that stand for something said before.
+pronouns: [again, it, same, that, them, these, this, those]
+
+# ---- Values ----
+
+# Ways to spell a number. `one` may stand before a scale and `joiner` after it: "a hundred and
+# five".
+numbers:
+  - style: words
+    values: {
+      zero: 0, one: 1, two: 2, three: 3, four: 4, five: 5, six: 6, seven: 7, eight: 8, nine: 9,
+      ten: 10, eleven: 11, twelve: 12, thirteen: 13, fourteen: 14, fifteen: 15, sixteen: 16,
+      seventeen: 17, eighteen: 18, nineteen: 19, twenty: 20, thirty: 30, forty: 40, fifty: 50,
+      sixty: 60, seventy: 70, eighty: 80, ninety: 90,
+    }
+    scales: {million: 1000000, thousand: 1000, hundred: 100}
+    minus: minus
+    point: point
+    one: a
+    joiner: and
+
+# Days that are named by their distance from today.
+relative_days:
+  the day before yesterday: -2
+  yesterday: -1
+  today: 0
+  tomorrow: 1
+  the day after tomorrow: 2
+
+# The names of the months.
+months: {
+  january: 1, jan: 1, february: 2, feb: 2, march: 3, mar: 3, april: 4, apr: 4, may: 5, june: 6,
+  jun: 6, july: 7, jul: 7, august: 8, aug: 8, sept: 9, september: 9, sep: 9, october: 10, oct: 10,
+  november: 11, nov: 11, december: 12, dec: 12,
+}
+
+# Regexes for a whole date, with the groups `year`, `month` and `day`. Dates in digits alone need
+# none.
+dates:
+  - '(?:the )?(?P<day>[0-9]{1,2})(?:st|nd|rd|th)? (?:of )?(?P<month>[a-z]+)\.?,? (?P<year>[0-9]{4})'
+  - '(?P<month>[a-z]+)\.? (?P<day>[0-9]{1,2})(?:st|nd|rd|th)?,? (?P<year>[0-9]{4})'
+
+# What follows a time on the 12-hour clock, and the hour at which that half of the day starts.
+half_days: {am: 0, pm: 12}
+
+# What a boolean slot takes as true.
+true_words: [true, yes, on]
+
+# What a boolean slot takes as false.
+false_words: [false, no, off]
+
+# Regexes for what stands between the items of a list, beside punctuation.
+list_separators: ['\s(?:and|&)\s']
+
+# A parameter whose name ends in one of these holds an id. Nobody groups an id's digits, so "1,250"
+# is not read for it.
+id_names: [
+  account, booking, case, code, customer, file, id, invoice, issue, item, no, num, number, order,
+  pin, room, task, ticket, user,
+]
+
+# Samples of running text. A pattern that takes one of them counts as free text.
+prose: [the post office, it and then email me, Not This One, THE POST OFFICE]
+
+# ---- Matching rules ----
+
+# More words that do not tell one rule from another, when free text is searched for a second request
+# or a secret.
+matching_fillers: [
+  all, am, are, as, at, be, by, d, do, does, from, get, her, his, in, it, its, let, ll, m, now, on,
+  re, s, set, some, t, that, their, them, these, this, those, was, with,
+]
+
+# Words whose capital does not mark a name.
+always_capital: [i]
+
+# pyspellchecker's lists of real words. A real word is never taken for a typo.
+dictionaries: [en]
+
+# Endings whose last letter makes another form of a word, which a dictionary may lack: "unmuted" is
+# not a typo for "unmute".
+inflections: [es, ed, er, en]
+
+# Prefixes that reverse a word: "unlock" is not "un lock" without its space.
+opposite_prefixes: [un, de, dis, non, no]
+
+# ---- Learning rules ----
+
+# More words that are not enough to ask for a tool.
+learning_fillers: [hello, help, hey, hi, i'd, now, pls, wanna]
+
+# The word after one of these is a noun.
+before_noun: [a, an, my, our, the, your]
+
+# The word after one of these is a verb.
+before_verb: [please, you, to, i]
+
+# Those of `before_verb` that also stand before nouns.
+before_either: [to]
+
+# A request that starts with one of these may answer an earlier turn, so it teaches nothing.
+reply_openers: [nah, no, nope, ok, okay, sure, yeah, yep, yes, yup]
+
+# A request made only of these and `reply_openers` answers an earlier turn.
+reply_words: [
+  absolutely, again, agreed, ahead, alright, both, certainly, confirm, confirmed, continue,
+  correct, course, definitely, do, exactly, fine, first, for, go, good, great, indeed, is, it,
+  last, looks, not, of, one, other, perfect, please, proceed, right, same, second, sounds, thank,
+  thanks, that, that's, the, them, these, third, this, those, why, you,
+]
+
+# So does a request with one of these phrases.
+references: [that one, this one, the same, the other one, the last one]
+
+# Regexes for a whole request that may point at an earlier turn, such as "the blue one".
+pointing_requests: ['(.* )?the \S+ (\S+ )?ones?']
+
+# A short request that ends in a pronoun points at an earlier turn, unless it has one of these:
+# "what is this".
+linking_verbs: [is]
+
+# Free text may not end with a pronoun or one of these, which would stand for something said before.
+pointing_words: [her, him, one, ones, there]
+
+# ---- Selecting tools ----
+
+# The Snowball stemmer, by its name in PyStemmer.
+stemmer: english
+
+# More words to leave out. They are rare in descriptions and common in requests, so counting would
+# take them for clues.
+selection_fillers: [
+  about, again, also, am, and, any, anything, are, aren, as, at, be, because, been, being, but, by,
+  couldn, d, did, didn, do, does, doesn, doing, don, from, had, has, have, having, he, hello, her,
+  here, hey, hi, him, his, how, if, in, into, isn, it, its, let, ll, m, may, might, mine, must,
+  myself, no, nor, not, ok, okay, or, re, really, s, shall, she, should, so, some, something, such,
+  sure, t, than, that, their, them, then, there, these, they, this, those, too, ve, very, wanna,
+  was, wasn, were, what, which, who, whom, whose, why, with, yeah, yes, yours,
+]
+
+# Words that count less. They fit almost any request, but are sometimes all that tells two tools
+# apart.
+vague_words: [
+  able, after, all, already, always, another, around, assist, available, back, based, before, best,
+  better, between, both, certain, come, current, detail, different, each, either, else, even, ever,
+  every, few, find, first, get, give, given, go, good, great, help, information, interested, know,
+  latest, look, lot, make, many, more, most, much, new, next, now, off, one, only, other, out,
+  over, own, particular, possible, provide, quite, recent, regarding, related, right, same, see,
+  several, show, specific, still, take, tell, thing, think, through, today, try, under, up, use,
+  using, via, way, well, when, where, whether, while, within, without, wonder, work,
+]
+
+# A description that is only one of these counts as missing.
+placeholders: [todo, tbd, fixme, none, description]
+
+# More words that do not tell two descriptions apart.
+description_fillers: [tool, function, given, specified, specific, up]
+
+# More words that reverse a description.
+description_negations: [t, non]
+
+# Words that make order matter in a description: "miles to metres".
+directions: [to, into]
+
+# Verbs that mean the same at the start of a description. Stricter than `synonyms`.
+same_verbs:
+  get: [fetch, retrieve, return, look, lookup, find, show, obtain]
+  delete: [remove]
+  update: [modify, edit, change]
+
+# Everyday words for one idea. The idea's name is the same in every language's file, so that a
+# request finds a tool that is described in another language. Words match in any inflection.
+synonyms:
+  # Actions
+  create: [create, add, make, new, insert, generate]
+  delete: [delete, remove, erase, discard, drop]
+  update: [update, change, modify, edit, alter, adjust]
+  search: [search, find, lookup, query, discover, locate, browse]
+  get: [get, fetch, retrieve, show, view, display, list]
+  cancel: [cancel, abort, revoke, terminate, unsubscribe]
+  start: [start, begin, launch, activate, enable, open]
+  stop: [stop, halt, pause, disable, deactivate, close]
+  restart: [restart, reboot, reset]
+  send: [send, deliver, forward]
+  upload: [upload, attach, attachment]
+  download: [download, export]
+  save: [save, store, keep, remember]
+  copy: [copy, duplicate, clone]
+  move: [move, transfer, wire]
+  buy: [buy, purchase, shop, order]
+  sell: [sell, sale]
+  book: [book, reserve, reservation, appointment]
+  rent: [rent, rental, lease, hire]
+  pay: [pay, payment, charge, checkout]
+  refund: [refund, reimburse, repay]
+  return: [return, exchange]
+  ship: [ship, shipment, delivery, parcel, package, courier]
+  track: [track, trace, monitor, follow]
+  calculate: [calculate, compute, calculator, math, arithmetic]
+  sum: [sum, total, plus]
+  average: [average, mean]
+  multiply: [multiply, product]
+  divide: [divide, quotient]
+  convert: [convert, conversion, transform]
+  compare: [compare, comparison, versus, vs, difference]
+  analyze: [analyze, analyse, analysis, analytics, insight]
+  predict: [predict, forecast, projection, outlook]
+  recommend: [recommend, recommendation, suggest, suggestion, advice, advise, tip]
+  summarize: [summarize, summarise, summary, overview, digest, recap]
+  translate: [translate, translation, language]
+  write: [write, compose, draft]
+  rewrite: [rewrite, rephrase, paraphrase, reword]
+  explain: [explain, define, definition, meaning]
+  verify: [verify, validate, confirm, check]
+  approve: [approve, accept, authorize]
+  reject: [reject, decline, deny]
+  run: [run, execute]
+  fix: [fix, repair, troubleshoot, debug]
+  increase: [increase, raise, louder]
+  decrease: [decrease, reduce, lower]
+  login: [login, signin, authenticate]
+  register: [register, signup, enroll]
+  subscribe: [subscribe, subscription, membership]
+  lock: [lock, block, freeze]
+  learn: [learn, study, teach, tutor, education]
+  play: [play, listen]
+  draw: [draw, paint, sketch]
+  merge: [merge, combine]
+  sort: [sort, rank, ranking]
+  # People and messages
+  user: [user, account, profile]
+  customer: [customer, client]
+  employee: [employee, staff, colleague]
+  human: [human, agent, representative, person]
+  team: [team, group]
+  contact: [contact]
+  password: [password, passcode, pin, credential]
+  permission: [permission, access, role]
+  email: [email, mail, inbox]
+  message: [message, sms, chat]
+  phone: [phone, telephone, mobile, smartphone]
+  notify: [notify, notification, alert]
+  remind: [remind, reminder]
+  alarm: [alarm, wake]
+  timer: [timer, countdown]
+  calendar: [calendar, schedule, agenda]
+  meeting: [meeting, conference]
+  event: [event, concert, festival]
+  task: [task, todo]
+  note: [note, memo]
+  comment: [comment, reply]
+  review: [review, rating, feedback]
+  complain: [complain, complaint]
+  bug: [bug, issue, problem, error, fault]
+  ticket: [ticket]
+  question: [question, faq]
+  quiz: [quiz, test, exam]
+  survey: [survey, poll, questionnaire]
+  # Money and work
+  price: [price, cost, fee, fare, cheap, expensive]
+  discount: [discount, coupon, promo, voucher, deal]
+  invoice: [invoice, bill, receipt]
+  balance: [balance]
+  money: [money, cash, fund, finance, financial]
+  currency: [currency, dollar, euro, yen, yuan, usd, eur, gbp, forex]
+  stock: [stock, share, equity, ticker]
+  invest: [invest, investment, investor, portfolio]
+  crypto: [crypto, cryptocurrency, bitcoin, ethereum, blockchain]
+  loan: [loan, mortgage, borrow, debt]
+  bank: [bank]
+  card: [card]
+  tax: [tax, vat]
+  insurance: [insurance, insure]
+  expense: [expense, spend, spent, budget]
+  revenue: [revenue, income, earnings, profit]
+  salary: [salary, wage, payroll, paycheck]
+  inventory: [inventory, stock, availability, warehouse]
+  product: [product, item, goods, merchandise]
+  cart: [cart, basket]
+  gift: [gift, present]
+  company: [company, business, firm, corporation]
+  job: [job, career, employment, vacancy, hiring, recruit]
+  resume: [resume, cv]
+  advertise: [advertise, advertisement, ad, marketing, campaign]
+  law: [law, legal, lawyer, regulation, legislation]
+  contract: [contract, agreement]
+  government: [government, politics, political, election]
+  report: [report]
+  statistics: [statistics, stats, metric]
+  # Places and time
+  weather: [weather, rain, snow, sunny, cloudy, storm, wind, umbrella]
+  temperature: [temperature, hot, cold, warm, degrees]
+  time: [time, clock, hour]
+  date: [date, day]
+  history: [history, historical, past, previous]
+  status: [status, progress]
+  location: [location, place, address]
+  city: [city, town]
+  country: [country, nation]
+  near: [near, nearby, nearest, closest, local]
+  map: [map, route, directions, navigate]
+  distance: [distance, far]
+  travel: [travel, trip, journey, vacation, holiday, tour, itinerary]
+  attraction: [attraction, sightseeing, landmark]
+  flight: [flight, fly, plane, airline, airport, airfare]
+  hotel: [hotel, accommodation, lodging, hostel, motel]
+  train: [train, rail, railway, subway, metro]
+  bus: [bus, coach]
+  taxi: [taxi, cab, ride]
+  car: [car, vehicle, automobile]
+  fuel: [fuel, gas, petrol, gasoline]
+  house: [house, home, apartment, property, estate]
+  # Daily life
+  restaurant: [restaurant, dine, diner, cafe, eatery]
+  food: [food, meal, dish, eat, dinner, lunch, breakfast]
+  recipe: [recipe, cook, bake, ingredient]
+  drink: [drink, beverage, coffee, tea]
+  diet: [diet, nutrition, calorie]
+  exercise: [exercise, workout, fitness, gym]
+  health: [health, medical, doctor, physician, hospital, clinic]
+  medicine: [medicine, medication, drug, prescription, pharmacy]
+  disease: [disease, illness, symptom, sick]
+  clothes: [clothes, clothing, outfit, fashion, wear, apparel]
+  pet: [pet, dog, cat, animal]
+  plant: [plant, garden, flower]
+  child: [child, children, kid, baby]
+  light: [light, lamp, brightness]
+  volume: [volume, sound, audio]
+  device: [device, appliance, gadget]
+  music: [music, song, playlist, album, singer]
+  movie: [movie, film, cinema]
+  tv: [tv, television, series, episode]
+  video: [video, clip]
+  image: [image, picture, photo, photograph, pic]
+  novel: [book, novel, author]
+  game: [game, puzzle]
+  sport: [sport, football, soccer, basketball, baseball, league]
+  joke: [joke, funny, humor]
+  news: [news, headline]
+  # Documents and computers
+  file: [file, document, doc, pdf]
+  folder: [folder, directory]
+  spreadsheet: [spreadsheet, sheet, excel, csv, table]
+  slide: [slide, presentation, deck]
+  chart: [chart, graph, plot, diagram, visualize]
+  article: [article, post, blog]
+  paper: [paper, research, academic, scholarly, journal]
+  course: [course, class, lesson, tutorial]
+  school: [school, university, college]
+  website: [website, site, web, webpage, internet, online]
+  url: [url, link, http, https, www]
+  app: [app, application, software]
+  code: [code, script, programming]
+  repository: [repository, repo]
+  branch: [branch]
+  commit: [commit, submit]
+  release: [release, publish, deploy]
+  database: [database, db, sql]
+  data: [data, dataset]
+  server: [server, host]
+  network: [network, wifi]
+  setting: [setting, configuration, config, preference]
+  log: [log]
+  tag: [tag, label]
+  category: [category, genre]
+  project: [project]
+  security: [security, secure, vulnerability]
