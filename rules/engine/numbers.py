@@ -36,7 +36,9 @@ def may_be_several(text: str, *, whole: bool) -> bool:
 def _spelled(text: str, numerals: Numerals) -> int | float | None:
     in_words = numerals.style == "words"
     words = _split(text, numerals) if in_words else list(text)
-    sign, words = (-1, words[1:]) if words[:1] == [numerals.minus] else (1, words)
+    if not words or not (words[-1] in numerals.values or words[-1] in numerals.scales):
+        return None  # most often another language's number, so give up early
+    sign, words = (-1, words[1:]) if words[0] == numerals.minus else (1, words)
     cut = words.index(numerals.point) if numerals.point in words else len(words)
     whole = _whole(words[:cut], numerals)
     if whole is None or cut == len(words):
