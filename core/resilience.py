@@ -1,12 +1,24 @@
-"""Backoff and the circuit breaker, for tools and models alike."""
+"""Backoff and circuit breakers, for tools and models alike."""
 
 import random
+import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias
+
+from cachetools import TTLCache
+
+from .caller import Caller
+from .limits import Limits
 
 BreakerState: TypeAlias = Literal["closed", "half_open", "open"]
+Blame: TypeAlias = Literal["nobody", "caller", "service"]
+"""Which breakers a failure counts against: none, the caller's own, or the shared one too."""
+
+_TRACKED = 10_000
+_COOLDOWNS_KEPT = 10
 
 
 def backoff(failures: int, retry_after: float | None = None) -> float:
@@ -29,36 +41,86 @@ def retry_after(header: str | None) -> float | None:
             return None
 
 
-class Breaker:
-    """Opens after `threshold` failures in a row, then lets one probe through each `cooldown`."""
+class Blamed(Protocol):
+    """A failure of a tool or of a model."""
 
-    def __init__(
-        self, threshold: int, cooldown: float, on_change: Callable[[BreakerState], None]
-    ) -> None:
-        self._threshold = threshold
-        self._cooldown = cooldown
+    @property
+    def blame(self) -> Blame: ...
+
+
+@dataclass(slots=True)
+class _Breaker:
+    failures: set[object] = field(default_factory=set)
+    next_probe: float | None = None
+    """When one call may try again. `None` while the breaker is closed."""
+
+
+_Owner: TypeAlias = tuple[str, str | None]
+"""A tenant and one of its callers, or `None` for the breaker that all of them share."""
+
+
+class Breakers:
+    """The breakers of one tool or model, kept apart so that one caller cannot stop another.
+
+    A caller's own breaker opens after `breaker_threshold` failures in a row. The tenant's shared
+    one opens once the service has failed that many different callers in a row, and at least two.
+    An open breaker lets one probe through every `breaker_cooldown`.
+    """
+
+    def __init__(self, limits: Limits, on_change: Callable[[BreakerState], None]) -> None:
+        self._threshold, self._cooldown = limits.breaker_threshold, limits.breaker_cooldown
         self._on_change = on_change
-        self._failures = 0
-        self._next_probe = 0.0
-        self.state: BreakerState = "closed"
-        on_change(self.state)
+        self._lock = threading.Lock()
+        kept = self._cooldown * _COOLDOWNS_KEPT
+        self._failing: TTLCache[_Owner, _Breaker] = TTLCache(_TRACKED, max(kept, 300))
+        self._tripped: TTLCache[_Owner, BreakerState] = TTLCache(_TRACKED, kept)
+        self._reported: BreakerState = "closed"
+        on_change("closed")
 
-    def admits(self) -> bool:
-        if self.state == "closed":
+    def admit(self, caller: Caller) -> bool:
+        """Whether this caller may try now."""
+        with self._lock:
+            for owner in _owners(caller):
+                breaker = self._failing.get(owner)
+                if breaker and breaker.next_probe is not None:
+                    if time.monotonic() < breaker.next_probe:
+                        return False
+                    breaker.next_probe = time.monotonic() + self._cooldown
+                    self._report(owner, "half_open")
             return True
-        if time.monotonic() < self._next_probe:
-            return False
-        self._become("half_open")
-        return True
 
-    def record(self, *, healthy: bool) -> None:
-        self._failures = 0 if healthy else self._failures + 1
-        if self._failures >= self._threshold:
-            self._become("open")
-        elif self.state != "closed":
-            self._become("closed")
+    def record(self, caller: Caller, failure: Blamed | None) -> None:
+        """Count how a try ended. `None` is a success."""
+        own, shared = _owners(caller)
+        with self._lock:
+            if failure is None or failure.blame == "nobody":
+                for owner in (own, shared):
+                    self._failing.pop(owner, None)
+                    self._report(owner, "closed")
+                return
+            self._count(own, object(), self._threshold)  # every failure counts
+            if failure.blame == "service":
+                self._count(shared, caller.id, max(self._threshold, 2))  # each caller counts once
 
-    def _become(self, state: BreakerState) -> None:
-        self.state = state
-        self._next_probe = time.monotonic() + self._cooldown
-        self._on_change(state)
+    def _count(self, owner: _Owner, failure: object, threshold: int) -> None:
+        breaker = self._failing[owner] = self._failing.get(owner) or _Breaker()
+        if breaker.next_probe is None:
+            breaker.failures.add(failure)
+        if len(breaker.failures) >= threshold:
+            breaker.next_probe = time.monotonic() + self._cooldown
+            self._report(owner, "open")
+
+    def _report(self, owner: _Owner, state: BreakerState) -> None:
+        """The metric has no label for a caller, so it is closed only when all breakers are."""
+        if state == "closed":
+            self._tripped.pop(owner, None)
+            state = next(iter(self._tripped.values()), state)
+        else:
+            self._tripped[owner] = state
+        if state != self._reported:
+            self._reported = state
+            self._on_change(state)
+
+
+def _owners(caller: Caller) -> tuple[_Owner, _Owner]:
+    return (caller.tenant, caller.id), (caller.tenant, None)

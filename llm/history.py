@@ -10,9 +10,10 @@ _RECENT_CHARS = 500
 
 
 def recall_of(turns: Sequence[Turn], tokens: int) -> Recall:
+    """What a run gets to know of a thread's earlier turns, within about `tokens`."""
     if not turns:
         return NO_RECALL
-    # Of a run that paused, only its last turn: a model would imitate the question that code asked.
+    # Only the last turn of a run that paused is kept, or the model would imitate code's question.
     last = {turn.run_id: turn for turn in turns}
     turns = [turn for turn in turns if not turn.run_id or last[turn.run_id] is turn]
     latest = turns[-_RECENT_TURNS:]
@@ -23,8 +24,8 @@ def recall_of(turns: Sequence[Turn], tokens: int) -> Recall:
         history,
         tuple(message.content[:_RECENT_CHARS] for message in said),
         tuple(name for turn in latest for name in turn.tools),
-        # Also of turns that do not fit. The run passes the mark on to its own turn, so it lapses
-        # only when no turn is left that the model wrote with such text, or its echo, before it.
+        # Turns that did not fit count too, since later answers may quote them. The run marks its
+        # own turn in the same way, so the mark stays while any such turn is left.
         any(turn.untrusted for turn in turns),
         tuple(turn.run_id for turn in turns[-taken:]),  # one for each turn, in order
     )
@@ -48,7 +49,7 @@ def _shrinking(
     messages: Sequence[Message], tokens: int, latest: bool
 ) -> Iterable[Sequence[Message]]:
     yield messages
-    if latest:  # "that one" needs the last turn, however long it was
+    if latest:  # a request may refer to the last turn, so that turn is cut and never dropped
         size = tokens // (len(messages) + 2)
         for chars in (size * 3, size):
             yield [_clipped(message, chars) for message in messages]

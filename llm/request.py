@@ -16,6 +16,7 @@ _GLIMPSE_CHARS = 200
 def build_messages(
     system: str, messages: Sequence[Message], definitions: Definitions, limits: Limits
 ) -> tuple[JsonObject, ...]:
+    """The system prompt and the messages, with tool results cut to fit `results_chars`."""
     results = iter(_capped_results(messages, limits))
     built: list[JsonObject] = [{"role": "system", "content": system}] if system else []
     for message in messages:
@@ -38,7 +39,7 @@ def _call(proposal: Proposal, definitions: Definitions) -> JsonObject:
 
 
 def _capped_results(messages: Sequence[Message], limits: Limits) -> list[str]:
-    """Each result keeps a glimpse. The newest round shares what is left, then the one before it."""
+    """Each result keeps its start. The room left goes to the newest round of calls first."""
     texts: list[str] = []
     rounds: list[list[int]] = [[]]
     for message in messages:

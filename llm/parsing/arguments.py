@@ -52,6 +52,7 @@ def read_nested(text: str) -> Json:
 
 
 def read_json(text: str, repairs: list[str]) -> Json:
+    """The value in a text, repaired if need be. Raises `Unreadable`."""
     try:
         try:
             return _DECODER.decode(text)
@@ -68,6 +69,7 @@ def read_json(text: str, repairs: list[str]) -> Json:
 
 
 def unfenced(text: str, repairs: list[str]) -> str:
+    """The text without a Markdown code fence around it."""
     fenced = _FENCE.fullmatch(text.strip())
     if fenced:
         repairs.append("code_fence")

@@ -1,4 +1,4 @@
-"""The one normaliser: from a raw reply to a message. It is pure, because replay runs it again."""
+"""From a raw reply to a message. This is pure, because replay runs it again."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -66,6 +66,7 @@ def read_reply(
 
 
 def first_choice(reply: Json) -> JsonObject:
+    """The reply's first choice, or nothing if the reply has another shape."""
     choices = reply.get("choices") if isinstance(reply, dict) else None
     return (
         choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
@@ -73,6 +74,7 @@ def first_choice(reply: Json) -> JsonObject:
 
 
 def calls_of(message: JsonObject) -> list[JsonObject]:
+    """The calls in a message, whether under `tool_calls` or the older `function_call`."""
     calls = message.get("tool_calls") or message.get("function_call")
     return [c for c in (calls if isinstance(calls, list) else [calls]) if c and isinstance(c, dict)]
 

@@ -4,10 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from ...core.resilience import retry_after
+from ...core.failures import causes, http_status, io_error
+from ...core.resilience import Blame, retry_after
 from ...core.values import Json, JsonObject, dumps
+from .clients import Clients
 
 ErrorType: TypeAlias = Literal[
     "auth",
@@ -22,12 +24,15 @@ ErrorType: TypeAlias = Literal[
 OnText: TypeAlias = Callable[[str], None] | None
 ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
 NATIVE = "langchain"
-"""The field of a message or call that holds what only a LangChain model's own class can read."""
+"""The field of a message where a LangChain model keeps its own data, such as thinking blocks."""
+NEEDS_RESPONSES = re.compile(r"^gpt-6|^gpt-5[.\d]*-(pro|sol)|codex")
+"""The models that langchain-openai sends to the Responses API. It has no public way to ask."""
+_PLACEHOLDER_KEY = re.compile(r".{,5}|ollama|unused|lm-studio|not[-_ ]needed", re.IGNORECASE)
 _BY_STATUS: dict[int, ErrorType] = {
     401: "auth", 402: "auth", 403: "auth", 408: "timeout", 409: "server", 429: "rate_limit"
 }  # fmt: skip
-# Some servers report these with a 429 or a 5xx, though waiting cannot help and others are served.
-_OWN_FAULT = re.compile(
+# Some servers report these with a 429 or a 5xx, though the service is up and waiting cannot help.
+_REQUEST_AT_FAULT = re.compile(
     r"(request|prompt|input|message)s? (is |was )?too (large|long)|context[ _](length|size|window)"
     r"|content[ _](filter|policy|management)|flagged",
     re.IGNORECASE,
@@ -35,36 +40,46 @@ _OWN_FAULT = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ModelRequest:
+    """What a model is asked, in the Chat Completions format."""
+
     messages: Sequence[JsonObject]
     tools: Sequence[JsonObject]
     zero_temperature: bool = True
-    """Unless the user chose a temperature."""
+    """Whether to send a temperature of 0, if the user set none."""
     stream_usage: bool = True
 
-    def fitting(self, settings: JsonObject) -> JsonObject:
+    def usable(self, settings: JsonObject) -> JsonObject:
         """A copy of the user's settings, without those that are refused when no tool is offered."""
-        unfit = () if self.tools else ONLY_WITH_TOOLS
-        return {key: value for key, value in settings.items() if key not in unfit}
+        refused = () if self.tools else ONLY_WITH_TOOLS
+        return {key: value for key, value in settings.items() if key not in refused}
 
 
 class Backend(ABC):
+    """A route to one model: `Completions` for OpenAI's protocol, or LangChain's `Standard`."""
+
     name: str
     provider: str = "openai"
     secrets: tuple[str, ...] = ()
     timeout: float | None = None
     retries: int | None = None
-    """The model's own settings, which go before the limits."""
+    """The model's own `timeout` and `retries` override the app's limits."""
+    clients: Clients[Any] | None = None
+    """The HTTP clients that were opened for this model."""
 
     @abstractmethod
-    async def complete(self, request: Request, on_text: OnText) -> Json:
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
         """One try: the reply in the Chat Completions format. It streams if `on_text` is given."""
 
-    @abstractmethod
-    async def close(self) -> None: ...
+
+def credentials(*values: str | None) -> tuple[str, ...]:
+    """The real keys among these. Masking a placeholder such as `none` would spoil plain text."""
+    return tuple(value for value in values if value and not _PLACEHOLDER_KEY.fullmatch(value))
 
 
-class Failure(Exception):
+class ModelFailure(Exception):
+    """Why an attempt to ask a model failed."""
+
     def __init__(self, kind: ErrorType, text: str, wait: float | None = None) -> None:
         super().__init__(text)
         self.kind: ErrorType = kind
@@ -72,46 +87,41 @@ class Failure(Exception):
         """What `Retry-After` asked for."""
 
     @property
-    def passing(self) -> bool:
-        """Whether the same request may succeed later."""
-        return self.kind in ("rate_limit", "timeout", "connection", "server")
+    def blame(self) -> Blame:
+        """Only after a failure of the service may the same request succeed later."""
+        temporary = self.kind in ("rate_limit", "timeout", "connection", "server")
+        return "service" if temporary else "nobody"
 
 
-def http_failure(status: int, text: str, headers: Json = None) -> Failure:
+def http_failure(status: int, text: str, headers: Json = None) -> ModelFailure:
+    """The failure that an HTTP error response stands for."""
     kind = _BY_STATUS.get(status, "server" if status >= 500 else "bad_request")
     if status == 400 and "API key not valid" in text:  # Gemini
         kind = "auth"
-    elif kind != "auth" and _OWN_FAULT.search(text):
+    elif kind != "auth" and _REQUEST_AT_FAULT.search(text):
         kind = "bad_request"
     wait = retry_after(headers.get("retry-after")) if headers else None
-    return Failure(kind, f"HTTP {status}: {text}", wait)
+    return ModelFailure(kind, f"HTTP {status}: {text}", wait)
 
 
-def reported_failure(error: Json) -> Failure:
+def reported_failure(error: Json) -> ModelFailure:
     """An `error` in a body or a stream whose status was 200, as gateways send it."""
     code = str(error.get("code") or error.get("status")) if isinstance(error, dict) else ""
     if len(code) == 3 and code.isdecimal() and code >= "400":
         return http_failure(int(code), dumps(error))
     text = dumps(error)
-    return Failure("bad_request" if _OWN_FAULT.search(text) else "server", text)
+    return ModelFailure("bad_request" if _REQUEST_AT_FAULT.search(text) else "server", text)
 
 
-def failure_of(error: BaseException) -> Failure:
-    """Any library's exception. SDKs share no base class, but they do share their habits."""
-    if isinstance(error, Failure):
+def failure_of(error: BaseException) -> ModelFailure:
+    """The failure that an exception from any provider's library stands for."""
+    if isinstance(error, ModelFailure):
         return error
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
-    cause: BaseException | None = error
-    for _ in range(5):
-        response = getattr(cause, "response", None)
-        for holder, field in ((cause, "status_code"), (response, "status_code"), (cause, "code")):
-            status = getattr(holder, field, None)
-            if isinstance(status, int) and 400 <= status < 600:
-                return http_failure(status, text, getattr(response, "headers", None))
-        names = " ".join(kind.__name__ for kind in type(cause).__mro__)
-        if "Timeout" in names:
-            return Failure("timeout", text)
-        if any(word in names for word in ("Connect", "TransportError", "ClientPayloadError")):
-            return Failure("connection", text)
-        cause = cause and cause.__cause__
-    return Failure("unexpected", text)
+    for cause in causes(error):
+        if status := http_status(cause, "code"):  # Google's libraries call it `code`
+            headers = getattr(getattr(cause, "response", None), "headers", None)
+            return http_failure(status, text, headers)
+        if (kind := io_error(cause)) in ("timeout", "unreachable", "connection_lost"):
+            return ModelFailure("timeout" if kind == "timeout" else "connection", text)
+    return ModelFailure("unexpected", text)

@@ -1,104 +1,108 @@
-"""`ChatOpenAI` and its subclasses: their configuration, by the fastest route that honours it."""
+"""Choosing the route for a `ChatOpenAI` or a class like it, from its public fields."""
 
+import inspect
+from functools import partial
 from typing import Any
 
-import httpx2
 import openai
+from langchain_openai import ChatOpenAI
+from openai.types.chat.completion_create_params import CompletionCreateParamsBase
 from pydantic import SecretStr
 
 from ...core.values import JsonObject
-from .backend import ONLY_WITH_TOOLS, Backend, Request
-from .completions import Completions
-from .sdk import BlockingSdk, Sdk, SdkClients
+from . import sdk
+from .backend import NEEDS_RESPONSES, ONLY_WITH_TOOLS, Backend
+from .clients import Clients
+from .completions import Completions, Post, endpoint, over_aiohttp, proxy_for
 from .standard import Standard
-from .transport import Direct, Transport, endpoint, proxy_for
 
-_SHAPING = ("_generate", "_agenerate", "_stream", "_astream", "_get_request_payload", "bind_tools")
-"""A subclass that overrides one of these has something of its own to say on the wire."""
+_PARAMETERS = {*CompletionCreateParamsBase.__annotations__, "extra_body"}
+_ONLY_IN_RESPONSES = {
+    "context_management", "include", "previous_response_id", "reasoning", "text", "truncation"
+}  # fmt: skip
+_LIBRARIES = ("langchain_openai.", "langchain_core.", "pydantic.")
 
 
 def openai_backend(name: str, model: Any, bound: JsonObject, config: JsonObject) -> Backend:
-    probe = {**model._default_params, **bound, "tools": [{"type": "function", "function": {}}]}
-    if model._use_responses_api(probe):
-        # Some models move there only when offered tools, and the last call must follow them.
+    """The raw route, unless something about the model needs LangChain to make the call."""
+    if _uses_responses(model, bound):
+        # LangChain moves some models there only when they are offered tools. A run's last request
+        # offers none, and must go to the same API.
         model = model.model_copy(update={"use_responses_api": True})
-    plain = all(
-        getattr(type(model), m).__module__.startswith("langchain_openai.") for m in _SHAPING
-    )
-    watched = model.callbacks or model.cache or config.get("callbacks")
-    backend: Backend
     if not model.root_async_client:
-        backend = Standard(name, model, bound, config)
-    elif model.use_responses_api or watched or not plain:
-        backend = _ThroughLangChain(name, model, bound, config)
-    else:
-        backend = _raw(name, model, bound)
-    backend.retries = model.max_retries
-    return backend
+        return Standard(name, model, bound, config)
+    has_listeners = model.callbacks or model.cache or config.get("callbacks")
+    if not (model.use_responses_api or has_listeners or _overrides_methods(type(model))):
+        return _completions(name, model, bound)
+    # As bound arguments, these can be left out of a request that offers no tools.
+    kwargs = dict(model.model_kwargs)
+    bound = {key: kwargs.pop(key) for key in ONLY_WITH_TOOLS if key in kwargs} | bound
+    changes = {"model_kwargs": kwargs, "stream_usage": model.stream_usage is not False}
+    return Standard(name, model.model_copy(update=changes), bound, config, _sdk_clients(model))
 
 
-class _ThroughLangChain(Standard):
-    always_finishes = True
-
-    def __init__(self, name: str, model: Any, bound: JsonObject, config: JsonObject) -> None:
-        kwargs = dict(model.model_kwargs)
-        bound = {key: kwargs.pop(key) for key in ONLY_WITH_TOOLS if key in kwargs} | bound
-        changes = {"model_kwargs": kwargs, "stream_usage": model.stream_usage is not False}
-        super().__init__(name, model.model_copy(update=changes), bound, config)
-        self._clients = _clients(model)
-
-    async def model_for(self, request: Request) -> Any:
-        client = await self._clients.get()
-        changes = {"root_async_client": client, "async_client": client.chat.completions}
-        if not request.stream_usage:
-            changes["stream_usage"] = False
-        return (await super().model_for(request)).model_copy(update=changes)
-
-    async def close(self) -> None:
-        await self._clients.close()
+def _uses_responses(model: Any, bound: JsonObject) -> bool:
+    if model.use_responses_api is not None:
+        return bool(model.use_responses_api)
+    return bool(
+        model.output_version == "responses/v1"
+        or model.use_previous_response_id
+        or _ONLY_IN_RESPONSES & {*model.asdict(), *bound}
+        or NEEDS_RESPONSES.search(model.model_name or "")
+    )
 
 
-def _raw(name: str, model: Any, bound: JsonObject) -> Completions:
-    settings = model._get_request_payload([], **bound)
-    options = {
-        "headers": settings.pop("extra_headers", None) or {},
-        "params": settings.pop("extra_query", None) or {},
-    }
+def _overrides_methods(kind: type) -> bool:
+    """Whether a subclass replaces a method of LangChain's, and so may change the request."""
+    return any(
+        hasattr(ChatOpenAI, name) and name[:2] != "__" and not f.__module__.startswith(_LIBRARIES)
+        for name, f in inspect.getmembers_static(kind, inspect.isfunction)
+    )
+
+
+def _completions(name: str, model: Any, bound: JsonObject) -> Completions:
+    settings = {key: value for key, value in model.asdict().items() if key in _PARAMETERS}
+    settings |= model.model_kwargs | bound
+    if "max_tokens" in settings and isinstance(model, ChatOpenAI):
+        settings["max_completion_tokens"] = settings.pop("max_tokens")
+    headers, query = (settings.pop(key, None) or {} for key in ("extra_headers", "extra_query"))
     settings |= settings.pop("extra_body", None) or {}
-    for key in ("stream", "stream_options", "stream_usage", "timeout", "messages"):
+    for key in ("stream", "stream_options", "stream_usage", "timeout"):
         settings.pop(key, None)
-    backend = Completions(name, _transport(model, options), settings, model.rate_limiter)
-    backend.streams = not model.disable_streaming
-    return backend
+    clients, post = _connection(model, headers, query)
+    streams = not model.disable_streaming
+    return Completions(name, settings, clients, post, model.rate_limiter, streams)
 
 
-def _transport(model: Any, options: JsonObject) -> Transport:
-    client = model.root_async_client
+def _connection(model: Any, headers: JsonObject, query: JsonObject) -> tuple[Clients[Any], Post]:
+    """Bare aiohttp where a URL and fixed headers say everything, and OpenAI's SDK otherwise."""
+    post = partial(sdk.post, {"headers": headers, "params": query})
     if model.http_client and not model.http_async_client and model.root_client:
-        return BlockingSdk(model.root_client, options)
+        return sdk.sdk_clients(model.root_client, keep_pool=True), post
+    client = model.root_async_client
     url = endpoint(str(client.base_url))
-    fixed_key = isinstance(model.openai_api_key, SecretStr) and client.auth_headers
-    routed = model.openai_proxy or proxy_for(url) or url.user
-    queried = client.default_query or options["params"]
-    ordinary = type(client) is openai.AsyncOpenAI and not _has_custom_client(model)
-    if routed or queried or not fixed_key or not ordinary:
-        return Sdk(_clients(model), options)
-    headers = {**client.auth_headers, **client.default_headers, **options["headers"]}
+    has_fixed_key = isinstance(model.openai_api_key, SecretStr) and client.auth_headers
+    is_routed = model.openai_proxy or proxy_for(url) or url.user or client.default_query or query
+    is_ordinary = type(client) is openai.AsyncOpenAI and not _has_own_client(model)
+    if is_routed or not has_fixed_key or not is_ordinary:
+        return _sdk_clients(model), post
+    headers = {**client.auth_headers, **client.default_headers, **headers}
     merged = {name.title(): value for name, value in headers.items()}
-    return Direct(
+    return over_aiohttp(
         url, {k: v for k, v in merged.items() if isinstance(v, str) and "Stainless" not in k}
     )
 
 
-def _has_custom_client(model: Any) -> bool:
-    """The pools that LangChain and the SDK make have classes of their own, or serve a proxy."""
-    default = type(model.root_async_client._client).__name__.endswith("AsyncHttpxClientWrapper")
-    return not default and not model.openai_proxy
+def _sdk_clients(model: Any) -> Clients[Any]:
+    own = _has_own_client(model)
+    return sdk.sdk_clients(model.root_async_client, keep_pool=own, proxy=model.openai_proxy)
 
 
-def _clients(model: Any) -> SdkClients:
-    def pool() -> httpx2.AsyncClient:
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
-        return openai.DefaultAsyncHttpxClient(limits=limits, proxy=model.openai_proxy or None)
-
-    return SdkClients(model.root_async_client, None if _has_custom_client(model) else pool)
+def _has_own_client(model: Any) -> bool:
+    """Whether the user gave an HTTP client or a whole OpenAI client, which must then be used."""
+    if model.http_async_client:
+        return not model.openai_proxy  # for a proxy, LangChain fills this field itself
+    # No field says who made the OpenAI client. One that LangChain made has the model's settings.
+    client, key = model.root_async_client, model.openai_api_key
+    has_other_key = isinstance(key, SecretStr) and key.get_secret_value() != client.api_key
+    return has_other_key or bool(client.timeout != model.request_timeout)

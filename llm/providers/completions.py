@@ -1,35 +1,46 @@
-"""Models that speak Chat Completions. The reply is read raw: `ChatOpenAI`'s parser loses data."""
+"""The route by OpenAI's protocol. The reply is read raw: `ChatOpenAI`'s parser loses data."""
 
 import json
 import re
-from typing import Any
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+from urllib.request import getproxies, proxy_bypass
 
-from ...core.values import Json, JsonObject
+import aiohttp
+from yarl import URL
+
+from ...core.errors import ConfigError
+from ...core.values import Json, JsonObject, dumps
 from ..parsing.reply import calls_of, first_choice
-from .backend import NATIVE, Backend, OnText, Request
-from .transport import Transport
+from .backend import NATIVE, Backend, ModelRequest, OnText, http_failure
+from .clients import Clients
+from .stream import read_body
 
-_REASONING = re.compile(r"o\d|gpt-5(?!.*chat)")
-"""Known to refuse a temperature. Others say so once, and are remembered."""
+Post: TypeAlias = Callable[[Any, JsonObject, OnText], Awaitable[Json]]
+"""Sends a request's body with one of the model's clients, and reads the reply."""
+
+_REFUSES_TEMPERATURE = re.compile(r"o\d|gpt-5(?!.*chat)")
+"""Any other model that refuses a temperature says so once, and `compat` then leaves it out."""
 
 
+@dataclass
 class Completions(Backend):
-    def __init__(
-        self, name: str, transport: Transport, settings: JsonObject, rate_limiter: Any = None
-    ) -> None:
-        self.name = name
-        self._transport = transport
-        self._settings = settings
-        self._takes_temperature = not _REASONING.match(name)
-        self._rate_limiter = rate_limiter
-        self.streams = True
+    """A model that speaks Chat Completions."""
 
-    async def complete(self, request: Request, on_text: OnText) -> Json:
-        body = request.fitting(self._settings)
-        body["messages"] = [_portable(m) if NATIVE in m else m for m in request.messages]
+    name: str
+    settings: JsonObject = field(repr=False)
+    clients: Clients[Any] = field()
+    post: Post
+    rate_limiter: Any = None
+    streams: bool = True
+
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
+        body = request.usable(self.settings)
+        body["messages"] = [{k: v for k, v in m.items() if k != NATIVE} for m in request.messages]
         if request.tools:
             body["tools"] = request.tools
-        if request.zero_temperature and self._takes_temperature:
+        if request.zero_temperature and not _REFUSES_TEMPERATURE.match(self.name):
             body.setdefault("temperature", 0)
         if not self.streams:
             on_text = None
@@ -37,20 +48,57 @@ class Completions(Backend):
             body["stream"] = True
             if request.stream_usage:
                 body.setdefault("stream_options", {"include_usage": True})
-        if self._rate_limiter:
-            await self._rate_limiter.aacquire()
-        return _recordable(await self._transport.post(body, on_text))
-
-    async def close(self) -> None:
-        await self._transport.close()
+        if self.rate_limiter:
+            await self.rate_limiter.aacquire()
+        return _recordable(await self.post(await self.clients.get(), body, on_text))
 
 
-def _portable(message: JsonObject) -> JsonObject:
-    """Without what a LangChain model, earlier in the list, kept for itself."""
-    kept = {key: value for key, value in message.items() if key != NATIVE}
-    if "tool_calls" in kept:
-        kept["tool_calls"] = [_portable(call) for call in kept["tool_calls"]]
-    return kept
+def over_aiohttp(url: URL, headers: Mapping[str, str]) -> tuple[Clients[Any], Post]:
+    """Post with bare aiohttp, which takes a fraction of the time that OpenAI's SDK takes."""
+    headers = {**headers, "Content-Type": "application/json"}
+    proxy = proxy_for(url)
+    trust: Any = True
+    if url.scheme == "https":
+        import httpx2
+
+        trust = httpx2.create_ssl_context()  # the certificates that the SDK would trust
+
+    def connect() -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=trust),
+            timeout=aiohttp.ClientTimeout(),  # `Models` times each attempt
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=proxy,
+        )
+
+    async def post(session: aiohttp.ClientSession, body: JsonObject, on_text: OnText) -> Json:
+        async with session.post(url, data=dumps(body).encode(), headers=headers) as response:
+            if response.status >= 300:
+                text = await response.text(errors="replace")
+                raise http_failure(response.status, text, response.headers)
+            return await read_body(response.headers, response.content.iter_any(), on_text)
+
+    return Clients(connect, aiohttp.ClientSession.close), post
+
+
+def endpoint(base: str) -> URL:
+    """Where a server with this base URL takes Chat Completions requests."""
+    try:
+        url = URL(base)
+    except ValueError:
+        url = URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ConfigError("The model's base URL must look like http://localhost:11434/v1.")
+    return url.with_path(f"{url.path.rstrip('/')}/chat/completions", keep_query=True)
+
+
+def proxy_for(url: URL) -> str | None:
+    """The environment's proxy. aiohttp would look for it on a thread, for every request."""
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _recordable(reply: Json) -> Json:

@@ -1,58 +1,52 @@
 """From what the user gave as `model=` to backends."""
 
 import os
-import re
 import sys
 from typing import Any
 
 from pydantic import SecretStr
 
 from ...core.errors import ConfigError
+from ...core.secrets import credentials_in
 from ...core.values import Json, JsonObject
-from .backend import Backend, Failure, OnText, Request
-from .completions import Completions
-from .transport import Direct, endpoint
+from .backend import NEEDS_RESPONSES, Backend, ModelFailure, ModelRequest, OnText, credentials
+from .completions import Completions, endpoint, over_aiohttp
 
 _OPENAI = "https://api.openai.com/v1"
-_MAY_NEED_RESPONSES = re.compile(r"^gpt-[5-9]|^o\d.*-pro|codex")
-_SECRET_HEADER = re.compile("auth|key|token|secret", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r".{,5}|ollama|unused|lm-studio|not[-_ ]needed", re.IGNORECASE)
+_PROVIDERS = {"aws": "amazon_bedrock", "mistralai": "mistral"}
+"""Providers whose LangChain package has another name."""
 
 
 def backends_of(models: object) -> list[Backend]:
-    if models is None:
-        return []
+    """A backend for each model, in the order in which they are tried."""
     if isinstance(models, list | tuple):
-        return [backend for model in models for backend in backends_of(model)]
+        return [b for model in models if model is not None for b in backends_of(model)]
     if isinstance(models, str):
         return [_named(models.strip())]
     return _from_langchain(models, {}, {})
 
 
 class _Keyless(Backend):
-    """Rules must work without a key, and the user's text must not travel only to be refused."""
+    """A model with no key. Rules still work, and no text is sent only to be refused."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
-    async def complete(self, request: Request, on_text: OnText) -> Json:
-        raise Failure("auth", "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
-
-    async def close(self) -> None:
-        """It opens nothing."""
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
+        raise ModelFailure(
+            "auth", "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own."
+        )
 
 
 def _named(name: str) -> Backend:
     if not name:
         raise ConfigError("model is an empty name. For no model, leave it out.")
-    key, base = (
-        _setting("OPENAI_API_KEY"),
-        _setting("OPENAI_BASE_URL") or _setting("OPENAI_API_BASE"),
-    )
+    key = _setting("OPENAI_API_KEY")
+    base = _setting("OPENAI_BASE_URL") or _setting("OPENAI_API_BASE")
     if not key and not base:
         return _Keyless(name)
     url = endpoint(base or _OPENAI)
-    if _MAY_NEED_RESPONSES.search(name):  # langchain-openai knows which do
+    if NEEDS_RESPONSES.search(name):
         from langchain_openai import ChatOpenAI
 
         model = ChatOpenAI(model=name, base_url=base or None, api_key=SecretStr(key or "none"))
@@ -62,10 +56,9 @@ def _named(name: str) -> Backend:
         "OpenAI-Organization": _setting("OPENAI_ORG_ID"),
         "OpenAI-Project": _setting("OPENAI_PROJECT_ID"),
     }
-    backend = Completions(
-        name, Direct(url, {k: v for k, v in headers.items() if v}), {"model": name}
-    )
-    backend.secrets = _credentials(key, url.password)
+    clients, post = over_aiohttp(url, {k: v for k, v in headers.items() if v})
+    backend = Completions(name, {"model": name}, clients, post)
+    backend.secrets = credentials(key, url.password)
     return backend
 
 
@@ -101,12 +94,14 @@ def _backend(model: Any, bound: JsonObject, config: JsonObject) -> Backend:
     fields = vars(model) | {"bound": bound.get("model")}
     names = map(fields.get, ("bound", "model_name", "deployment_name", "model", "model_id"))
     name = next((name for name in names if name and isinstance(name, str)), type(model).__name__)
-    # If nobody has imported langchain-openai, this is none of its models.
+    # If nobody has imported langchain-openai, this cannot be one of its models.
     loaded = sys.modules.get("langchain_openai.chat_models.base")
     if loaded and isinstance(model, loaded.BaseChatOpenAI):
         from .chat_openai import openai_backend
 
-        return openai_backend(name, model, bound, config)
+        backend = openai_backend(name, model, bound, config)
+        backend.retries = model.max_retries
+        return backend
     return Standard(name, model, bound, config)
 
 
@@ -117,19 +112,19 @@ def _seconds(timeout: Any) -> float | None:
 
 
 def _provider(model: Any) -> str:
-    describe = getattr(type(model), "_get_ls_params", None)
-    return str(describe(model).get("ls_provider", "unknown")) if describe else "unknown"
+    """For spans. Most of LangChain's packages are named after their provider."""
+    if getattr(model, "openai_api_type", None) == "azure":
+        return "azure"
+    packages = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
+    package = next((p for p in packages if p.startswith("langchain_")), "langchain_core")
+    name = package.removeprefix("langchain_")
+    return type(model).__name__.lower() if name == "core" else _PROVIDERS.get(name, name)
 
 
 def _secrets(model: Any, bound: JsonObject) -> tuple[str, ...]:
     fields = vars(model)
     headers = {**(fields.get("default_headers") or {}), **(bound.get("extra_headers") or {})}
-    return _credentials(
+    return credentials(
         *(value.get_secret_value() for value in fields.values() if isinstance(value, SecretStr)),
-        *(str(v).removeprefix("Bearer ") for k, v in headers.items() if _SECRET_HEADER.search(k)),
+        *(value.removeprefix("Bearer ") for value in credentials_in(headers)),
     )
-
-
-def _credentials(*values: str | None) -> tuple[str, ...]:
-    """Without a local server's placeholder, such as `none`: scrubbing it would spoil plain text."""
-    return tuple(value for value in values if value and not _PLACEHOLDER.fullmatch(value))

@@ -4,25 +4,26 @@ import asyncio
 import copy
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+from ...core.caller import ANONYMOUS, Caller
 from ...core.calls import Attempt
 from ...core.limits import Limits
-from ...core.masking import MASK
 from ...core.messages import Exchange, Message
-from ...core.resilience import Breaker, BreakerState, backoff
+from ...core.resilience import Breakers, BreakerState, backoff
 from ...core.runs import Token
+from ...core.secrets import scrub
 from ...core.values import Json, JsonObject, clip
 from ...telemetry.spans import Spans
 from ..definitions import Definition, Definitions
 from ..parsing.reply import first_choice, read_reply
 from ..parsing.text import Relay
-from .backend import Backend, Failure, Request, failure_of
-from .compat import CONCESSIONS, Concession
+from .backend import Backend, ModelFailure, ModelRequest, failure_of
+from .compat import WORKAROUNDS, Workaround
 
 _ERROR_CHARS = 1_000
-_PATIENCE = 5.0
+_LONGEST_WAIT = 5.0
 """The longest `Retry-After` worth waiting for while another model could answer."""
 _NO_DEFINITIONS = Definitions((), result_shapes=False)
 
@@ -30,23 +31,23 @@ _NO_DEFINITIONS = Definitions((), result_shapes=False)
 @dataclass(slots=True)
 class _Model:
     backend: Backend
-    breaker: Breaker
-    concessions: tuple[Concession, ...] = ()
-    """Those that it has been found to need."""
-    failing: set[str] = field(default_factory=set)
-    """The callers whom it has failed since it last answered."""
+    breakers: Breakers
+    workarounds: tuple[Workaround, ...] = ()
+    """Those that this model has been found to need."""
 
 
 @dataclass(slots=True)
 class _Asking:
-    request: Request
+    request: ModelRequest
     deadline: float
     relay: Relay | None
-    caller: str
+    caller: Caller
     attempts: list[Attempt] = field(default_factory=list)
 
 
 class Models:
+    """An app's models, which are tried in order until one answers."""
+
     def __init__(
         self,
         models: object,
@@ -61,8 +62,7 @@ class Models:
             backends = backends_of(models)
         self._limits = limits
         self._spans = spans
-        breaker = partial(Breaker, limits.breaker_threshold, limits.breaker_cooldown)
-        self._models = [_Model(b, breaker(partial(on_breaker, b.name))) for b in backends]
+        self._models = [_Model(b, Breakers(limits, partial(on_breaker, b.name))) for b in backends]
         self.names = tuple(backend.name for backend in backends)
         self.secrets = tuple(dict.fromkeys(s for backend in backends for s in backend.secrets))
 
@@ -78,9 +78,14 @@ class Models:
         on_token: Callable[[Token], None] | None = None,
         caller: str = "",
     ) -> Exchange:
-        """Never raises: if no model answers by `deadline` (monotonic), the `reply` is `None`."""
-        request = Request(messages, [tool.json for tool in tools])
-        asking = _Asking(request, deadline, Relay(on_token) if on_token else None, caller)
+        """Never raises: if no model answers by `deadline` (monotonic), the `reply` is `None`.
+
+        `caller` tells apart the callers of all tenants, since all of them share the models.
+        """
+        request = ModelRequest(messages, [tool.json for tool in tools])
+        asking = _Asking(
+            request, deadline, Relay(on_token) if on_token else None, Caller(caller or ANONYMOUS.id)
+        )
         reply, name = None, ""
         for model in self._models:
             reply, name = await self._ask_one(model, asking), model.backend.name
@@ -94,60 +99,63 @@ class Models:
         )
 
     def unobserved(self, spans: Spans) -> "Models":
-        """The same connections, with breakers of their own, for calls that are no production."""
-        other, limits = copy.copy(self), self._limits
-        breaker = partial(
-            Breaker, limits.breaker_threshold, limits.breaker_cooldown, lambda _: None
-        )
+        """A copy for replays and forks: it shares the connections, and has its own breakers."""
+        other = copy.copy(self)
         other._spans = spans
-        other._models = [_Model(m.backend, breaker(), m.concessions) for m in self._models]
+        other._models = [
+            replace(model, breakers=Breakers(self._limits, lambda _: None))
+            for model in self._models
+        ]
         return other
 
     async def close(self) -> None:
+        """Close the connections that were opened for the models."""
         for model in self._models:
-            await model.backend.close()
+            if model.backend.clients:
+                await model.backend.clients.close()
 
     async def _ask_one(self, model: _Model, asking: _Asking) -> Json:
-        # A few callers' failures may be due to their own requests, so others still get to try.
-        widespread = len(model.failing) >= max(self._limits.breaker_threshold, 2)
-        if (widespread or asking.caller in model.failing) and not model.breaker.admits():
-            text = "It failed too often of late, and is being left alone for a while."
+        if not model.breakers.admit(asking.caller):
+            text = "The model keeps failing, so it is not asked for a while."
             asking.attempts.append(
                 Attempt(model.backend.name, time.time(), 0, "circuit_open", text)
             )
             return None
-        concessions, failures = model.concessions, 0
+        workarounds, failures = model.workarounds, 0
         while True:
             request = asking.request
-            for concession in concessions:
-                request = concession.make(request)
+            for workaround in workarounds:
+                request = workaround.apply(request)
             outcome = await self._attempt(model, request, asking)
-            if not isinstance(outcome, Failure):
-                if len(concessions) > len(model.concessions):
-                    model.concessions = concessions
+            if not isinstance(outcome, ModelFailure):
+                if len(workarounds) > len(model.workarounds):
+                    model.workarounds = workarounds
                 return outcome
             if asking.relay:
                 asking.relay.settle("")
-            if further := _concession_for(outcome, request, concessions):
-                concessions += (further,)
+            if further := _workaround_for(outcome, request, workarounds):
+                workarounds += (further,)
                 continue
             failures += 1
             wait = backoff(failures, outcome.wait)
-            if not self._may_retry(model, outcome, failures, wait, asking.deadline):
+            if not self._may_retry(model, outcome, failures, wait, asking):
                 return None
             await asyncio.sleep(wait)
 
     def _may_retry(
-        self, model: _Model, failure: Failure, failures: int, wait: float, deadline: float
+        self, model: _Model, failure: ModelFailure, failures: int, wait: float, asking: _Asking
     ) -> bool:
         own = model.backend.retries
-        if not failure.passing or failures > (self._limits.model_retries if own is None else own):
+        retries = self._limits.model_retries if own is None else own
+        if failure.blame != "service" or failures > retries:
             return False
-        if model is not self._models[-1] and (failure.kind == "timeout" or wait > _PATIENCE):
+        if model is not self._models[-1] and (failure.kind == "timeout" or wait > _LONGEST_WAIT):
             return False  # the run's time is better spent on the next model
-        return model.breaker.state == "closed" and time.monotonic() + wait < deadline
+        return time.monotonic() + wait < asking.deadline and model.breakers.admit(asking.caller)
 
-    async def _attempt(self, model: _Model, request: Request, asking: _Asking) -> Json | Failure:
+    async def _attempt(
+        self, model: _Model, request: ModelRequest, asking: _Asking
+    ) -> Json | ModelFailure:
         backend, relay = model.backend, asking.relay
         started, clock = time.time(), time.monotonic()
         timeout = backend.timeout or self._limits.model_timeout
@@ -166,38 +174,27 @@ class Models:
                 span.answered(str(first_choice(reply).get("finish_reason"))[:40], *_usage(reply))
         ms = (time.monotonic() - clock) * 1000
         if failure is None:
-            self._record(model, asking, healthy=True)
+            model.breakers.record(asking.caller, None)
             asking.attempts.append(Attempt(backend.name, started, ms))
             return {} if reply is None else reply
         # A run that left the model little time says nothing about the model's health.
         if failure.kind != "timeout" or allowed >= min(timeout, self._limits.deadline / 2):
-            self._record(model, asking, healthy=not failure.passing)
+            model.breakers.record(asking.caller, failure)
         text = str(failure)
         if text == "TimeoutError":
             text = f"No reply within {max(allowed, 0):.3g} s."
-        asking.attempts.append(Attempt(backend.name, started, ms, failure.kind, self._scrub(text)))
+        text = clip(scrub(text, self.secrets), _ERROR_CHARS)
+        asking.attempts.append(Attempt(backend.name, started, ms, failure.kind, text))
         return failure
 
-    def _record(self, model: _Model, asking: _Asking, *, healthy: bool) -> None:
-        model.breaker.record(healthy=healthy)
-        if healthy:
-            model.failing.clear()
-        elif len(model.failing) <= self._limits.breaker_threshold:
-            model.failing.add(asking.caller)
 
-    def _scrub(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, MASK)
-        return clip(text, _ERROR_CHARS)
-
-
-def _concession_for(
-    failure: Failure, request: Request, made: Sequence[Concession]
-) -> Concession | None:
+def _workaround_for(
+    failure: ModelFailure, request: ModelRequest, tried: Sequence[Workaround]
+) -> Workaround | None:
     if failure.kind != "bad_request":
         return None
     refusal = str(failure).lower()
-    return next((c for c in CONCESSIONS if c not in made and c.answers(refusal, request)), None)
+    return next((w for w in WORKAROUNDS if w not in tried and w.helps(refusal, request)), None)
 
 
 def _answer(reply: Json, tools: Sequence[Definition]) -> str:

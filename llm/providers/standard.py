@@ -1,7 +1,9 @@
-"""Any LangChain chat model, through the standard interface."""
+"""The route by LangChain's standard interface, for any chat model."""
 
 import json
 from collections.abc import Sequence
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import (
@@ -13,12 +15,13 @@ from langchain_core.messages import (
     ToolMessage,
 )
 from langchain_core.messages.ai import add_ai_message_chunks
-from langchain_core.runnables.config import var_child_runnable_config
 from pydantic_core import to_jsonable_python
 
 from ...core.values import Json, JsonObject
 from ..parsing.text import text_of
-from .backend import NATIVE, Backend, Failure, OnText, Request
+from .backend import NATIVE, Backend, ModelFailure, ModelRequest, OnText
+from .clients import Clients
+from .untraced import untraced
 
 _FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 _OUT_OF_TOKENS = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
@@ -27,54 +30,61 @@ _PARSED = ("tool_calls", "function_call", "parsed", "refusal")
 
 
 class Standard(Backend):
-    always_finishes = False
-    """Whether a stream with no finish reason is known to have been dropped."""
+    """A LangChain chat model. A `ChatOpenAI` is given `clients` to use in place of its own."""
 
-    def __init__(self, name: str, model: Any, bound: JsonObject, config: JsonObject) -> None:
-        self.name = name
-        self._model = self._cold = model
-        self._bound = bound
-        self._config = config
+    def __init__(
+        self,
+        name: str,
+        model: Any,
+        bound: JsonObject,
+        config: JsonObject,
+        clients: Clients[Any] | None = None,
+    ) -> None:
+        self.name, self.clients = name, clients
+        self._model = self._at_zero = model
+        self._bound, self._config = bound, config
         has_temperature = "temperature" in getattr(type(model), "model_fields", ())
         if has_temperature and "temperature" not in bound:
             chosen = "temperature" in model.model_fields_set and model.temperature is not None
-            self._cold = model if chosen else model.model_copy(update={"temperature": 0})
+            self._at_zero = model if chosen else model.model_copy(update={"temperature": 0})
 
-    async def model_for(self, request: Request) -> Any:
-        return self._cold if request.zero_temperature else self._model
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
+        model = self._at_zero if request.zero_temperature else self._model
+        if self.clients:
+            client = await self.clients.get()
+            changes = {"root_async_client": client, "async_client": client.chat.completions}
+            changes["stream_usage"] = model.stream_usage and request.stream_usage
+            model = model.model_copy(update=changes)
+        # Whoever gets the text still sees the surrounding graph and its tracers.
+        outer: Any = copy_context()
+        on_text = partial(outer.run, on_text) if on_text else None
+        own = (getattr(model, "callbacks", None), self._config.get("callbacks"))
+        return self._reply(await untraced(partial(self._invoke, model, request, on_text), own))
 
-    async def complete(self, request: Request, on_text: OnText) -> Json:
-        model = await self.model_for(request)
-        # Left to stream by itself, a model would complete arguments that were cut off.
+    async def _invoke(self, model: Any, request: ModelRequest, on_text: OnText) -> Any:
+        # Inside `ainvoke`, a model with `streaming` would complete arguments that were cut off.
         streams = on_text is not None or getattr(model, "streaming", False) is True
-        settings = request.fitting(self._bound)
+        settings = request.usable(self._bound)
         if request.tools:
             model = model.bind_tools(list(request.tools))
         messages = _to_langchain(request.messages, self.name)
-        outer = var_child_runnable_config.set(None)  # a parent graph's callbacks are not ours
-        try:
-            if not streams:
-                return self._reply(await model.ainvoke(messages, self._config, **settings))
-            chunks = []
-            async for chunk in model.astream(messages, self._config, **settings):
-                chunks.append(chunk)
-                if on_text and (text := text_of(chunk.content)):
-                    on_text(text)
-        finally:
-            var_child_runnable_config.reset(outer)
+        if not streams:
+            return await model.ainvoke(messages, self._config, **settings)
+        chunks = []
+        async for chunk in model.astream(messages, self._config, **settings):
+            chunks.append(chunk)
+            if on_text and (text := text_of(chunk.content)):
+                on_text(text)
         message = add_ai_message_chunks(*chunks) if len(chunks) > 1 else chunks[0]
-        if self._was_dropped(message):
-            raise Failure("connection", "The stream ended before the reply did.")
-        return self._reply(message)
+        if self._must_finish(message) and not _finish_reason(message):
+            raise ModelFailure("connection", "The stream ended before the reply did.")
+        return message
 
-    async def close(self) -> None:
-        """The model's connections are its own."""
-
-    def _was_dropped(self, message: AIMessage) -> bool:
-        # Providers' integrations name themselves and say why they stopped. A home-made one may not.
+    def _must_finish(self, message: AIMessage) -> bool:
+        """Whether a whole stream has a finish reason. A home-made model may never give one."""
         from_provider = "model_provider" in message.response_metadata
         calling = isinstance(message, AIMessageChunk) and bool(message.tool_call_chunks)
-        return (self.always_finishes or (from_provider and calling)) and not _finish_reason(message)
+        return self.clients is not None or (from_provider and calling)
 
     def _reply(self, message: AIMessage) -> JsonObject:
         streamed = isinstance(message, AIMessageChunk)
@@ -118,7 +128,8 @@ def _calls(message: AIMessage, *, cut: bool) -> list[JsonObject]:
     else:
         found = [(c["id"], c["name"], _as_text(c["args"])) for c in parsed]
         if cut and found and not message.invalid_tool_calls:
-            # Out of tokens, yet parsed: someone may have closed the object, so it is left open.
+            # The tokens ran out, so a parser may have completed these arguments. Removing the
+            # last brace makes them read as cut off.
             id, name, arguments = found.pop()
             found.append((id, name, (arguments or "").removesuffix("}")))
     return [
@@ -164,13 +175,12 @@ def _to_langchain(messages: Sequence[JsonObject], model: str) -> list[BaseMessag
 
 
 def _assistant(message: JsonObject, model: str, ids: dict[str, str]) -> AIMessage:
-    """`ids` gains the provider's own id for each of ours, where its content refers to them."""
+    """A model gets its own blocks back. They hold its own call ids, which are added to `ids`."""
     sent = message.get("tool_calls", ())
     native = message.get(NATIVE, {})
     theirs = native.get("ids", ())
-    usable = native.get("model") == model and len(set(filter(None, theirs))) == len(theirs) == len(
-        sent
-    )
+    has_distinct_ids = len(set(filter(None, theirs))) == len(theirs) == len(sent)
+    usable = native.get("model") == model and has_distinct_ids
     if usable:
         ids.update(zip((call["id"] for call in sent), theirs, strict=True))
     calls = [
@@ -185,7 +195,7 @@ def _assistant(message: JsonObject, model: str, ids: dict[str, str]) -> AIMessag
         return AIMessage(message["content"] or "", tool_calls=calls)
     content = native["content"]
     if isinstance(content, list) and calls:
-        content = [_as_read(block, {call["id"]: call for call in calls}) for block in content]
+        content = [_with_repairs(block, {call["id"]: call for call in calls}) for block in content]
     else:
         content = message["content"] or ""  # code may have changed an answer since
     return AIMessage(
@@ -196,8 +206,8 @@ def _assistant(message: JsonObject, model: str, ids: dict[str, str]) -> AIMessag
     )
 
 
-def _as_read(block: Json, calls: dict[str, JsonObject]) -> Json:
-    """A block that repeats a call gets the name and arguments as we read them, which are valid."""
+def _with_repairs(block: Json, calls: dict[str, JsonObject]) -> Json:
+    """A block that repeats a call gets the repaired name and arguments, which are valid JSON."""
     call = (
         calls.get(block.get("call_id") or block.get("id", "")) if isinstance(block, dict) else None
     )

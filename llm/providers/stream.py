@@ -1,37 +1,43 @@
-"""From a stream of server-sent events to the reply that a plain request would have had."""
+"""Reading a response. A stream is put together into the reply that a plain request gets."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from itertools import pairwise
 
 from ...core.values import Json, JsonObject
 from ..parsing.text import text_of
-from .backend import Failure, OnText, reported_failure
+from .backend import ModelFailure, OnText, reported_failure
 
 _LABELS = ("role", "id", "type", "format")
-"""Fields that deltas repeat, where other texts continue."""
+"""Fields that each delta repeats in full. Any other text is appended to what came before."""
 
 
-async def read_stream(pieces: AsyncIterator[bytes], on_text: OnText) -> Json:
+async def read_body(
+    headers: Mapping[str, str], pieces: AsyncIterator[bytes], on_text: OnText
+) -> Json:
+    """The reply in a response's body. Some servers stream unasked, and some do not when asked."""
+    kind = headers.get("content-type", "")
+    if "event-stream" not in kind and (not on_text or "json" in kind):
+        return _decode(b"".join([piece async for piece in pieces]))
     reply = _Reply(on_text)
     done = False
     async for data in _events(pieces):
         if data == b"[DONE]":
             done = True
         elif not done:  # reading on to the end keeps the connection
-            reply.add(decode(data))
+            reply.add(_decode(data))
     if not done and not reply.finish:
-        raise Failure("connection", "The stream ended before the reply did.")
+        raise ModelFailure("connection", "The stream ended before the reply did.")
     return reply.whole()
 
 
-def decode(data: bytes) -> Json:
+def _decode(data: bytes) -> Json:
     # Not orjson, which would round an integer over 64 bits in arguments given as an object.
     try:
         body = json.loads(data.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
-        text = data[:2_000].decode(errors="replace")
-        raise Failure("server", f"The reply is not JSON: {text}") from None
+        text = data.decode(errors="replace")
+        raise ModelFailure("server", f"The reply is not JSON: {text}") from None
     if isinstance(body, dict) and body.get("error") and not body.get("choices"):
         raise reported_failure(body["error"])
     return body
@@ -89,7 +95,7 @@ class _Reply:
         _extend(call, delta)
 
     def _continued(self, index: str, delta: JsonObject) -> JsonObject | None:
-        """The call that this delta goes on with. Some servers give all calls one index, or none."""
+        """The call that this delta continues. Some servers give all calls one index, or none."""
         function = delta.get("function") or {}
         call = self._open.get(index)
         if call and delta.get("id") and call.get("id") not in (None, "", delta["id"]):
@@ -100,14 +106,16 @@ class _Reply:
         return call
 
     def whole(self) -> JsonObject:
-        calls = [call for before, call in pairwise([{}, *self._calls]) if not _echoes(call, before)]
+        calls = [
+            call for before, call in pairwise([{}, *self._calls]) if not _repeats(call, before)
+        ]
         message = self._message | ({"tool_calls": calls} if calls else {})
         choice = {"index": 0, "message": message, "finish_reason": self.finish or "stop"}
         return {**self._body, "choices": [choice]}
 
 
-def _echoes(call: JsonObject, before: JsonObject) -> bool:
-    """Some servers close a call by sending its name again, which is no second call."""
+def _repeats(call: JsonObject, before: JsonObject) -> bool:
+    """Some servers close a call by sending its name again, which is not a second call."""
     function, earlier = call.get("function", {}), before.get("function", {})
     same = function.get("name") == earlier.get("name") and call.get("id") in (
         None,

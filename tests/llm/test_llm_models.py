@@ -6,13 +6,14 @@ import sys
 import time
 
 import httpx2
+import openai
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import RunnableLambda
-from langchain_openai import AzureChatOpenAI
+from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from model_server import KEY, Http, ModelServer, Sse, call, completion, delta, raw_call
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -146,6 +147,55 @@ def test_one_model_serves_one_event_loop_after_another(server, route):
     assert [errors(asyncio.run(ask(models))) for _ in range(3)] == [[None]] * 3
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, {}) for name in ("gpt-5.4-mini", "gpt-5-pro", "gpt-5.5-pro", "gpt-5.6-sol")),
+        *((name, {}) for name in ("gpt-5.6", "gpt-6", "gpt-5.3-codex", "o3")),
+        ("gpt-6", {"use_responses_api": False}),
+        ("m", {"reasoning": {"effort": "low"}}),
+        ("m", {"output_version": "responses/v1"}),
+        ("m", {"stop": ["x"], "top_p": 0.5, "logit_bias": {1: 2}, "reasoning_effort": "low"}),
+        ("m", {"verbosity": "low", "service_tier": "flex", "store": False, "max_tokens": 9}),
+        ("m", {"prompt_cache_options": {"mode": "implicit"}, "model_kwargs": {"user": "u"}}),
+    ],
+)
+async def test_the_api_and_the_settings_are_those_that_langchain_would_use(server, name, options):
+    server.always = Http(404)
+    model = server.model(name, temperature=1, **options)
+    await ask(model)
+    with pytest.raises(openai.NotFoundError):
+        await asyncio.to_thread(model.bind_tools([DEFINITIONS.of("stock").json]).invoke, "Hello")
+    ours, theirs = (
+        {k: v for k, v in body.items() if k not in ("messages", "input", "tools", "stream")}
+        for body in server.requests
+    )
+    assert (server.paths[0], ours) == (server.paths[1], theirs)
+
+
+async def test_a_subclass_is_read_raw_unless_it_overrides_a_method(server):
+    class Preset(ChatOpenAI):
+        def __init__(self, **options):
+            super().__init__(model="m", base_url=server.url, api_key=KEY, **options)
+
+    class Strict(Preset):
+        def bind_tools(self, tools):
+            return super().bind_tools(tools, tool_choice="required")
+
+    server.always = completion("Hi", reasoning_content="Hm")
+    assert read(await ask(Preset())).extra == {"reasoning_content": "Hm"}
+    await ask(Strict())
+    assert server.requests[1]["tool_choice"] == "required"
+
+
+async def test_an_openai_client_of_ones_own_is_used(server):
+    server.script("Hi")
+    http = httpx2.AsyncClient(headers={"X-Own": "yes"})
+    client = openai.AsyncOpenAI(base_url=server.url, api_key=KEY, http_client=http)
+    await ask(server.model(root_async_client=client, async_client=client.chat.completions))
+    assert server.headers[0]["x-own"] == "yes"
+
+
 async def test_azure_is_asked_at_its_deployment(server):
     server.script("Hi")
     assert (await ask(azure(server))).model == "d"
@@ -187,7 +237,7 @@ def test_a_program_that_just_ends_is_quiet_and_never_loads_langchain(server):
 import gc, sys, time
 from toolrail.core.limits import Limits
 from toolrail.core.loops import bridge
-from toolrail.llm.models import Models
+from toolrail.llm.providers.models import Models
 from toolrail.telemetry.spans import Spans
 for _ in range(3):
     models = Models("m", Limits(), Spans(), lambda *_: None)

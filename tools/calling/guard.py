@@ -10,11 +10,10 @@ from typing import Any
 from ...core.caller import Context
 from ...core.calls import Attempt
 from ...core.loops import Gate
-from ...core.resilience import backoff
+from ...core.resilience import Breakers, backoff
 from ...core.tasks import in_own_task
 from ...core.values import Json, JsonObject
 from ..tool import Tool
-from .breakers import Breakers
 from .failures import BUSY, CIRCUIT_OPEN, DEADLINE, Failure, failure_of
 from .results import as_json, awaited, drained
 from .threads import threads

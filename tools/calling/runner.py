@@ -10,11 +10,10 @@ from ...core.caller import Context
 from ...core.calls import Call
 from ...core.limits import Limits
 from ...core.loops import Gate
-from ...core.resilience import BreakerState
+from ...core.resilience import Breakers, BreakerState
 from ...core.secrets import credentials_in, scrub, without_echoes
 from ...core.values import clip, digest
 from ..tool import Tool
-from .breakers import Breakers
 from .cache import Cache
 from .guard import Guard
 

@@ -1,0 +1,55 @@
+"""Recognising I/O errors in any library's exceptions, for tools and models alike."""
+
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+from .errors import ToolError
+
+IoError: TypeAlias = Literal["unreachable", "timeout", "connection_lost", "io_error"]
+
+# By parts of class names, so that no HTTP or database client needs to be imported.
+_NAME_PARTS: dict[IoError, str] = {
+    "unreachable": "ConnectionRefused ConnectError ConnectTimeout ClientConnector ProxyError"
+    " gaierror",
+    "timeout": "Timeout TimedOut DeadlineExceeded",
+    "connection_lost": "Connection Disconnect Network ProtocolError Incomplete ChunkedEncoding"
+    " ClientPayload CancelledError EOFError EndOfStream BrokenResource ClosedResource",
+    "io_error": "OSError TransportError RpcError ServiceUnavailable DecodingError JSONDecodeError"
+    " OperationalError InterfaceError SubprocessError BrokenExecutor HTTPException",
+}
+
+
+def causes(error: BaseException) -> Iterator[BaseException]:
+    """The exception and all those in its chain and its group, outermost first."""
+    seen: set[int] = set()
+    waiting: list[object] = [error]
+    while waiting:
+        each = waiting.pop()
+        if not isinstance(each, BaseException) or id(each) in seen:
+            continue
+        seen.add(id(each))
+        yield each
+        # A tool that states its outcome has taken the causes into account.
+        if not (isinstance(each, ToolError) and each.outcome):
+            members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+            # urllib and requests pass the original error as an argument.
+            waiting += reversed([*members, *each.args, each.__cause__, each.__context__])
+
+
+def io_error(error: BaseException) -> IoError | None:
+    """The kind of I/O error that this one exception is, if any."""
+    if isinstance(error, ToolError) and error.outcome:
+        return "connection_lost" if error.outcome == "unknown" else None
+    if status := http_status(error):  # with a 4xx, the service says that it did nothing
+        return "timeout" if status in (408, 504) else "io_error" if status >= 500 else None
+    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    found = (kind for kind, parts in _NAME_PARTS.items() if any(p in names for p in parts.split()))
+    return next(found, None)
+
+
+def http_status(error: BaseException, *other_fields: str) -> int | None:
+    """The 4xx or 5xx status on an exception or on its response."""
+    holders = (error, getattr(error, "response", None))
+    fields = ("status_code", "status", *other_fields)
+    found = (getattr(holder, field, None) for holder in holders for field in fields)
+    return next((s for s in found if isinstance(s, int) and 400 <= s < 600), None)

@@ -1,0 +1,35 @@
+"""Calling a LangChain model out of sight of the tracers and callbacks that surround the run.
+
+They would be sent the whole prompt, and a graph's `messages` mode would make the model stream.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+from langchain_core.callbacks import BaseCallbackHandler, Callbacks
+from langchain_core.runnables.config import set_config_context
+from langchain_core.tracers import LangChainTracer
+from langsmith import tracing_context
+
+T = TypeVar("T")
+
+
+async def untraced(call: Callable[[], Awaitable[T]], own: Iterable[Callbacks]) -> T:
+    """Await `call`, which only the model's `own` callbacks see. Other context variables stay."""
+    handlers = (
+        h for each in own if each for h in (each if isinstance(each, list) else each.handlers)
+    )
+    # Switching LangSmith off would silence the model's own tracer. Beside that one, none is added.
+    has_tracer = any(isinstance(handler, LangChainTracer) for handler in handlers)
+
+    async def run() -> T:
+        with tracing_context(enabled=has_tracer, parent=False):
+            return await call()
+
+    with set_config_context({}) as context:
+        # `collect_runs` and its like each keep their handler in a context variable.
+        for variable, value in list(context.items()):
+            if isinstance(value, BaseCallbackHandler):
+                context.run(variable.set, None)
+        return await asyncio.create_task(run(), context=context)
