@@ -4,12 +4,14 @@ It may allow more than the original, which alone is used to validate.
 """
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
 from ..core.schemas import places, resolve
-from ..core.values import Json, JsonObject, dumps
+from ..core.values import Json, JsonObject, clip, dumps
 
 _CHARS = 8_000
 _NODES = 2_000
+_short = partial(clip, marker="dots")
 # Ever plainer copies, until one fits: levels of nesting, a description's length, an enum's values.
 _DETAILS = ((8, 1_000, 200), (5, 300, 60), (3, 160, 30), (2, 100, 20), (1, 80, 12), (1, 0, 12))
 
@@ -252,7 +254,3 @@ def _in_words(schema: JsonObject) -> list[str]:
     if isinstance(schema.get("examples"), list) and schema["examples"]:
         notes.append(f"for example {dumps(schema['examples'][0])}")
     return notes
-
-
-def _short(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}…"

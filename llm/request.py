@@ -1,14 +1,12 @@
 """The messages of a request, in the Chat Completions format."""
 
-import re
 from collections.abc import Sequence
 
 from ..core.limits import Limits
 from ..core.messages import Message, Proposal
-from ..core.values import JsonObject, dumps
+from ..core.values import JsonObject, clip, dumps
 from .definitions import Definitions
 
-_MARKER = re.compile(r"… \[truncated: (\d+) more characters\]$")
 _MARKER_CHARS = 48
 _GLIMPSE_CHARS = 200
 
@@ -63,10 +61,5 @@ def _capped_results(messages: Sequence[Message], limits: Limits) -> list[str]:
 
 
 def _within(text: str, size: int) -> str:
-    if len(text) <= size:
-        return text
-    kept = max(0, size - _MARKER_CHARS)
-    # A result may have been cut once already, and the marker must count both cuts.
-    earlier = _MARKER.search(text, max(kept, len(text) - _MARKER_CHARS))
-    whole = earlier.start() + int(earlier[1]) if earlier else len(text)
-    return f"{text[:kept]}… [truncated: {whole - kept} more characters]"
+    """At most `size` characters, marker included. It also counts what an earlier cut left out."""
+    return text if len(text) <= size else clip(text, max(0, size - _MARKER_CHARS), "total")
