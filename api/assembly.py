@@ -2,9 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
-from typing import Any, TypeAlias, cast
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from .core.errors import ConfigError
 from .core.limits import Limits
@@ -23,6 +22,12 @@ from .tools.decorator import tool
 from .tools.selection.selector import Selector
 from .tools.tool import Tool
 
+if TYPE_CHECKING:
+    from langchain_core.runnables import Runnable
+    from langchain_core.tools import BaseTool
+
+ToolSource: TypeAlias = "Tool | Callable[..., Any] | BaseTool | Iterable[ToolSource]"
+ModelSource: TypeAlias = "str | Runnable[Any, Any]"
 RuleSource: TypeAlias = "Rule | str | os.PathLike[str] | Iterable[RuleSource]"
 
 
@@ -121,13 +126,6 @@ def rules_of(given: RuleSource) -> Iterator[Rule]:
 
 def rule_book(given: RuleSource, catalog: Catalog) -> RuleBook:
     return RuleBook(list(rules_of(given)), catalog.find, catalog.current)
-
-
-def limits_of(given: Mapping[str, Any]) -> Limits:
-    known = [limit.name for limit in fields(Limits)]
-    if unknown := [name for name in given if name not in known]:
-        raise ConfigError(f"Rail has no option {unknown[0]!r}. Its limits are: {', '.join(known)}.")
-    return Limits(**given)
 
 
 def prices_of(given: Mapping[str, Mapping[str, float]]) -> dict[str, Price]:

@@ -3,17 +3,18 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from prometheus_client import REGISTRY, CollectorRegistry
 
-from .assembly import RuleSource, catalog_of, limits_of, prices_of, rule_book
+from .assembly import ModelSource, RuleSource, ToolSource, catalog_of, prices_of, rule_book
 from .core.caller import ANONYMOUS, Caller
 from .core.calls import Plan, PlannedCall
 from .core.errors import ConfigError, InputError
+from .core.limits import Limits
 from .core.loops import blocking
 from .core.masking import masked
 from .core.routing import Miss
@@ -26,13 +27,14 @@ from .graph.build import compiled
 from .llm.prompts import Prompts
 from .llm.providers.models import Models
 from .offline import replay as replays
+from .options import Changes, Filters, naming_unknown_options
 from .runs import commands
 from .runs.as_node import as_node
 from .runs.request import Request
 from .runs.start import start
 from .runs.stream import events
 from .runtime.app import App
-from .runtime.checks import Check, Checks, listed
+from .runtime.hooks import Check, Checks, listed
 from .runtime.session import Event
 from .store import open_store
 from .store.base import Query, Store
@@ -44,25 +46,71 @@ from .tools.calling.runner import Runner
 from .tools.tool import Tool
 
 if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
     from langchain_core.runnables import Runnable
     from opentelemetry.trace import TracerProvider
 
+_DEFAULT = Limits()
+
 
 class Rail:
-    """Tools, rules and a model, behind one graph. Further options are the fields of `Limits`."""
+    """Tools, rules and a model, behind one graph.
 
+    Each method that waits has a sync form and an async one: `invoke` and `ainvoke`.
+
+    Args:
+        tools: Tools, plain functions, LangChain tools, and lists of any of these.
+        rules: Rules, and paths of rule files.
+        model: A model's name, a LangChain chat model, or a list of them to try in order.
+        store: Where runs are kept: a URL, a SQLite file's path, or a store. By default, memory.
+        instructions: Added to the system prompt: a text, or a function of the caller.
+        context: A function of the caller. What it returns reaches tools as `Context.app`.
+        name: The app's name in traces and in the service.
+        plans: Whether the model may write plans.
+        embeddings: For choosing tools by meaning.
+        prompts: Replaces prompts, by name.
+        messages: Replaces what code says, by name and language.
+        check_input: Gets the text and the caller, before anything is recorded.
+        check_call: Gets each call and the caller, before the call starts.
+        check_result: Gets each call that succeeded and the caller, before its result is recorded.
+        on_pause: Gets the masked `Result` whenever a run pauses on a new question.
+        prices: By model, the cost of a million `input` and `output` tokens.
+        tracer_provider: For spans. By default, OpenTelemetry's global one.
+        registry: For Prometheus metrics.
+        capture_content: Whether spans and tracers get texts, arguments and results.
+        max_model_calls: Model calls in a run.
+        deadline: Seconds for a run, from its start or its resume.
+        max_input_chars: Characters in a request.
+        model_timeout: Seconds for one request to a model.
+        model_retries: Further requests to one model.
+        breaker_threshold: Failures in a row before a breaker opens.
+        breaker_cooldown: Seconds between probes of an open breaker.
+        max_tools: Tools offered to the model.
+        tool_tokens: Tokens for their definitions.
+        history_turns: Earlier turns that the model sees.
+        history_tokens: Tokens for those turns.
+        result_chars: Characters of one result, as the model sees it.
+        results_chars: Characters of all results in one request to the model.
+        max_plan_steps: Steps in one of the model's plans.
+        max_items: Items of one `for_each`.
+        max_calls: Calls in a run.
+        consent_ttl: Seconds to answer a question.
+        lease_ttl: Seconds for which a dead process keeps a thread or a run.
+    """
+
+    @naming_unknown_options
     def __init__(
         self,
-        tools: Any = (),
+        tools: ToolSource = (),
         rules: "RuleSource | None" = None,
-        model: Any = None,
+        model: "ModelSource | Sequence[ModelSource] | None" = None,
         *,
         store: str | os.PathLike[str] | Store | None = None,
         instructions: str | Callable[[Caller], Any] | None = None,
         context: Callable[[Caller], Any] | None = None,
         name: str = "toolrail",
         plans: bool = True,
-        embeddings: Any = None,
+        embeddings: "Embeddings | str | bool | None" = None,
         prompts: Mapping[str, str] | None = None,
         messages: Mapping[str, Text] | None = None,
         check_input: Check | Sequence[Check] | None = None,
@@ -73,11 +121,30 @@ class Rail:
         tracer_provider: "TracerProvider | None" = None,
         registry: CollectorRegistry = REGISTRY,
         capture_content: bool | None = None,
-        **limits: Any,
+        max_model_calls: int = _DEFAULT.max_model_calls,
+        deadline: float = _DEFAULT.deadline,
+        max_input_chars: int = _DEFAULT.max_input_chars,
+        model_timeout: float = _DEFAULT.model_timeout,
+        model_retries: int = _DEFAULT.model_retries,
+        breaker_threshold: int = _DEFAULT.breaker_threshold,
+        breaker_cooldown: float = _DEFAULT.breaker_cooldown,
+        max_tools: int = _DEFAULT.max_tools,
+        tool_tokens: int = _DEFAULT.tool_tokens,
+        history_turns: int = _DEFAULT.history_turns,
+        history_tokens: int = _DEFAULT.history_tokens,
+        result_chars: int = _DEFAULT.result_chars,
+        results_chars: int = _DEFAULT.results_chars,
+        max_plan_steps: int = _DEFAULT.max_plan_steps,
+        max_items: int = _DEFAULT.max_items,
+        max_calls: int = _DEFAULT.max_calls,
+        consent_ttl: float = _DEFAULT.consent_ttl,
+        lease_ttl: float = _DEFAULT.lease_ttl,
     ) -> None:
+        given = locals()
+        bounds = Limits(**{limit.name: given[limit.name] for limit in fields(Limits)})
         if context is not None and not callable(context):
             raise ConfigError("context is a function of the caller, as in lambda caller: {...}.")
-        bounds, texts = limits_of(limits), Prompts(prompts)
+        texts = Prompts(prompts)
         self.graph = compiled()
         self.registry = registry
         self._provider = tracer_provider or default_provider()
@@ -111,6 +178,7 @@ class Rail:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **overrides: Any) -> Self:
+        """Read an app file. `overrides` are options of `Rail`, which replace the file's."""
         from .appfile import read_app
 
         return cls(**{**read_app(path), **overrides})
@@ -124,6 +192,14 @@ class Rail:
         caller: Caller | None = None,
         idempotency_key: str | None = None,
     ) -> Result:
+        """Run one request.
+
+        Args:
+            text: What the user said.
+            thread: The name of the caller's conversation that it belongs to.
+            caller: Who is asking. By default, the one anonymous caller.
+            idempotency_key: Sent again, it gives the first request's run.
+        """
         return await start(self.app, Request(text, thread, caller or ANONYMOUS, idempotency_key))
 
     def astream(
@@ -158,6 +234,7 @@ class Rail:
         return await commands.resume(self.app, run_id, approve, caller)
 
     async def acancel(self, run_id: str, caller: Caller | None = None) -> Result:
+        """End a paused or running run for good. Nothing more of it runs."""
         return await commands.cancel(self.app, run_id, caller)
 
     async def asettle(
@@ -175,12 +252,12 @@ class Rail:
         record = await commands.look_up(self.app, id, caller)
         return masked(record, record.run.secrets)
 
-    async def aruns(self, limit: int = 50, **query: Any) -> list[Run]:
-        """Newest first, with secrets masked. The filters are the fields of `Query`."""
+    async def aruns(self, limit: int = 50, **query: Unpack[Filters]) -> list[Run]:
+        """Newest first, with secrets masked. For the filters, see `Filters`."""
         runs = await commands.find(self.app, Query(**_filters(query)), limit)
         return [masked(run, run.secrets) for run in runs]
 
-    async def adelete(self, *, unfinished: bool = False, **given: Any) -> int:
+    async def adelete(self, *, unfinished: bool = False, **given: Unpack[Filters]) -> int:
         """Delete the runs of a caller, a thread, or `until` a time, and say how many."""
         if not (query := _filters(given)):
             raise InputError("Say which runs to delete: by tenant, caller, thread or until.")
@@ -220,16 +297,20 @@ class Rail:
         return await replays.replay(self.app, record, live_model=live_model)
 
     async def areplay_many(
-        self, limit: int = 1000, *, live_model: bool = False, **query: Any
+        self, limit: int = 1000, *, live_model: bool = False, **query: Unpack[Filters]
     ) -> replays.Summary:
-        """The newest runs, as a release check. The filters are the fields of `Query`."""
+        """The newest runs, as a release check. For the filters, see `Filters`."""
         records = replays.stored(self.app.store, Query(**_filters(query)), limit)
         return await replays.replay_many(self.app, records, live_model=live_model)
 
     async def afork(
-        self, id: str, step: int | None = None, caller: Caller | None = None, **changes: Any
+        self,
+        id: str,
+        step: int | None = None,
+        caller: Caller | None = None,
+        **changes: Unpack[Changes],
     ) -> replays.Comparison:
-        """A new run from one step of this one. For `changes`, see `offline.replay.fork`."""
+        """A new run from one step of this one. The fields of `Changes` say how it differs."""
         record = await commands.load(self.app, id, caller)
         return await replays.fork(self.app, record, step, caller=caller, **changes)
 
@@ -246,9 +327,11 @@ class Rail:
 
     @property
     def tools(self) -> list[Tool]:
+        """The highest version of each tool."""
         return list(self.app.catalog.current.values())
 
     def match(self, text: str) -> Plan | None:
+        """The call that the rules would make for this text."""
         hit = self.app.rules.match(text).hit
         return Plan((PlannedCall(hit.tool, hit.arguments),)) if hit else None
 
@@ -257,6 +340,7 @@ class Rail:
         return self.app.rules.explain(text)
 
     def select(self, text: str, caller: Caller | None = None) -> list[Tool]:
+        """The tools that the model would be offered for this text."""
         names = self.app.selector.select(text, caller or ANONYMOUS).names
         return [self.app.catalog.current[name] for name in names]
 

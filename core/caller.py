@@ -18,6 +18,15 @@ OPERATOR = "operator"
 
 @dataclass(frozen=True, slots=True)
 class Caller:
+    """Who is asking. Threads, caches and idempotency keys belong to one caller of one tenant.
+
+    Args:
+        id: Unique within the tenant.
+        tenant: The organisation. Nobody sees another tenant's runs.
+        scopes: What they may use and approve.
+        attributes: Values for `bind`, checks and tools. Credentials among them are never stored.
+    """
+
     id: str
     tenant: str = ""
     scopes: Scopes = ()

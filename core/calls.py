@@ -4,12 +4,25 @@ from dataclasses import InitVar, dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from .decimals import Position, with_decimals
+from .errors import ErrorType
+from .places import Place
 from .values import Json, JsonObject
 
 CallStatus: TypeAlias = Literal[
     "ok", "error", "invalid", "denied", "pending", "skipped", "unknown", "running"
 ]
 """`running` marks a side effect's recorded intent. A result never holds it."""
+
+_ENDINGS: dict[CallStatus, str] = {
+    "invalid": "unknown_tool invalid_arguments unreadable_arguments invalid_plan "
+    "bad_reference too_many_calls",
+    "denied": "forbidden refused unsettled declined rejected expired step_refused",
+    "skipped": "condition dependency not_reached after_failed after_refused repeated "
+    "repeated_failure stopped",
+}
+_STATUSES = {
+    ErrorType(name): status for status, names in _ENDINGS.items() for name in names.split()
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +47,8 @@ class PlannedCall:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """Calls and their dependencies. A rule's hit and a model's reply both become one."""
+
     calls: tuple[PlannedCall, ...]
 
 
@@ -63,6 +78,8 @@ class Attempt:
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """One use of a tool: its arguments, and what became of it."""
+
     id: str
     """The `tool_call_id`."""
     tool: str
@@ -71,11 +88,11 @@ class Call:
     result: Json = None
     error: str | None = None
     """What the model and the user may read."""
-    error_type: str | None = None
+    error_type: ErrorType | None = None
     version: str | None = None
     """The tool's version; `None` if there is no such tool."""
     place: str = ""
-    """Where in its plan it stands: `user`, `orders[2]`, `stock!` (a fallback), `flow/inner`."""
+    """Where in its plan it stands, as text. `at` is the same as a `Place`."""
     round: int = 0
     """How many model calls came before it."""
     proposal: str = ""
@@ -104,8 +121,20 @@ class Call:
     def settled(self) -> bool:
         return self.status not in ("pending", "running")
 
-    def ended(self, status: CallStatus, error_type: str, error: str) -> "Call":
+    @property
+    def at(self) -> Place:
+        return Place.parse(self.place)
+
+    def holds(self, other: "Call") -> bool:
+        """Whether this is a workflow, and `other` one of its steps, at any depth."""
+        return other.round == self.round and other.at.is_inside(self.at)
+
+    def ended(self, error_type: ErrorType, error: str, in_doubt: bool = False) -> "Call":
+        status = "unknown" if in_doubt else _STATUSES.get(error_type, "error")
         return replace(self, status=status, error_type=error_type, error=error)
+
+    def succeeded(self, result: Json) -> "Call":
+        return replace(self, status="ok", result=result, error=None, error_type=None)
 
     @property
     def awaited(self) -> Consent | None:

@@ -1,6 +1,64 @@
 """Errors, grouped by who must act."""
 
+from enum import StrEnum, auto
 from typing import Literal
+
+
+class ErrorType(StrEnum):
+    """A stable code for why a call did not end `ok`, or a run failed. It equals its text."""
+
+    # The call is `invalid`.
+    UNKNOWN_TOOL = auto()
+    INVALID_ARGUMENTS = auto()
+    UNREADABLE_ARGUMENTS = auto()
+    INVALID_PLAN = auto()
+    BAD_REFERENCE = auto()
+    TOO_MANY_CALLS = auto()
+    # It is `denied`.
+    FORBIDDEN = auto()
+    REFUSED = auto()
+    UNSETTLED = auto()
+    DECLINED = auto()
+    REJECTED = auto()
+    EXPIRED = auto()
+    STEP_REFUSED = auto()
+    # It is `skipped`.
+    CONDITION = auto()
+    DEPENDENCY = auto()
+    NOT_REACHED = auto()
+    AFTER_FAILED = auto()
+    AFTER_REFUSED = auto()
+    REPEATED = auto()
+    REPEATED_FAILURE = auto()
+    STOPPED = auto()
+    # It is an `error`, or `unknown` if a side effect is in doubt.
+    TOOL_ERROR = auto()
+    EXCEPTION = auto()
+    UNREACHABLE = auto()
+    TIMEOUT = auto()
+    CONNECTION_LOST = auto()
+    IO_ERROR = auto()
+    BUSY = auto()
+    CIRCUIT_OPEN = auto()
+    CONTEXT = auto()
+    WITHHELD = auto()
+    STEP_FAILED = auto()
+    DID_NOT_HAPPEN = auto()
+    NOT_RECORDED = auto()
+    # The run was stopped, and with it any call under way.
+    DEADLINE = auto()
+    CANCELLED = auto()
+    INTERRUPTED = auto()
+    STORE_ERROR = auto()
+    LEASE_LOST = auto()
+    INTERNAL = auto()
+    NO_MODEL = auto()
+    MODEL_DOWN = auto()
+    MODEL_AUTH = auto()
+    MODEL_UNUSABLE = auto()
+    MODEL_BUDGET = auto()
+
+    __repr__ = str.__repr__
 
 
 class ToolrailError(Exception):
@@ -47,9 +105,13 @@ class Conflict(ToolrailError):
 class ToolError(ToolrailError):
     """A tool's failure, in words that the model and the user may read.
 
-    `outcome` says what became of a side effect: it `failed`, it was `not_started` (so even a
-    write may be retried), or it is `unknown`. Left out, it is `failed`, unless the error was
-    raised over a timeout or a lost connection.
+    Args:
+        message: What went wrong.
+        retryable: Whether another try may succeed.
+        retry_after: Seconds to wait before that try.
+        outcome: What became of a side effect: it `failed`, it was `not_started` (so even a write
+            may be retried), or it is `unknown`. Left out, it is `failed`, unless the error was
+            raised over a timeout or a lost connection.
     """
 
     def __init__(

@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from .caller import Caller
 from .calls import Call, PlannedCall
+from .errors import ErrorType
+from .questions import Question, question_at
 from .steps import Path, RunStatus, State, Step, state_after
 
 
@@ -73,12 +75,18 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Record:
+    """A run as the store holds it."""
+
     run: Run
     steps: tuple[Step, ...]
 
     @property
     def state(self) -> State:
         return state_after(self.steps)
+
+    @property
+    def question(self) -> Question | None:
+        return question_at(self.run.id, self.state, self.steps)
 
     @property
     def result(self) -> "Result":
@@ -97,6 +105,8 @@ class Token:
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """What a request came to. A failing tool or model is in here, and is never raised."""
+
     type: ClassVar[str] = "result"
 
     answer: str
@@ -109,13 +119,15 @@ class Result:
     run_id: str
     trace_id: str
     thread: str | None = None
-    error: str | None = None
+    error: ErrorType | None = None
     """A stable code for why the run failed."""
     steps: tuple[Step, ...] = field(default=(), repr=False)
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """The values to mask before this is shown to anyone but its requester."""
     recorded: bool = True
     """False if the store could not be written, so that it lacks this run, or the end of it."""
+    question: Question | None = None
+    """What a paused run waits for."""
 
     @classmethod
     def of(cls, run: Run, state: State, steps: tuple[Step, ...]) -> "Result":
@@ -133,6 +145,7 @@ class Result:
             error=state.error,
             steps=steps,
             secrets=run.secrets,
+            question=question_at(run.id, state, steps),
         )
 
 

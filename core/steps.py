@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, TypeAlias
 from typing_extensions import TypedDict
 
 from .calls import Call, Plan
+from .errors import ErrorType
 from .messages import NO_RECALL, Exchange, Message, Recall
 from .routing import Hit, Miss, Verdict
 
@@ -26,7 +27,7 @@ class Update(TypedDict, total=False):
     path: Path
     status: RunStatus
     answer: str
-    error: str | None
+    error: ErrorType | None
     hit: Hit | None
     shadows: tuple[Hit, ...]
     menu: tuple[str, ...]
@@ -50,7 +51,7 @@ class State:
     path: Path = "fast"
     status: RunStatus = "running"
     answer: str = ""
-    error: str | None = None
+    error: ErrorType | None = None
     """A stable code for why the run failed."""
     hit: Hit | None = None
     shadows: tuple[Hit, ...] = ()
@@ -92,6 +93,14 @@ class State:
         """When the last of its open questions expires."""
         return max((c.awaited.expires for c in self.calls if c.awaited), default=None)
 
+    @property
+    def planned(self) -> list[Call]:
+        """The calls of `plan`."""
+        return [call for call in self.calls if call.round == self.round]
+
+    def call(self, id: str) -> Call | None:
+        return next((call for call in self.calls if call.id == id), None)
+
     def merge(self, update: Update) -> "State":
         merged = object.__new__(State)  # `replace` would cost ten times as much, on every step
         fields = vars(merged)
@@ -109,6 +118,8 @@ class State:
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One visit to a node: its change to the state, the reason, and the timing."""
+
     type: ClassVar[str] = "step"
 
     index: int
@@ -131,8 +142,7 @@ class Step:
     """The text of an exception that stopped the run, scrubbed of known secrets."""
 
 
-def state_after(steps: Iterable[Step]) -> State:
-    state = State()
+def state_after(steps: Iterable[Step], state: State = State()) -> State:
     for step in steps:
         state = state.merge(step.update)
     return state

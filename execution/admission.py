@@ -1,9 +1,12 @@
 """Whether one call may run: its tool exists, its caller may use it, and its arguments fit."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ..core.calls import Call, PlannedCall
+from ..core.errors import ErrorType
 from ..core.ids import mint_call_id
+from ..core.places import Place
+from ..core.steps import State
 from ..core.values import JsonObject, clip
 from ..runtime.session import Session
 from ..tools.catalog import PLAN_TOOL
@@ -12,69 +15,75 @@ from ..tools.tool import Tool
 _UNCHECKED = "unchecked"
 
 
-def call_id(session: Session, place: str) -> str:
-    return mint_call_id(session.run.seed, session.state.round, place)
+@dataclass(frozen=True, slots=True)
+class Admission:
+    """For the calls of the plan that `state` holds."""
 
+    state: State
+    session: Session
 
-def new_call(session: Session, planned: PlannedCall, place: str, arguments: JsonObject) -> Call:
-    """The record of a call, or of a step that will not become one."""
-    tool = find_tool(session, planned, place)
-    call = Call(
-        call_id(session, place),
-        tool.name if tool else clip(planned.tool, 200),
-        arguments,
-        version=tool.version if tool else "1" if planned.tool == PLAN_TOOL else None,
-        place=place,
-        round=session.state.round,
-        proposal=planned.proposal,
-        # Even a write that never runs is known for one. `admitted` gives it its digest.
-        effect=_UNCHECKED if tool and not tool.read_only else None,
-        repairs=planned.repairs,
-    )
-    if tool and tool.secret_paths:
-        session.keep_secret(tool, call)
-    return call
+    def call_id(self, place: Place) -> str:
+        return mint_call_id(self.session.run.seed, self.state.round, str(place))
 
+    def tool(self, step: PlannedCall, in_workflow: bool = False) -> Tool | None:
+        """Rules and workflows reach any tool. Others reach only the versions that are offered."""
+        catalog = self.session.app.catalog
+        return (
+            catalog.find(step.tool) if self.state.hit or in_workflow else catalog.offered(step.tool)
+        )
 
-def find_tool(session: Session, planned: PlannedCall, place: str = "") -> Tool | None:
-    """Rules and workflows reach any tool. Others reach only the versions that are offered."""
-    catalog = session.app.catalog
-    if session.state.hit or "/" in place:
-        return catalog.find(planned.tool)
-    return catalog.offered(planned.tool)
-
-
-def refusal(session: Session, tool: Tool | None, call: Call) -> Call | None:
-    """The call, ended, if there is no such tool or it is not for this caller."""
-    caller = session.run.caller
-    if tool is None:
-        close = session.app.catalog.close_names(call.tool, caller)
-        hint = f" Did you mean: {', '.join(close)}?" if close else ""
-        return call.ended("invalid", "unknown_tool", f"There is no tool {call.tool!r}.{hint}")
-    if not tool.allows(caller):
-        return call.ended("denied", "forbidden", "This caller may not use this tool.")
-    try:
-        tool.bound_arguments(caller)
-    except Exception:
-        return call.ended("denied", "forbidden", "This caller lacks a value that the tool needs.")
-    return None
-
-
-def admitted(session: Session, tool: Tool | None, call: Call) -> Call:
-    """The call with its final arguments, still `pending`; or else ended, with the reason."""
-    if (refused := refusal(session, tool, call)) or tool is None:
-        return refused or call
-    caller = session.run.caller
-    checked = tool.arguments.check(call.arguments, tool.bound_arguments(caller))
-    if checked.problems:
-        return call.ended("invalid", "invalid_arguments", checked.error)
-    if checked.repairs:
-        call = replace(call, arguments=checked.arguments, repairs=call.repairs + checked.repairs)
-    if tool.secret_paths:
-        session.keep_secret(tool, call)
-    if tool.read_only:
+    def new_call(
+        self, step: PlannedCall, place: Place, arguments: JsonObject | None = None
+    ) -> Call:
+        """The record of a call. Without `arguments`, of a step as it was written."""
+        tool = self.tool(step, place.parent is not None)
+        call = Call(
+            self.call_id(place),
+            tool.name if tool else clip(step.tool, 200),
+            step.arguments if arguments is None else arguments,
+            version=tool.version if tool else "1" if step.tool == PLAN_TOOL else None,
+            place=str(place),
+            round=self.state.round,
+            proposal=step.proposal,
+            # Even a write that never runs is known for one. `admitted` gives it its digest.
+            effect=_UNCHECKED if tool and not tool.read_only else None,
+            repairs=step.repairs,
+        )
+        if tool:
+            self.session.keep_secret(tool, call)
         return call
-    return replace(call, effect=caller.key(tool.name, _canonical(with_defaults(tool, call))))
+
+    def refusal(self, tool: Tool | None, call: Call) -> Call | None:
+        """The call, ended, if there is no such tool or it is not for this caller."""
+        caller = self.session.run.caller
+        if tool is None:
+            close = self.session.app.catalog.close_names(call.tool, caller)
+            hint = f" Did you mean: {', '.join(close)}?" if close else ""
+            return call.ended(ErrorType.UNKNOWN_TOOL, f"There is no tool {call.tool!r}.{hint}")
+        if not tool.allows(caller):
+            return call.ended(ErrorType.FORBIDDEN, "This caller may not use this tool.")
+        try:
+            tool.bound_arguments(caller)
+        except Exception:
+            return call.ended(ErrorType.FORBIDDEN, "This caller lacks a value that the tool needs.")
+        return None
+
+    def admitted(self, tool: Tool | None, call: Call) -> Call:
+        """The call with its final arguments, still `pending`; or else ended, with the reason."""
+        if (refused := self.refusal(tool, call)) or tool is None:
+            return refused or call
+        caller = self.session.run.caller
+        checked = tool.arguments.check(call.arguments, tool.bound_arguments(caller))
+        if checked.problems:
+            return call.ended(ErrorType.INVALID_ARGUMENTS, checked.error)
+        if checked.repairs:
+            call = replace(
+                call, arguments=checked.arguments, repairs=call.repairs + checked.repairs
+            )
+        self.session.keep_secret(tool, call)
+        if tool.read_only:
+            return call
+        return replace(call, effect=caller.key(tool.name, _canonical(with_defaults(tool, call))))
 
 
 def with_defaults(tool: Tool, call: Call) -> JsonObject:

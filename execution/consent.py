@@ -6,8 +6,9 @@ from decimal import Decimal
 
 from ..core.caller import OPERATOR, Caller
 from ..core.calls import Call, Consent
-from ..core.errors import ConfigError, Conflict, Forbidden, InputError, NotFound
+from ..core.errors import ConfigError, Conflict, ErrorType, Forbidden, InputError, NotFound
 from ..core.runs import Record
+from ..core.steps import State
 from ..core.values import JsonObject
 from ..plans.check import read_decimals
 from ..plans.expressions import ExpressionError, holds, names
@@ -17,10 +18,10 @@ from ..tools.tool import Condition, Tool
 from .admission import with_defaults
 
 
-def consents_for(session: Session, tool: Tool, call: Call) -> tuple[Consent, ...]:
+def consents_for(state: State, session: Session, tool: Tool, call: Call) -> tuple[Consent, ...]:
     # Text that the model has read may have told it to ask for this.
-    prompted = session.state.untrusted and session.state.path == "smart" and not tool.read_only
-    prompted = prompted and "/" not in call.place  # a workflow is confirmed once, as a whole
+    prompted = state.untrusted and state.path == "smart" and not tool.read_only
+    prompted = prompted and not call.at.parent  # a workflow is confirmed once, as a whole
     if not (prompted or tool.confirm or tool.approval):
         return ()
     arguments = {**with_defaults(tool, call), **tool.bound_arguments(session.run.caller)}
@@ -109,8 +110,8 @@ def denial(call: Call, now: float) -> Call | None:
     """The call, ended, if it was refused or nobody decided in time."""
     if refused := next((c for c in call.consents if c.approved is False), None):
         if refused.scope is None:
-            return call.ended("denied", "declined", "The user said no. Do not try it again.")
-        return call.ended("denied", "rejected", "The approver refused it. Do not try it again.")
+            return call.ended(ErrorType.DECLINED, "The user said no. Do not try it again.")
+        return call.ended(ErrorType.REJECTED, "The approver refused it. Do not try it again.")
     if call.awaited and now >= call.awaited.expires:
-        return call.ended("denied", "expired", "Nobody decided on it in time.")
+        return call.ended(ErrorType.EXPIRED, "Nobody decided on it in time.")
     return None

@@ -16,13 +16,13 @@ def tool_messages(
     proposals: Sequence[Proposal], calls: Sequence[Call], limits: Limits
 ) -> tuple[Message, ...]:
     """One for each proposal. A plan's message has a line for each of its calls."""
-    nested = [call for call in calls if "/" in call.place]
+    nested = [call for call in calls if call.at.parent]
 
     def outcome(call: Call) -> str:
         return clip(_outcome(call, nested), max(limits.result_chars - _ROOM, 1))
 
     def content(own: list[Call]) -> str:
-        if len(own) == 1 and own[0].place.startswith("#"):
+        if len(own) == 1 and own[0].at.is_alone:
             return outcome(own[0])
         lines = [(call, f"{call.place} ({call.tool}): {outcome(call)}") for call in own]
         return _shared(lines, limits.results_chars) or "The plan had nothing to do."
@@ -35,19 +35,19 @@ def tool_messages(
 
 def note_of(calls: Sequence[Call], chars: int) -> str:
     """For the history: calls that the model did not make, and that must not pass for its own."""
-    nested = [call for call in calls if "/" in call.place]
+    nested = [call for call in calls if call.at.parent]
     lines = [
         (call, f"{call.tool}({dumps(call.arguments)}): {_outcome(call, nested)}")
         for call in calls
-        if "/" not in call.place
+        if not call.at.parent
     ]
     heading = "\n\n[The application's calls for this request]\n"
     return heading + _shared(lines, chars) if lines else ""
 
 
 def _outcome(call: Call, nested: Sequence[Call]) -> str:
-    inner = [c for c in nested if c.round == call.round and c.place.startswith(f"{call.place}/")]
-    undone = {c.place[len(call.place) + 1 :]: _outcome(c, ()) for c in inner if c.status != "ok"}
+    inner = (c for c in nested if c.status != "ok" and call.holds(c))
+    undone = {c.at.relative_to(call.at): _outcome(c, ()) for c in inner}
     if call.status == "ok" and not undone:
         return call.result if isinstance(call.result, str) and call.result else dumps(call.result)
     fields = {

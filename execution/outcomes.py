@@ -5,33 +5,49 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..core.calls import Call
+from ..core.errors import ErrorType
 from ..tools.catalog import SEARCH_TOOL
 
-REFUSED = ("declined", "rejected", "step_refused", "after_refused")
+SAID_NO = (ErrorType.DECLINED, ErrorType.REJECTED, ErrorType.STEP_REFUSED, ErrorType.AFTER_REFUSED)
 """A person said no. That is an outcome, not a failure."""
 
 
 def is_failure(call: Call) -> bool:
     if call.status == "skipped":  # otherwise the failure is the call that it was skipped for
-        return call.error_type == "repeated_failure"
-    return call.settled and call.status != "ok" and call.error_type not in REFUSED
+        return call.error_type == ErrorType.REPEATED_FAILURE
+    return call.settled and call.status != "ok" and call.error_type not in SAID_NO
+
+
+def has_result(call: Call) -> bool:
+    """It succeeded, or it repeats a call that did."""
+    return call.status == "ok" or call.error_type == ErrorType.REPEATED
+
+
+def is_repeat(call: Call) -> bool:
+    return call.error_type in (ErrorType.REPEATED, ErrorType.REPEATED_FAILURE)
 
 
 def may_have_happened(call: Call) -> bool:
     """Of a side effect that did not end `ok`."""
-    return call.status == "unknown" or call.error_type in ("withheld", "unsettled")
+    return call.status == "unknown" or call.error_type in (ErrorType.WITHHELD, ErrorType.UNSETTLED)
 
 
 def with_lost_tries(call: Call, before: Call) -> Call:
     """Whatever stops an idempotent call's retry, a try that was cut short may have acted."""
-    lost = tuple(attempt for attempt in before.attempts if attempt.error_type == "interrupted")
+    lost = tuple(
+        attempt for attempt in before.attempts if attempt.error_type == ErrorType.INTERRUPTED
+    )
     if not (lost or call.key):
         return call
     call = replace(call, attempts=(*lost, *(a for a in call.attempts if a not in lost)))
-    if not call.settled or call.status in ("ok", "unknown") or call.error_type == "withheld":
+    if (
+        not call.settled
+        or call.status in ("ok", "unknown")
+        or call.error_type == ErrorType.WITHHELD
+    ):
         return call
     why = f"An earlier try may have taken effect. Trying again did not help: {call.error}"
-    return call.ended("unknown", "interrupted", why)
+    return call.ended(ErrorType.INTERRUPTED, why, in_doubt=True)
 
 
 def open_failures(calls: Sequence[Call]) -> list[Call]:
@@ -39,7 +55,7 @@ def open_failures(calls: Sequence[Call]) -> list[Call]:
     failures = [call for call in calls if is_failure(call)]
     if not failures:
         return []
-    done = [call for call in calls if call.status == "ok" or call.error_type == "repeated"]
+    done = [call for call in calls if has_result(call)]
     corrected = _corrected(calls, done)
     return [c for c in failures if c.id not in corrected and not _made_good(c, done)]
 
@@ -47,17 +63,17 @@ def open_failures(calls: Sequence[Call]) -> list[Call]:
 def failed_effects(calls: Sequence[Call]) -> list[Call]:
     """The open failures of side effects, with the steps that made a workflow fail."""
     failures = open_failures(calls)
-    flows = tuple(f"{call.round}{call.place}/" for call in failures if call.effect)
-    return [c for c in failures if c.effect or f"{c.round}{c.place}".startswith(flows)]
+    effects = [call for call in failures if call.effect]
+    return [call for call in failures if call.effect or any(e.holds(call) for e in effects)]
 
 
 def _made_good(failed: Call, done: Sequence[Call]) -> bool:
     if failed.status == "unknown":
         return False
     for call in done:
-        if call.round == failed.round and call.place.endswith("!"):
-            first = call.place.rstrip("!")
-            if failed.place.rstrip("!") == first or failed.place.startswith(f"{first}/"):
+        if call.round == failed.round and call.at.fallback:
+            first = call.at.first_choice
+            if failed.at.first_choice == first or failed.at.is_inside(first):
                 return True
         # Only the very same call makes good a side effect. For a read, any other way will do.
         elif call.round > failed.round and call.tool != SEARCH_TOOL:
@@ -74,7 +90,7 @@ def _corrected(calls: Sequence[Call], done: Sequence[Call]) -> set[str]:
 
     A later call stands for one call of a round. Those that had no fault get theirs first.
     """
-    rejected = [c for c in calls if c.effect and c.error_type == "not_reached"]
+    rejected = [c for c in calls if c.effect and c.error_type == ErrorType.NOT_REACHED]
     rejected += [c for c in calls if c.effect and c.status == "invalid"]
     corrections: dict[tuple[int, str], str] = {}
     for wrong in rejected:

@@ -6,21 +6,24 @@ from dataclasses import replace
 
 from ..core.calls import Call, Plan, PlannedCall
 from ..core.messages import Proposal
+from ..core.places import Place
+from ..core.steps import State
 from ..core.values import Json, JsonObject, dumps
 from ..llm.parsing.arguments import Unreadable, read_nested
 from ..plans.format import PlanError, read_steps
 from ..plans.references import escaped
 from ..runtime.session import Session
 from ..tools.catalog import PLAN_TOOL
+from .outcomes import has_result
 
 
-def plan_of(session: Session, proposals: Sequence[Proposal]) -> Plan:
+def plan_of(state: State, session: Session, proposals: Sequence[Proposal]) -> Plan:
     calls: list[PlannedCall] = []
     for number, proposal in enumerate(proposals, 1):
         single = PlannedCall(
             proposal.tool,
             proposal.arguments,
-            f"#{number}",
+            str(Place.alone(number)),
             proposal=proposal.id,
             problem=proposal.problem,
             repairs=proposal.repairs,
@@ -29,7 +32,7 @@ def plan_of(session: Session, proposals: Sequence[Proposal]) -> Plan:
             calls.append(single)
             continue
         try:
-            calls += _steps(session, proposal, [call.id for call in calls])
+            calls += _steps(state, session, proposal, [call.id for call in calls])
         except PlanError as error:
             calls.append(replace(single, problem=str(error)))
     return Plan(tuple(calls))
@@ -40,14 +43,15 @@ def earlier_results(calls: Iterable[Call]) -> JsonObject:
     results: JsonObject = {}
     rounds: dict[str, int] = {}
     for call in calls:
-        name, bracket, _ = call.place.rstrip("!").partition("[")
-        if "/" in call.place or name.startswith("#"):
+        name = call.at.step
+        if call.at.parent or call.at.is_alone:
             continue
         if rounds.setdefault(name, call.round) != call.round:  # a later plan used the id again
             rounds[name] = call.round
             results.pop(name, None)
-        if call.status == "ok" or call.error_type == "repeated":
-            results[name] = [*results.get(name, ()), call.result] if bracket else call.result
+        if has_result(call):
+            is_item = call.at.index is not None
+            results[name] = [*results.get(name, ()), call.result] if is_item else call.result
     return results
 
 
@@ -59,8 +63,10 @@ def _decoded(value: Json) -> Json:
     return value
 
 
-def _steps(session: Session, proposal: Proposal, taken: list[str]) -> Iterator[PlannedCall]:
-    state, app = session.state, session.app
+def _steps(
+    state: State, session: Session, proposal: Proposal, taken: list[str]
+) -> Iterator[PlannedCall]:
+    app = session.app
 
     def is_quote(reference: str) -> bool:
         said = [

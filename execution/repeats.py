@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..core.calls import Call
+from ..core.errors import ErrorType
 from ..tools.tool import Tool
-from .outcomes import REFUSED, is_failure, may_have_happened
+from .outcomes import SAID_NO, is_failure, may_have_happened
 
 
 def repeat_of(tool: Tool, call: Call, earlier: Collection[Call]) -> Call | None:
@@ -15,22 +16,20 @@ def repeat_of(tool: Tool, call: Call, earlier: Collection[Call]) -> Call | None:
         return None
     if twin.status == "ok":
         done = replace(call, result=twin.result)
-        return done.ended(
-            "skipped", "repeated", "The same call was already made, with this result."
-        )
+        return done.ended(ErrorType.REPEATED, "The same call was already made, with this result.")
     why = f"The same call was already made, and is {twin.status}. It is not made again."
-    return call.ended("skipped", "repeated_failure", why)
+    return call.ended(ErrorType.REPEATED_FAILURE, why)
 
 
 def _same_write(tool: Tool, call: Call, earlier: Collection[Call]) -> Call | None:
     for twin in earlier:
         if twin.effect != call.effect or twin.id == call.id:
             continue
-        if twin.round == call.round and any(mark in call.place for mark in "[/"):
+        if twin.round == call.round and (call.at.parent or call.at.index is not None):
             continue  # a workflow or a `for_each` may well mean to make one call twice
         doubtful = not tool.idempotent or may_have_happened(twin)
         ran = twin.status == "ok" or (twin.attempts and doubtful)
-        if ran or twin.awaited or twin.error_type in REFUSED:
+        if ran or twin.awaited or twin.error_type in SAID_NO:
             return twin
     return None
 

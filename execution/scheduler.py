@@ -9,9 +9,12 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from enum import IntEnum
 
 from ..core.calls import Call, PlannedCall
+from ..core.errors import ErrorType
+from ..core.places import Place
+from ..core.steps import State
 from ..core.values import Json, JsonObject
 from ..plans.check import GIVEN, arguments_for, read_decimals
 from ..plans.expressions import ExpressionError, holds, names
@@ -19,59 +22,67 @@ from ..plans.references import filled, needs
 from ..plans.workflow import Workflow, alternatives
 from ..runtime.session import Move, Session
 from ..tools.tool import Tool
-from .admission import admitted, call_id, find_tool, new_call
-from .call import checked, checked_again, perform, save_outcome
+from .admission import Admission
+from .call import make_call
+from .checks import checked, checked_again
 from .consent import consents_for
-from .outcomes import REFUSED, may_have_happened, with_lost_tries
+from .outcomes import SAID_NO, has_result, may_have_happened, with_lost_tries
 from .repeats import repeat_of
 from .size import calls_needed, calls_of, over_the_limit
 
 
+class Ending(IntEnum):
+    """How a step ended. Of several steps, the highest counts."""
+
+    OK = 0
+    LEFT_OUT = 1
+    REFUSED = 2
+    FAILED = 3
+    WAITING = 4
+
+
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    kind: Literal["ok", "left_out", "refused", "failed", "waiting"]
-    """Each is worse than those before it."""
+    ending: Ending
     value: Json = None
 
 
-_ORDER = ("ok", "left_out", "refused", "failed", "waiting")
-WAITING = Outcome("waiting")
+_WAITING = Outcome(Ending.WAITING)
 
 
-def _worst(outcomes: Sequence[Outcome]) -> Outcome:
-    return max(outcomes, key=lambda outcome: _ORDER.index(outcome.kind), default=Outcome("ok"))
+def _worst(outcomes: Sequence[Outcome]) -> Ending:
+    return max((outcome.ending for outcome in outcomes), default=Ending.OK)
 
 
-def _cancellations() -> int:
-    task = asyncio.current_task()
-    return task.cancelling() if task else 0
-
-
-class Execution:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self.calls = {call.id: call for call in session.state.calls}
+class Scheduler:
+    def __init__(self, state: State, session: Session) -> None:
+        self._state, self._session = state, session
+        self._admission = Admission(state, session)
+        self._ledger = session.ledger
+        self._ledger.open(state.calls)
         self.waiting = False
-        """A call waits for consent, so no later side effect may start."""
+        """A call waits for a person, so no later side effect may start."""
         self._reads_wait = False
-        self._halted: Literal["failed", "refused"] | None = None
-        self._lost = False
-        self._within: str | None = None
-        """The `effect` of the outermost workflow with side effects that is under way."""
+        """A side effect waits, and a later read should see what it does."""
+        self._halted = Ending.OK
+        """The worst ending of a side effect so far."""
+        self._in_doubt = False
+        self._workflow_effect: str | None = None
+        """Of the outermost workflow with side effects that is under way."""
 
-    async def steps(
-        self, plan: Sequence[PlannedCall], given: JsonObject, prefix: str = ""
+    async def run(
+        self, plan: Sequence[PlannedCall], given: JsonObject, parent: Place | None = None
     ) -> dict[str, Outcome]:
         if len(plan) == 1:
-            return {plan[0].id: await self._step(plan[0], {}, given, prefix)}
+            return {plan[0].id: await self._step(plan[0], {}, given, parent)}
         tasks: dict[str, asyncio.Task[Outcome]] = {}
         try:
             for step in plan:
-                writes = self._writes(step, prefix)
+                writes = self._writes(step, parent)
                 if writes:
                     await asyncio.gather(*tasks.values())
                 inputs = {name: tasks[name] for name in sorted(needs(step)) if name in tasks}
-                tasks[step.id] = asyncio.create_task(self._step(step, inputs, given, prefix))
+                tasks[step.id] = asyncio.create_task(self._step(step, inputs, given, parent))
                 if writes:
                     await tasks[step.id]
             return dict(zip(tasks, await asyncio.gather(*tasks.values()), strict=True))
@@ -79,8 +90,8 @@ class Execution:
             for task in tasks.values():
                 task.cancel()
 
-    def _writes(self, step: PlannedCall, prefix: str) -> bool:
-        tools = (find_tool(self._session, each, prefix) for each in alternatives(step))
+    def _writes(self, step: PlannedCall, parent: Place | None) -> bool:
+        tools = (self._admission.tool(each, parent is not None) for each in alternatives(step))
         return any(tool and not tool.read_only for tool in tools)
 
     async def _step(
@@ -88,16 +99,17 @@ class Execution:
         step: PlannedCall,
         inputs: dict[str, asyncio.Task[Outcome]],
         given: JsonObject,
-        prefix: str,
+        parent: Place | None,
     ) -> Outcome:
-        place, writes = prefix + step.id, self._writes(step, prefix)
+        place, writes = Place(step.id, parent), self._writes(step, parent)
         earlier = {name: await task for name, task in inputs.items()}
         scope = {**given, **{name: outcome.value for name, outcome in earlier.items()}}
-        if blocked := [name for name, outcome in earlier.items() if outcome.kind != "ok"]:
-            outcome = Outcome(_worst([earlier[name] for name in blocked]).kind)
-            if outcome.kind != "waiting":
-                why = "condition" if outcome.kind == "left_out" else "dependency"
-                self._skip(step, place, why, f"It needs {blocked[0]}, which gave no result.")
+        if blocked := [name for name, outcome in earlier.items() if outcome.ending]:
+            outcome = Outcome(_worst([earlier[name] for name in blocked]))
+            if outcome.ending is not Ending.WAITING:
+                left_out = outcome.ending is Ending.LEFT_OUT
+                why = ErrorType.CONDITION if left_out else ErrorType.DEPENDENCY
+                self._end(step, place, why, f"It needs {blocked[0]}, which gave no result.")
         elif step.for_each is None:
             outcome = await self._conditional(step, scope, place)
         else:
@@ -107,15 +119,13 @@ class Execution:
         return outcome
 
     def _after_write(self, outcome: Outcome) -> None:
-        if outcome.kind == "waiting":
-            self._reads_wait = True  # a later read should see the write
-        elif outcome.kind == "failed":
-            self._halted = "failed"
-        elif outcome.kind == "refused":
-            self._halted = self._halted or "refused"
+        if outcome.ending is Ending.WAITING:
+            self._reads_wait = True
+        else:
+            self._halted = max(self._halted, outcome.ending)
 
     async def _each(
-        self, step: PlannedCall, scope: JsonObject, place: str, writes: bool
+        self, step: PlannedCall, scope: JsonObject, place: Place, writes: bool
     ) -> Outcome:
         limit = self._session.app.limits.max_items
         try:
@@ -127,178 +137,176 @@ class Execution:
             if len(items) > limit:
                 raise ExpressionError(f"for_each has {len(items)} items, and the limit is {limit}")
         except ExpressionError as error:
-            return self._unresolved(step, place, error)
-        if writes and call_id(self._session, f"{place}[0]") not in self.calls:
-            needed = calls_needed(self._session, [step], scope, place)
-            if problem := over_the_limit(self._session, self.calls.values(), needed):
-                call = new_call(self._session, step, place, step.arguments)
-                return self._outcome(self._note(call.ended("invalid", "too_many_calls", problem)))
+            return self._end(step, place, ErrorType.BAD_REFERENCE, str(error))
+        if writes and self._admission.call_id(replace(place, index=0)) not in self._ledger.calls:
+            needed = calls_needed(self._admission, [step], scope, place.parent is not None)
+            if problem := over_the_limit(self._admission, self._ledger.calls.values(), needed):
+                return self._end(step, place, ErrorType.TOO_MANY_CALLS, problem)
 
         async def one(index: int) -> Outcome:
             await asyncio.sleep(0)  # or a deadline could not act among items that are left out
-            return await self._conditional(
-                step, {**scope, "item": items[index]}, f"{place}[{index}]"
-            )
+            own = {**scope, "item": items[index]}
+            outcome = await self._conditional(step, own, replace(place, index=index))
+            if writes:
+                self._after_write(outcome)
+            return outcome
 
         if writes:
-            outcomes = []
-            for index in range(len(items)):
-                outcomes.append(await one(index))
-                self._after_write(outcomes[-1])
+            outcomes = [await one(index) for index in range(len(items))]
         else:
             outcomes = await asyncio.gather(*map(one, range(len(items))))
-        kept = [outcome for outcome in outcomes if outcome.kind != "left_out"]
-        return Outcome(_worst(kept).kind, [outcome.value for outcome in kept])
+        kept = [outcome for outcome in outcomes if outcome.ending is not Ending.LEFT_OUT]
+        return Outcome(_worst(kept), [outcome.value for outcome in kept])
 
-    async def _conditional(self, step: PlannedCall, scope: JsonObject, place: str) -> Outcome:
+    async def _conditional(self, step: PlannedCall, scope: JsonObject, place: Place) -> Outcome:
+        """One call, unless its `when` is false, and then its fallback if it failed."""
         try:
             if step.when and not holds(step.when, scope):
                 return self._left_out(step, place)
         except ExpressionError as error:
-            return self._unresolved(step, place, error)
+            return self._end(step, place, ErrorType.BAD_REFERENCE, str(error))
         halted = self._halted
         outcome = await self._call(step, scope, place)
-        if outcome.kind != "failed" or step.fallback is None or self._lost:
+        if outcome.ending is not Ending.FAILED or step.fallback is None or self._in_doubt:
             return outcome
-        if self.calls[call_id(self._session, place)].status not in ("error", "invalid"):
+        if self._ledger.calls[self._admission.call_id(place)].status not in ("error", "invalid"):
             return outcome  # what a check refused must not be done another way
         self._halted = halted
         fallback = replace(step.fallback, proposal=step.proposal)
-        return await self._conditional(fallback, scope, f"{place}!")
+        return await self._conditional(fallback, scope, replace(place, fallback=place.fallback + 1))
 
-    async def _call(self, step: PlannedCall, scope: JsonObject, place: str) -> Outcome:
-        session = self._session
-        call = self.calls.get(id := call_id(session, place))
-        if call and call.settled:
-            return self._outcome(call)
-        waited = call is not None
-        if call:  # its arguments are final: consent was asked for them, or an attempt was made
-            tool = session.app.catalog.of(call)
-            call = admitted(session, tool, replace(call, status="pending"))
+    async def _call(self, step: PlannedCall, scope: JsonObject, place: Place) -> Outcome:
+        app, admission = self._session.app, self._admission
+        known = self._ledger.calls.get(id := admission.call_id(place))
+        if known and known.settled:
+            return self._outcome(known)
+        tool = app.catalog.of(known) if known else admission.tool(step, place.parent is not None)
+        try:
+            arguments = arguments_for(tool, step, scope)
+        except ExpressionError as error:
+            return self._end(step, place, ErrorType.BAD_REFERENCE, str(error))
+        if known:  # its arguments are final: consent was asked for them, or an attempt was made
+            call = admission.admitted(tool, replace(known, status="pending"))
         else:
-            tool = find_tool(session, step, place)
-            try:
-                arguments = arguments_for(tool, step, scope)
-            except ExpressionError as error:
-                return self._unresolved(step, place, error)
-            call = session.validated.pop(id, None)
-            call = call or admitted(session, tool, new_call(session, step, place, arguments))
-            call = await self._prepared(tool, call)
+            call = self._ledger.take_admitted(id) or admission.admitted(
+                tool, admission.new_call(step, place, arguments)
+            )
+            call = await self._prepared(tool, call) if tool and not call.settled else call
         if call.settled or tool is None:
             return self._outcome(self._note(call))
         if call.awaited:
             self.waiting = True
             self._note(call)
-            return WAITING
+            return _WAITING
         if self._reads_wait if tool.read_only else self.waiting:
-            return WAITING
-        if not session.app.checks.call or self._has_begun(call):
-            return await self._run(tool, call)
+            return _WAITING
+        if not app.checks.call or self._has_begun(tool, call):
+            return self._outcome(await self._start(tool, call))
         # What the checks saw may have changed while the call waited for a person or for its turn.
-        async with session.app.runner.turn(tool) as queued:
-            if (waited or queued) and not self._stopped(tool, call):
-                call = await checked_again(session, tool, call, arguments_for(tool, step, scope))
-            return self._outcome(self._note(call)) if call.settled else await self._run(tool, call)
+        async with app.runner.turn(tool) as queued:
+            if (known or queued) and not self._stopped(tool, call):
+                call = await checked_again(admission, tool, call, arguments)
+            return self._outcome(
+                self._note(call) if call.settled else await self._start(tool, call)
+            )
 
-    def _has_begun(self, call: Call) -> bool:
-        """Of a workflow that paused or was cut short among its steps."""
-        inside = f"{call.place}/"
-        return any(
-            c.round == call.round and c.place.startswith(inside) for c in self.calls.values()
-        )
+    def _has_begun(self, tool: Tool, call: Call) -> bool:
+        """Whether it is a workflow that paused, or was cut short, among its steps."""
+        return isinstance(tool, Workflow) and any(map(call.holds, self._ledger.calls.values()))
 
-    async def _prepared(self, tool: Tool | None, call: Call) -> Call:
-        session = self._session
-        if tool and not call.settled and session.app.checks.call:
-            call = await checked(session, tool, call)
-        if tool is None or call.settled:
+    async def _prepared(self, tool: Tool, call: Call) -> Call:
+        """A new call after the app's checks, with the consents that it needs; or else ended."""
+        made = self._ledger.calls.values()
+        if (call := await checked(self._admission, tool, call)).settled:
             return call
-        # A workflow's steps count, and it is refused as a whole before any of them runs.
-        if not (isinstance(tool, Workflow) and self._has_begun(call)):
-            needed = calls_of(session, tool, call.arguments)
-            if problem := over_the_limit(session, self.calls.values(), needed):
-                return call.ended("error", "too_many_calls", problem)
-        if repeated := repeat_of(tool, call, self.calls.values()):
+        if not self._has_begun(tool, call):
+            needed = calls_of(self._admission, tool, call.arguments)
+            if problem := over_the_limit(self._admission, made, needed):
+                return call.ended(ErrorType.TOO_MANY_CALLS, problem)
+        if repeated := repeat_of(tool, call, made):
             return repeated
-        if consents := consents_for(session, tool, call):
+        if consents := consents_for(self._state, self._session, tool, call):
             call = replace(call, consents=consents)
         return self._stopped(tool, call) or call
 
     def _stopped(self, tool: Tool, call: Call) -> Call | None:
         """After a refusal, only a side effect with consent of its own goes on."""
-        if tool.read_only or not self._halted or (self._halted == "refused" and call.consents):
-            return None
-        why = "failed" if self._halted == "failed" else "was refused"
-        return call.ended("skipped", f"after_{self._halted}", f"An earlier side effect {why}.")
+        if not tool.read_only and self._halted is Ending.FAILED:
+            return call.ended(ErrorType.AFTER_FAILED, "An earlier side effect failed.")
+        if not tool.read_only and self._halted is Ending.REFUSED and not call.consents:
+            return call.ended(ErrorType.AFTER_REFUSED, "An earlier side effect was refused.")
+        return None
 
-    async def _run(self, tool: Tool, call: Call) -> Outcome:
+    async def _start(self, tool: Tool, call: Call) -> Call:
+        """The call as it ended. A workflow that waits among its steps is still `pending`."""
         session = self._session
         if stopped := self._stopped(tool, call):
-            return self._outcome(self._note(stopped))
-        if session.outcome_unsaved:
+            return self._note(stopped)
+        if self._ledger.has_unsaved_effect:
             session.add_step("execute", Move("execute", "recorded an outcome", kind="progress"))
-            await save_outcome(session)
+            await session.save_effects()
         if isinstance(tool, Workflow):
             return await self._workflow(tool, call)
-        if self._within and not tool.read_only:
-            call = replace(call, within=self._within)
+        if self._workflow_effect and not tool.read_only:
+            call = replace(call, within=self._workflow_effect)
         self._note(call)  # so that calls are listed in the order that they started
-        cancelled = _cancellations()
-        call = self._note(await perform(session, tool, call))
-        if _cancellations() > cancelled:  # the tool swallowed it
+        cancellations = _cancellations()
+        call = self._note(await make_call(self._state, session, tool, call))
+        if _cancellations() > cancellations:  # the tool swallowed one
             raise asyncio.CancelledError
-        return self._outcome(call)
+        return call
 
-    async def _workflow(self, workflow: Workflow, call: Call) -> Outcome:
+    async def _workflow(self, workflow: Workflow, call: Call) -> Call:
         session, started = self._session, time.time()
-        if call.effect and not self._has_begun(call) and await session.is_half_done(call):
+        if call.effect and not self._has_begun(workflow, call) and await session.is_half_done(call):
             why = "A step of an earlier try may have taken effect. A person must check that first."
-            return self._outcome(self._note(call.ended("denied", "unsettled", why)))
+            return self._note(call.ended(ErrorType.UNSETTLED, why))
         inputs = workflow.inputs(call.arguments, session.run.caller)
         given = {"input": read_decimals(workflow, inputs), GIVEN: list(call.arguments)}
         with session.app.observer.spans.tool(call) as span:
-            outer = self._within
+            outer = self._workflow_effect
             if call.effect:  # it runs alone, so no other step is under way
-                self._within = outer or call.effect
-            outcomes = await self.steps(workflow.plan, given, f"{call.place}/")
+                self._workflow_effect = outer or call.effect
+            outcomes = await self.run(workflow.plan, given, call.at)
             if call.effect:
-                self._within = outer
-            kind = _worst(list(outcomes.values())).kind
-            if kind == "waiting":
-                return WAITING
-            result = {name: o.value for name, o in outcomes.items() if o.kind == "ok"}
+                self._workflow_effect = outer
+            if (ending := _worst(list(outcomes.values()))) is Ending.WAITING:
+                return call
+            result = {name: o.value for name, o in outcomes.items() if o.ending is Ending.OK}
             ms = (time.time() - started) * 1000
             call = replace(call, status="ok", result=result, started=started, ms=ms)
-            if kind == "failed":
-                call = call.ended("error", "step_failed", "One of its steps failed.")
-            elif kind == "refused":
-                call = call.ended("denied", "step_refused", "One of its steps was refused.")
+            if ending is Ending.FAILED:
+                call = call.ended(ErrorType.STEP_FAILED, "One of its steps failed.")
+            elif ending is Ending.REFUSED:
+                call = call.ended(ErrorType.STEP_REFUSED, "One of its steps was refused.")
             session.keep_secret(workflow, call)
             span.called(call, session.secrets)
-        return self._outcome(self._note(call))
+        return self._note(call)
 
     def _outcome(self, call: Call) -> Outcome:
-        if call.status == "ok" or call.error_type == "repeated":
-            return Outcome("ok", call.result)
+        if not call.settled:
+            return _WAITING
+        if has_result(call):
+            return Outcome(Ending.OK, call.result)
         if call.effect and may_have_happened(call):
-            self._lost = True
-        return Outcome("refused" if call.error_type in REFUSED else "failed")
+            self._in_doubt = True
+        return Outcome(Ending.REFUSED if call.error_type in SAID_NO else Ending.FAILED)
 
     def _note(self, call: Call) -> Call:
-        known = self.calls.get(call.id)
+        known = self._ledger.calls.get(call.id)
         if known is None or not known.settled:  # one that has ended is not counted twice
-            call = with_lost_tries(call, known or call)
-            self.calls[call.id] = self._session.noted[call.id] = call
-        return self.calls[call.id]
+            self._ledger.note(with_lost_tries(call, known or call))
+        return self._ledger.calls[call.id]
 
-    def _skip(self, step: PlannedCall, place: str, why: str, text: str) -> None:
-        self._note(new_call(self._session, step, place, step.arguments).ended("skipped", why, text))
+    def _end(self, step: PlannedCall, place: Place, error_type: ErrorType, why: str) -> Outcome:
+        """Record a step that does not become a call."""
+        self._note(self._admission.new_call(step, place).ended(error_type, why))
+        return Outcome(Ending.LEFT_OUT if error_type == ErrorType.CONDITION else Ending.FAILED)
 
-    def _left_out(self, step: PlannedCall, place: str) -> Outcome:
-        self._skip(step, place, "condition", f"Its condition is false: {step.when}")
-        return Outcome("left_out")
+    def _left_out(self, step: PlannedCall, place: Place) -> Outcome:
+        return self._end(step, place, ErrorType.CONDITION, f"Its condition is false: {step.when}")
 
-    def _unresolved(self, step: PlannedCall, place: str, error: ExpressionError) -> Outcome:
-        call = new_call(self._session, step, place, step.arguments)
-        self._note(call.ended("invalid", "bad_reference", str(error)))
-        return Outcome("failed")
+
+def _cancellations() -> int:
+    task = asyncio.current_task()
+    return task.cancelling() if task else 0

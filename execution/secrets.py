@@ -2,21 +2,21 @@
 
 import re
 
-from ..core.messages import Exchange
 from ..core.secrets import values_at
+from ..core.values import Json
 from ..runtime.session import Session
 
 _GAP = r"""\s(?:is|was)\s["']?|[\s"'\\:=：]{1,8}|[是为]"""
 _VALUE = r"""[^\s"'\\,;，。{}\[\]]{1,200}"""
 
 
-def keep_named_secrets(session: Session, exchange: Exchange) -> None:
-    """From the user's text, as in "my pin is 4821", and from a reply that may be unreadable."""
+def keep_named_secrets(session: Session, said: Json) -> None:
+    """From the user's text, as in "my pin is 4821", or from a reply that may be unreadable."""
     if not (names := session.app.secret_names):
         return
     spelled = "|".join(re.escape(name).replace("_", "[_ -]?") for name in names)
     named = re.compile(rf"(?<![a-z0-9])(?:{spelled})(?=((?:{_GAP}))({_VALUE}))", re.IGNORECASE)
-    for text in (session.run.text, *values_at(exchange.reply, [])):
+    for text in values_at(said, []):
         for gap, value in named.findall(text):
             value = value.rstrip(".?!)")
             # After "my password", a plain word is most likely the rest of the sentence.

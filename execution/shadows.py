@@ -1,25 +1,23 @@
 """Comparing shadow rules with what the model decided."""
 
-from collections.abc import Sequence
-
 from ..core.calls import Call
 from ..core.routing import Hit, Verdict
+from ..core.steps import State
 from ..runtime.session import Session
 from ..tools.catalog import SEARCH_TOOL
 
 
-def verdicts(session: Session, calls: Sequence[Call]) -> tuple[Verdict, ...]:
+def verdicts(state: State, session: Session) -> tuple[Verdict, ...]:
     """A rule agrees if its call is the only one that the run came to, corrections aside."""
     made = [
         call
-        for call in calls
-        if "/" not in call.place
+        for call in state.calls
+        if not call.at.parent
         and call.tool != SEARCH_TOOL
         and call.status not in ("invalid", "skipped")
     ]
     return tuple(
-        Verdict(hit.rule, len(made) == 1 and _same(session, hit, made[0]))
-        for hit in session.state.shadows
+        Verdict(hit.rule, len(made) == 1 and _same(session, hit, made[0])) for hit in state.shadows
     )
 
 

@@ -2,19 +2,18 @@
 
 from collections import Counter
 
+from ..core.steps import State
 from ..execution.proposals import earlier_results
-from ..execution.scheduler import Execution
+from ..execution.scheduler import Scheduler
 from ..runtime.session import Move, Session
 
 
-async def execute(session: Session) -> Move:
-    state = session.state
-    execution = Execution(session)
+async def execute(state: State, session: Session) -> Move:
+    scheduler = Scheduler(state, session)
     known = earlier_results(call for call in state.calls if call.round < state.round)
-    await execution.steps(state.plan.calls, known)
-    if execution.waiting:
+    await scheduler.run(state.plan.calls, known)
+    if scheduler.waiting:
         return Move("approve", "a call needs consent")
-    statuses = Counter(c.status for c in execution.calls.values() if c.round == state.round)
-    return Move(
-        "reinject", ", ".join(f"{n} {status}" for status, n in statuses.items()) or "no calls"
-    )
+    statuses = Counter(c.status for c in session.ledger.calls.values() if c.round == state.round)
+    counted = ", ".join(f"{n} {status}" for status, n in statuses.items())
+    return Move("reinject", counted or "no calls")

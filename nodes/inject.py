@@ -3,14 +3,14 @@
 import asyncio
 from functools import partial
 
-from ..core.steps import Update
+from ..core.steps import State, Update
 from ..core.templates import count
 from ..runtime.session import Move, Session
 from ..tools.catalog import PLAN_TOOL, SEARCH_TOOL
 
 
-async def inject(session: Session) -> Move:
-    app, state = session.app, session.state
+async def inject(state: State, session: Session) -> Move:
+    app = session.app
     recall = state.recall if state.offered else await session.recall()
     update: Update = (
         {} if recall is state.recall else {"recall": recall, "untrusted": recall.untrusted}

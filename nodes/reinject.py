@@ -1,30 +1,31 @@
 """Turn outcomes into a reply, or into tool messages for the model."""
 
 from ..core.calls import Call
-from ..core.steps import Update
+from ..core.errors import ErrorType
+from ..core.steps import State, Update
 from ..execution.answers import report
 from ..execution.feedback import tool_messages
-from ..execution.outcomes import REFUSED, open_failures
+from ..execution.outcomes import SAID_NO, is_repeat, open_failures
 from ..execution.shadows import verdicts
 from ..runtime.session import Move, Session
 from ..tools.catalog import SEARCH_TOOL
 
 
-async def reinject(session: Session) -> Move:
-    app, state = session.app, session.state
-    calls = [call for call in state.calls if call.round == state.round]
+async def reinject(state: State, session: Session) -> Move:
+    app = session.app
+    calls = state.planned
     update: Update = {}
     if any(call.attempts and _is(session, call, "untrusted") for call in calls):
         update["untrusted"] = True
     # After a settlement, the model has had its say on these calls already.
     if state.path == "fast" or not state.messages[-1].proposals:
-        return _reply(session, update)
+        return _reply(state, session, update)
 
     proposals = state.messages[-1].proposals
     update["messages"] = tool_messages(proposals, calls, app.limits)
     if _needs_no_model(session, calls):
-        return _reply(session, update)
-    repeating = all(c.effect and (c.error_type or "").startswith("repeated") for c in calls)
+        return _reply(state, session, update)
+    repeating = all(c.effect and is_repeat(c) for c in calls)
     if (calls and repeating) or any(call.status == "unknown" for call in calls):
         update["closing"] = True
     if any(call.tool == SEARCH_TOOL and call.status == "ok" for call in calls):
@@ -34,9 +35,9 @@ async def reinject(session: Session) -> Move:
 
 def _needs_no_model(session: Session, calls: list[Call]) -> bool:
     """Every call is of a `final` tool and succeeded, or a person's no left nothing to do."""
-    if any(call.error_type in (*REFUSED, "expired") for call in calls):
+    if any(call.error_type in (*SAID_NO, ErrorType.EXPIRED) for call in calls):
         return not any(call.status == "ok" and call.consents for call in calls)
-    asked = [call for call in calls if "/" not in call.place]
+    asked = [call for call in calls if not call.at.parent]
     return bool(asked) and all(c.status == "ok" and _is(session, c, "final") for c in asked)
 
 
@@ -44,15 +45,14 @@ def _is(session: Session, call: Call, option: str) -> bool:
     return getattr(session.app.catalog.of(call), option, False)
 
 
-def _reply(session: Session, update: Update) -> Move:
-    state = session.state
+def _reply(state: State, session: Session, update: Update) -> Move:
     failures = open_failures(state.calls)
     # Of earlier rounds, which only the model has seen, tell the side effects and the failures.
     earlier = [c for c in state.calls if (c.effect and c.status != "skipped") or c in failures]
     told = [call for call in state.calls if call.round == state.round or call in earlier]
-    update["answer"] = report(session, told)
+    update["answer"] = report(state, session, told)
     update["status"] = "failed" if failures else "done"
     if failures:
         update["error"] = failures[-1].error_type
-    compared = verdicts(session, state.calls) if state.shadows else ()
+    compared = verdicts(state, session) if state.shadows else ()
     return Move("end", "replied by code", update, verdicts=compared)

@@ -1,20 +1,22 @@
 """Match the whole utterance against the rules."""
 
 from ..core.calls import Plan, PlannedCall
+from ..core.errors import ErrorType
 from ..core.messages import Recall
+from ..core.places import Place
 from ..core.routing import MenuEntry
-from ..core.steps import Update
+from ..core.steps import State, Update
 from ..core.templates import in_language
 from ..runtime.session import Move, Session
 
 
-async def rule_match(session: Session) -> Move:
+async def rule_match(state: State, session: Session) -> Move:
     run, rules = session.run, session.app.rules
     if run.refusal is not None:
         return Move(
             "end",
             "refused by a check",
-            {"status": "failed", "error": "refused", "answer": run.refusal},
+            {"status": "failed", "error": ErrorType.REFUSED, "answer": run.refusal},
         )
     if run.call:
         return Move("validate", "a direct call", {"plan": Plan((run.call,))})
@@ -23,9 +25,9 @@ async def rule_match(session: Session) -> Move:
         run.text, commands_only=run.after_question, menu=run.after_menu, today=session.today
     )
     if hit := routing.hit:
-        plan = Plan((PlannedCall(hit.tool, hit.arguments, "#1"),))
+        plan = Plan((PlannedCall(hit.tool, hit.arguments, str(Place.alone(1))),))
         update: Update = {"hit": hit, "plan": plan}
-        if run.thread is None and session.given_turns:  # so that its secrets are masked in them
+        if run.thread is None and session.history:  # so that its secrets are masked in them
             update["recall"] = Recall(runs=(await session.recall()).runs)
         return Move("validate", f"rule {hit.rule}", update)
     if entries := [entry for entry in routing.menu if _usable(session, entry)]:

@@ -3,32 +3,40 @@
 import inspect
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import replace
 from itertools import count
 from typing import Any
+from uuid import uuid4
 
-from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph.message import push_message
 from langgraph.types import interrupt
 
 from ..core.caller import Caller
+from ..core.calls import Consent
 from ..core.errors import Conflict, Forbidden, InputError, NotFound
 from ..core.loops import bridge
 from ..core.masking import masked
 from ..core.messages import Message, Turn
-from ..core.runs import Result
-from ..core.steps import State, state_after
+from ..core.questions import Question, questions_in
+from ..core.runs import Result, Token
+from ..core.steps import Step, state_after
 from ..core.values import JsonObject, digest
-from ..core.wording import is_question, yes_or_no
+from ..core.wording import is_question
 from ..execution.consent import may_decide, refusal_for
 from ..execution.feedback import note_of
 from ..runtime.app import App
+from ..runtime.session import Emit, Event
 from . import commands
+from .replies import read_reply
 from .request import Request, run_id_of
 from .start import start
 from .threads import NOTE_CHARS, holds_untrusted
 
-_CHECKPOINTER = "__pregel_checkpointer"
 _MESSAGES_A_TURN = 4
 """Two, and room for what the parent's other nodes add."""
 
@@ -61,18 +69,46 @@ async def _visit(
         ),
         instructions="\n\n".join(message.text for message in messages if message.type == "system"),
     )
-    if config.get("configurable", {}).get(_CHECKPOINTER):
+    if any(
+        isinstance(value, BaseCheckpointSaver) for value in config.get("configurable", {}).values()
+    ):
         request = await _keyed(app, request, messages, config)
-    result = await start(app, request)
+    stream = _MessageStream()
+    emit = stream.hear if getattr(config.get("callbacks"), "handlers", None) else None
+    result, shown = await start(app, request, emit), True
     # The parent reruns this node from the top, and `interrupt` gives its earlier answers in order.
-    # So an answer is matched with the pause that it was given to, not with the latest.
-    shown = True
+    # So an answer is matched with the question that it was given to, not with the latest.
     for number in count():
-        pauses = [step for step in result.steps if step.update.get("status") == "paused"]
-        if number == len(pauses):
+        questions = questions_in(result.run_id, result.steps)
+        if number == len(questions):
             break
-        result, shown = await _settle_pause(app, result, pauses[number].index, caller, shown)
-    return _message(app, result)
+        result, shown = await _ask_parent(app, result, questions[number], caller, shown, emit)
+    return _message(app, result, stream.id_for(result.answer))
+
+
+class _MessageStream:
+    """Gives the model's tokens to the parent's `messages` stream, and to no tracer."""
+
+    def __init__(self) -> None:
+        self._parent = copy_context()
+        self._id, self._text = str(uuid4()), ""
+        self._is_live = False
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Step):  # a question goes out as an interrupt, and so does its rerun
+            self._is_live = event.update.get("status") != "paused"
+        elif isinstance(event, Token) and self._is_live:
+            if event.reset:  # what was withdrawn stays behind, as a message of its own
+                self._id, self._text = str(uuid4()), ""
+            if event.text:
+                self._text += event.text
+                chunk = AIMessageChunk(content=event.text, id=self._id)
+                with suppress(KeyError):  # the node was called outside any graph
+                    self._parent.run(push_message, chunk, state_key=None)
+
+    def id_for(self, answer: str) -> str:
+        """LangGraph streams the node's message too, unless it has seen its id."""
+        return self._id if self._text == answer else str(uuid4())
 
 
 async def _keyed(
@@ -99,30 +135,30 @@ async def _keyed(
     return replace(request, idempotency_key=key, marks=marks)
 
 
-async def _settle_pause(
-    app: App, result: Result, index: int, requester: Caller, shown: bool
+async def _ask_parent(
+    app: App, result: Result, question: Question, requester: Caller, shown: bool, emit: Emit | None
 ) -> tuple[Result, bool]:
     """`shown` says that the question goes to the requester, and not back to an approver."""
-    then = masked(state_after(result.steps[: index + 1]), result.secrets)
-    waiting = {call.id: call.awaited.scope for call in then.calls if call.awaited}
+    then = state_after(result.steps[: question.step + 1])
+    asked = {call.id: call.awaited for call in then.calls if call.awaited}
     calls = [
-        {"id": call.id, "tool": call.tool, "arguments": call.arguments, "scope": waiting[call.id]}
-        for call in then.calls
-        if call.id in waiting
+        {"id": c.id, "tool": c.tool, "arguments": c.arguments, "scope": asked[c.id].scope}
+        for c in masked(then.calls, result.secrets)
+        if c.id in asked
     ]
-    question: JsonObject = {"question": then.answer, "run_id": result.run_id, "calls": calls}
-    problem: JsonObject = {}
+    text, problem = masked(question.text, result.secrets), JsonObject()
     while True:
-        answer, problem = interrupt(question | problem), {}
+        answer = interrupt({"question": text, "run_id": result.run_id, "calls": calls} | problem)
+        problem = {}
         try:
-            decisions, by = _decisions(answer, waiting, requester)
+            decisions, by = _decisions(answer, question, requester)
             if decisions is None:
                 return await commands.cancel(app, result.run_id, requester), True
-            if not shown and isinstance(answer, str) and then.to_confirm:
+            if not shown and isinstance(answer, str) and question.is_for_requester:
                 shown = True
                 continue
-            _check_decides(then, decisions, requester, by)
-            result = await commands.resume(app, result.run_id, decisions, by)
+            _check_decides(asked, decisions, requester, by)
+            result = await commands.resume(app, result.run_id, decisions, by, emit)
             if not by.is_same(requester):  # whose answer it is, with nothing masked
                 result = (await commands.load(app, result.run_id, requester)).result
         except Conflict:  # it was decided elsewhere meanwhile
@@ -130,15 +166,14 @@ async def _settle_pause(
         except (Forbidden, InputError, NotFound) as error:
             # Ask again: raising would leave the parent with an answer that fails on every retry.
             problem = {"error": str(error)}
-        if not problem and len(result.steps) > index + 1:
+        if not problem and len(result.steps) > question.step + 1:
             return result, by.is_same(requester)
 
 
 def _check_decides(
-    then: State, decisions: Mapping[str, bool], requester: Caller, by: Caller
+    asked: Mapping[str, Consent], decisions: Mapping[str, bool], requester: Caller, by: Caller
 ) -> None:
     """By the run as it stood at that pause, so that a rerun of the node skips the same answers."""
-    asked = {call.id: call.awaited for call in then.calls if call.awaited}
     if not decisions or not asked.keys() >= decisions.keys():
         raise InputError(f"The calls that wait for a decision are: {', '.join(asked)}.")
     for id in decisions:
@@ -147,23 +182,19 @@ def _check_decides(
 
 
 def _decisions(
-    answer: Any, waiting: Mapping[str, str | None], requester: Caller
+    answer: Any, question: Question, requester: Caller
 ) -> tuple[Mapping[str, bool] | None, Caller]:
     """A parent resumes with a yes or no, decisions by id, or `{"approve": ..., "caller": ...}`."""
     by = requester
     if isinstance(answer, Mapping) and "approve" in answer:
         given = answer.get("caller") or requester
         by, answer = Caller(**given) if isinstance(given, Mapping) else given, answer["approve"]
-    if isinstance(answer, Mapping):
-        return answer, by
-    plain = yes_or_no(answer) if isinstance(answer, str) else answer
-    if not isinstance(plain, bool):
-        return None, by
-    to_confirm = [id for id, scope in waiting.items() if scope is None]
-    return dict.fromkeys(to_confirm or waiting, plain), by
+    if isinstance(answer, str | bool):
+        return read_reply(question, answer), by
+    return answer if isinstance(answer, Mapping) else None, by
 
 
-def _message(app: App, result: Result) -> AIMessage:
+def _message(app: App, result: Result, id: str) -> AIMessage:
     state = state_after(result.steps)
     facts = {
         "run_id": result.run_id,
@@ -175,7 +206,7 @@ def _message(app: App, result: Result) -> AIMessage:
         "menu": list(state.menu),
         "untrusted": holds_untrusted(app, state),
     }
-    return AIMessage(result.answer, response_metadata={"toolrail": facts})
+    return AIMessage(result.answer, id=id, response_metadata={"toolrail": facts})
 
 
 def _turns(messages: Sequence[BaseMessage]) -> list[Turn]:

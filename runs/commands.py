@@ -11,7 +11,7 @@ from dataclasses import replace
 import pydantic_core
 
 from ..core.caller import ANONYMOUS, OPERATOR, Caller
-from ..core.errors import Conflict, Forbidden, InputError, NotFound
+from ..core.errors import Conflict, ErrorType, Forbidden, InputError, NotFound
 from ..core.masking import masked
 from ..core.runs import Record, Result, Run
 from ..core.values import Json
@@ -114,7 +114,7 @@ async def cancel(app: App, run_id: str, caller: Caller | None) -> Result:
         raise Forbidden("Only its requester or an operator can cancel a run.")
     if _has_ended(record):
         return _for(caller, run, record.result)  # its lease may be the next turn's by now
-    app.leases.stop(run.id, "cancelled")
+    app.leases.stop(run.id, ErrorType.CANCELLED)
     # Elsewhere, its holder is fenced out, and stops when it next writes or renews.
     async with holding(app, run, evict=True) as hold:
         record = await load(app, run.id, caller)
@@ -138,18 +138,18 @@ async def settle(
         raise Forbidden(f"Settling a call takes the scope {OPERATOR!r}.")
     async with holding(app, run) as hold:
         session = Session(app, await load(app, run.id, caller), hold)
-        call = next((call for call in session.state.calls if call.id == call_id), None)
+        call = session.state.call(call_id)
         if call is None:
             raise NotFound(f"{call_id!r} is not a tool_call_id.")
         if call.status not in ("unknown", "running"):  # with the lease ours, `running` is lost too
             raise Conflict(f"Call {call_id} is {call.status}, so there is nothing to settle.")
         call = replace(call, settled_by=caller.id if caller else "application")
         if happened:
-            call = replace(call, status="ok", result=result, error=None, error_type=None)
+            call = call.succeeded(result)
             if tool := app.catalog.of(call):
                 session.keep_secret(tool, call)
         else:
-            call = call.ended("error", "did_not_happen", "A person found that it had no effect.")
+            call = call.ended(ErrorType.DID_NOT_HAPPEN, "A person found that it had no effect.")
         if session.next != "end":  # a crash or an interruption cut it short
             first: Move | None = resumed(session, _SETTLED, (call,))
         else:

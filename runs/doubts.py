@@ -1,10 +1,10 @@
 """What ends the doubt about a side effect: a person's word, or a retry under the same key."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from ..core.calls import Call
-from ..core.errors import Conflict, StoreError
+from ..core.errors import Conflict, ErrorType, StoreError
 from ..core.runs import Record, Result
 from ..core.steps import Update
 from ..execution.answers import report
@@ -14,17 +14,22 @@ from .holding import holding
 from .threads import turn_of
 
 _PATIENCE = 1.0
-_HELD_BACK = ("after_failed", "dependency", "step_failed", "stopped")
+_HELD_BACK = (
+    ErrorType.AFTER_FAILED,
+    ErrorType.DEPENDENCY,
+    ErrorType.STEP_FAILED,
+    ErrorType.STOPPED,
+)
 """How a call ends that did not get its turn, or a workflow that did not get to its end."""
 
 
 def reopening(session: Session, call: Call) -> Move | None:
     """The step that lets an ended run go on, now that this call is known to have taken effect."""
     state = session.state
-    if call.status != "ok" or call.round != state.round or state.error == "cancelled":
+    if call.status != "ok" or call.round != state.round or state.error == ErrorType.CANCELLED:
         return None
     held = [c for c in state.calls if c.round == call.round and c.error_type in _HELD_BACK]
-    if not held and state.error != "deadline":
+    if not held and state.error != ErrorType.DEADLINE:
         return None
     # What was agreed to stays agreed. The plan comes to the others afresh.
     agreed = [c for c in held if c.consents and all(each.approved for each in c.consents)]
@@ -45,11 +50,11 @@ async def close_with(session: Session, call: Call, reason: str) -> Result:
     """Record what became of a call in a run of which nothing more will run."""
     state = session.state
     calls = state.merge({"calls": (call,)}).calls
-    update: Update = {"calls": (call,), "answer": report(session, calls)}
-    stopped = session.next != "end" or state.error == "cancelled"
+    update: Update = {"calls": (call,), "answer": report(state, session, calls)}
+    stopped = session.next != "end" or state.error == ErrorType.CANCELLED
     cut_short = stopped and (call.within or len(state.plan.calls) > 1)
     if open_failures(calls) or cut_short or any(c.error_type in _HELD_BACK for c in calls):
-        update |= {"status": "failed", "error": state.error or "interrupted"}
+        update |= {"status": "failed", "error": state.error or ErrorType.INTERRUPTED}
     else:
         update |= {"status": "done", "error": None}
     session.add_step("execute", Move("end", reason, update, kind="outside"))
@@ -74,19 +79,19 @@ async def close_twins(session: Session) -> None:
                     continue
                 if not (record := await app.store.get(twin.run_id)):
                     continue
-                shared = own and own.lease.key == record.run.lease_key
-                async with (
-                    nullcontext(own) if shared else holding(app, record.run, wait=_PATIENCE) as hold
-                ):
-                    other = Session(app, await app.store.get(twin.run_id) or record, hold)
-                    other.journal.keeps_lease = True
-                    await _close_twin(other, twin.call_id, call)
+                if own and own.lease.key == record.run.lease_key:
+                    with own.lent():
+                        await _close_twin(Session(app, record, own), twin.call_id, call)
+                    continue
+                async with holding(app, record.run, wait=_PATIENCE) as hold:
+                    record = await app.store.get(twin.run_id) or record
+                    await _close_twin(Session(app, record, hold), twin.call_id, call)
 
 
 async def _close_twin(session: Session, id: str, retry: Call) -> None:
-    twin = next(call for call in session.state.calls if call.id == id)
-    if twin.status in ("unknown", "running") and (twin.key or twin.id) == retry.key:
+    twin = session.state.call(id)
+    if twin and twin.status in ("unknown", "running") and (twin.key or twin.id) == retry.key:
         if tool := session.app.catalog.of(retry):
             session.keep_secret(tool, retry)
-        done = replace(twin, status="ok", result=retry.result, error=None, error_type=None)
-        await close_with(session, replace(done, settled_by=retry.id), "settled by a retry")
+        done = replace(twin.succeeded(retry.result), settled_by=retry.id)
+        await close_with(session, done, "settled by a retry")

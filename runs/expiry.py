@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from ..core.errors import Conflict
+from ..core.errors import Conflict, ErrorType
 from ..core.runs import Record, Run
 from ..runtime.app import App
 from ..store.base import Query
@@ -40,7 +40,7 @@ async def end_if_expired(app: App, run: Run) -> str | None:
     with suppress(Conflict):
         async with holding(app, run, wait=_PATIENCE) as hold:
             if (record := await app.store.get(run.id)) and _has_expired(record):
-                await end_early(app, record, hold, "expired")
+                await end_early(app, record, hold, ErrorType.EXPIRED)
                 return run.id
     return None
 

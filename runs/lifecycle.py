@@ -2,30 +2,32 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
 
 from ..core.calls import Call
-from ..core.errors import LeaseLost, StoreError
+from ..core.errors import ErrorType, LeaseLost, StoreError
 from ..core.masking import masked
-from ..core.runs import Record, Result, Run, Token
-from ..core.steps import Update
+from ..core.runs import Record, Result, Run
+from ..core.steps import Node, Update
 from ..execution.answers import report
 from ..execution.consent import denial
 from ..execution.outcomes import with_lost_tries
-from ..runtime.checks import ask
+from ..graph.build import compiled
+from ..graph.state import NewSteps
+from ..graph.visit import NodeFailed
+from ..runtime.hooks import ask
 from ..runtime.session import Move, Session
 from ..telemetry.logs import log
-from ..tools.calling.failures import failure_of
 from .doubts import close_twins
-from .running import run_graph
 from .showing import mark_shown
 from .threads import turn_of
 
-_GRACE = 0.5
-"""Tools and models stop at the deadline by themselves, and say why. This is for all else."""
 _CALLBACK_SECONDS = 10
+_SAID_AS = {ErrorType.INTERRUPTED: ErrorType.CANCELLED, ErrorType.LEASE_LOST: ErrorType.STORE_ERROR}
 
 
 async def drive(session: Session, first: Move | None = None) -> Result:
@@ -34,7 +36,7 @@ async def drive(session: Session, first: Move | None = None) -> Result:
     with app.observer.spans.run(app.name, session.run) as span:
         if not session.run.traceparent:
             session.run = session.run.traced(span.traceparent)
-        app.leases.running[session.run.id] = session.stop
+        app.leases.running[session.run.id] = session.deadline.stop
         shown = False
         try:
             await _advance(session, first)
@@ -66,46 +68,65 @@ async def _reaches_reader(session: Session) -> bool:
 
 async def _advance(session: Session, first: Move | None) -> None:
     try:
-        async with asyncio.timeout(session.deadline - time.monotonic() + _GRACE) as session.timeout:
+        async with session.deadline.enforced():
             if first:
                 session.add_step("execute" if session.next == "end" else session.next, first)
                 await session.save(durable=True)
-            if session.state.status == "running":
-                await run_graph(session)
+            if session.state.status == "running" and session.next != "end":
+                await _run_graph(session, session.next)
     except TimeoutError:
-        _interrupt(session, session.stopped_by)
+        _interrupt(session, session.deadline.cause)
     except asyncio.CancelledError:
-        _interrupt(session, "interrupted")
+        _interrupt(session, ErrorType.INTERRUPTED)
         raise
     except StoreError as error:
         if first and first.next == "end":  # a cancel that is not recorded stops nothing
             raise
-        _interrupt(session, "lease_lost" if isinstance(error, LeaseLost) else "store_error")
+        _interrupt(
+            session, ErrorType.LEASE_LOST if isinstance(error, LeaseLost) else ErrorType.STORE_ERROR
+        )
     except Exception as error:
-        _interrupt(session, "internal", session.scrubbed(failure_of(error).detail or str(error)))
-    finally:
-        session.timeout = None
+        cause = error.error if isinstance(error, NodeFailed) else error
+        _interrupt(session, ErrorType.INTERNAL, session.describe(cause))
 
 
-def _interrupt(session: Session, why: str, detail: str | None = None) -> None:
-    if session.next == "end" or session.state.status != "running":
-        return
-    move = stopping(session, why)
-    move.detail = detail
-    session.add_step(session.next, move)
+async def _run_graph(session: Session, entry: Node) -> None:
+    limits = session.app.limits
+    config = RunnableConfig(
+        recursion_limit=10 * limits.max_model_calls + 4 * limits.max_calls,
+        # With a thread of its own, it is no subgraph of a graph that it is called from.
+        configurable={"thread_id": session.run.id},
+    )
+    start: Any = {"state": NewSteps(tuple(session.steps))}
+    graph = compiled(entry)
+    # The session has the outcome. Asking for no output keeps the state from tracers.
+    async for _ in graph.astream(start, config, context=session, stream_mode=[], output_keys=[]):
+        pass
 
 
-def stopping(session: Session, why: str) -> Move:
+def _interrupt(session: Session, why: ErrorType, detail: str | None = None) -> None:
+    if session.next != "end" and session.state.status == "running":
+        session.add_step(session.next, replace(stopping(session, why), detail=detail))
+
+
+def stopping(session: Session, why: ErrorType) -> Move:
     """The step that stops a run. A cancelled, timed-out or expired run cannot be resumed."""
-    final = why in ("cancelled", "deadline", "expired")
-    known = {call.id: call for call in session.state.calls} | session.noted
-    changed = [ended for call in known.values() if (ended := _cut_short(session, call, final))]
-    calls = (known | {call.id: call for call in changed}).values()
-    update: Update = {"calls": tuple(changed)}
-    if final or not session.run.background or why == "internal":  # else a worker picks it up
-        key = {"interrupted": "cancelled", "lease_lost": "store_error"}.get(why, why)
-        answer = report(session, list(calls), "" if why == "expired" else session.say(key))
-        update |= {"status": "failed", "error": why, "answer": answer}
+    final = why in (ErrorType.CANCELLED, ErrorType.DEADLINE, ErrorType.EXPIRED)
+    changed = session.changed_calls()
+    for call in session.state.merge({"calls": tuple(changed.values())}).calls:
+        if ended := _cut_short(session, call, final):
+            changed[call.id] = ended
+    update: Update = {"calls": tuple(changed.values())}
+    if (
+        final or not session.run.background or why == ErrorType.INTERNAL
+    ):  # else a worker picks it up
+        state = session.state.merge(update)
+        said = "" if why == ErrorType.EXPIRED else session.say(_SAID_AS.get(why, why))
+        update |= {
+            "status": "failed",
+            "error": why,
+            "answer": report(state, session, state.calls, said),
+        }
     return Move("end" if final else session.next, why.replace("_", " "), update, kind="outside")
 
 
@@ -113,11 +134,13 @@ def _cut_short(session: Session, call: Call, final: bool) -> Call | None:
     if lost := lost_call(session, call):
         return lost
     if call.status == "running" and final:
-        return call.ended("unknown", "timeout", "It was cut short, and may have taken effect.")
+        return call.ended(
+            ErrorType.TIMEOUT, "It was cut short, and may have taken effect.", in_doubt=True
+        )
     if final and call.awaited and (expired := denial(call, session.now())):
         return expired
     if call.status == "pending" and final:
-        return with_lost_tries(call.ended("skipped", "stopped", "The run was stopped first."), call)
+        return with_lost_tries(call.ended(ErrorType.STOPPED, "The run was stopped first."), call)
     return None
 
 
@@ -126,7 +149,9 @@ def lost_call(session: Session, call: Call) -> Call | None:
     tool = session.app.catalog.of(call)
     if call.status != "running" or (tool and tool.idempotent):
         return None
-    return call.ended("unknown", "interrupted", "The run stopped while this call was under way.")
+    return call.ended(
+        ErrorType.INTERRUPTED, "The run stopped while this call was under way.", in_doubt=True
+    )
 
 
 async def _finish(session: Session, shown: bool) -> Result:
@@ -142,16 +167,15 @@ async def _finish(session: Session, shown: bool) -> Result:
         log(logging.ERROR, "store_error", run)
         recorded = False
         if state.status == "paused":  # a question that nobody could answer
-            answer = report(session, state.calls, session.say("store_error"))
-            state = state.merge({"status": "failed", "error": "store_error", "answer": answer})
+            answer = report(state, session, state.calls, session.say(ErrorType.STORE_ERROR))
+            state = state.merge(
+                {"status": "failed", "error": ErrorType.STORE_ERROR, "answer": answer}
+            )
             run = replace(run, status="failed")
     session.run = run
     if stops:
         session.app.observer.ran(run, state.error, seconds)
-    if session.emit and session.streamed != state.answer:
-        continues = state.answer.startswith(session.streamed)
-        rest = state.answer[len(session.streamed) :] if continues else state.answer
-        session.send_token(Token(rest, reset=not continues))
+    session.stream_rest(state.answer)
     result = Result.of(run, state, tuple(session.steps))
     return result if recorded else replace(result, recorded=False)
 

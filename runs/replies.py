@@ -1,10 +1,11 @@
-"""What a user's words do to a confirmation that their thread is waiting for."""
+"""The one reader of replies to a question, and what a reply does on a thread."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ..core.errors import Conflict
 from ..core.messages import Turn
+from ..core.questions import Question
 from ..core.runs import Record, Result, Run
 from ..core.wording import yes_or_no
 from ..runtime.app import App
@@ -13,6 +14,12 @@ from ..runtime.session import Reader
 from .resume import end_early, go_on
 from .showing import show
 from .threads import awaiting_confirmation, last_shown
+
+
+def read_reply(question: Question, reply: str | bool) -> dict[str, bool] | None:
+    """The decision on each of the question's calls, or `None` if the reply is no answer to it."""
+    yes = yes_or_no(reply) if isinstance(reply, str) else reply
+    return None if yes is None else {call.id: yes for call in question.calls}
 
 
 async def as_reply(
@@ -29,7 +36,8 @@ async def as_reply(
         if shown and shown.confirming:
             record = await app.store.get(shown.run_id)
             if record and record.state.to_confirm:
-                await end_early(app, record, hold, keep_lease=True)
+                with hold.lent():
+                    await end_early(app, record, hold)
         return None
 
     early = bool(turns) and (hold.overlapped or reply.started < (shown or turns[-1]).at)
@@ -75,5 +83,5 @@ async def _decide(
     crashed = record.run.status == "running"  # after an answer, which this no may take back
     if crashed and not yes:
         return await end_early(app, record, hold)
-    decisions = {} if crashed else dict.fromkeys(record.state.to_confirm, yes)
+    decisions = read_reply(record.question, yes) if record.question else None
     return await go_on(app, record, hold, decisions=decisions, caller=reply.caller, reader=reader)

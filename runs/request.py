@@ -11,10 +11,11 @@ from ..core.caller import ANONYMOUS, Caller
 from ..core.calls import PlannedCall
 from ..core.errors import InputError, Refusal
 from ..core.messages import Turn
+from ..core.places import Place
 from ..core.runs import Run
 from ..core.values import JsonObject, digest
 from ..runtime.app import App
-from ..runtime.checks import ask
+from ..runtime.hooks import ask
 
 _MAX_NAME = 256
 
@@ -46,7 +47,7 @@ async def new_run(app: App, request: Request) -> Run:
     if request.tool is not None:
         text, call = (
             f"Call {request.tool}.",
-            PlannedCall(request.tool, request.arguments or {}, "#1"),
+            PlannedCall(request.tool, request.arguments or {}, str(Place.alone(1))),
         )
     seed, started = secrets.token_hex(20), time.time()
     text, refusal = (text, None) if call else await _checked_text(app, text, request.caller)
@@ -64,9 +65,18 @@ async def new_run(app: App, request: Request) -> Run:
         call=call,
         input_digest="" if key is None else digest(*given, size=32),
         refusal=refusal,
-        secrets=() if call else tuple(sorted(app.rules.secrets_in(text))),
+        secrets=() if call else _secrets_in(app, text),
         background=request.background,
     )
+
+
+def _secrets_in(app: App, text: str) -> tuple[str, ...]:
+    """Known before any step, since the text is recorded however the run ends."""
+    found = app.rules.secrets_in(text)
+    if found and (hit := app.rules.match(text).hit):  # another tool's rule may explain all of it
+        tool = app.catalog.find(hit.tool)
+        found = found if tool and tool.secret_paths else set()
+    return tuple(sorted(found))
 
 
 def run_id_of(caller: Caller, idempotency_key: str) -> str:

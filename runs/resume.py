@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..core.caller import ANONYMOUS, Caller
 from ..core.calls import Attempt, Call
+from ..core.errors import ErrorType
 from ..core.runs import Record, Result
 from ..core.secrets import storable
 from ..core.steps import Update
@@ -40,7 +41,7 @@ async def go_on(
 def resuming(session: Session, decisions: Mapping[str, bool], by: Caller) -> Move | None:
     """The step that lets a run go on, or `None` if it has ended or must still wait."""
     state, now = session.state, session.now()
-    made = decided(Record(session.run, tuple(session.steps)), decisions, by, now)
+    made = decided(session.record, decisions, by, now)
     expired = any(call.awaited and denial(call, now) for call in state.calls)
     if session.next == "end" or (state.status == "paused" and not made and not expired):
         return None
@@ -57,14 +58,13 @@ def resumed(session: Session, reason: str, changed: tuple[Call, ...]) -> Move:
 
 def _found_running(session: Session, call: Call) -> Call:
     """`unknown`; or, if it may be made again, with the lost try in its record."""
-    tried = Attempt(call.tool, session.run.updated, 0, "interrupted")
+    tried = Attempt(call.tool, session.run.updated, 0, ErrorType.INTERRUPTED)
     return lost_call(session, call) or replace(call, attempts=(*call.attempts, tried))
 
 
 async def end_early(
-    app: App, record: Record, hold: Hold, why: str = "cancelled", keep_lease: bool = False
+    app: App, record: Record, hold: Hold, why: ErrorType = ErrorType.CANCELLED
 ) -> Result:
     """End a run that is not under way. Nothing more of it runs."""
     session = Session(app, record, hold)
-    session.journal.keeps_lease = keep_lease
     return await drive(session, stopping(session, why))

@@ -72,9 +72,7 @@ async def begin(
             history = turns  # that is the whole thread, so `inject` need not read it again
     if latest := last_shown(turns if history is None else history):
         run = replace(run, after_question=latest.asked, after_menu=latest.menu)
-    session = Session(app, Record(run, ()), hold, reader)
-    session.given_turns = history
-    return await drive(session)
+    return await drive(Session(app, Record(run, ()), hold, reader, history))
 
 
 async def _same_request(app: App, run: Run) -> Record | None:

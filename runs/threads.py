@@ -19,7 +19,7 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
     """The whole run as it stands. In the history it takes the place of the run's earlier turns."""
     state, text = session.state, session.run.text
     exchanged = _complete(state.messages)
-    ended = [call for call in state.calls if call.round == state.round and call.settled]
+    ended = [call for call in state.planned if call.settled]
     untold = state.path == "fast" or len(exchanged) < len(state.messages)
     if untold or any(call.settled_by for call in ended):
         text += note_of(ended, NOTE_CHARS)

@@ -19,7 +19,7 @@ from ..tools.calling.runner import Runner
 from ..tools.catalog import Catalog
 from ..tools.selection.selector import Selector
 from ..tools.tool import Tool
-from .checks import Checks
+from .hooks import Checks
 from .leases import Leases
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..core.errors import LeaseLost, StoreError
+from ..core.errors import ErrorType, LeaseLost, StoreError
 from ..core.messages import Turn
 from ..core.resilience import backoff
 from ..core.runs import Run
@@ -26,14 +26,20 @@ class Journal:
         self._app = app
         self.hold = hold
         self._saved = saved
-        self._on_lost = partial(app.leases.stop, run_id, "lease_lost")
+        self._on_lost = partial(app.leases.stop, run_id, ErrorType.LEASE_LOST)
         self.definitions: dict[str, JsonObject] = {}
         """Of the tools offered since the last durable commit."""
         self.has_effects = False
-        self.keeps_lease = False
-        """Another run is about to use the same lease."""
         if hold:
             hold.on_lost = self._on_lost
+
+    @property
+    def _shares_lease(self) -> bool:
+        return bool(self.hold and self.hold.shared)
+
+    def note_intent(self) -> None:
+        """From now on a commit is tried for longer, and the last one survives a power cut."""
+        self.has_effects = True
 
     async def save(
         self,
@@ -53,7 +59,7 @@ class Journal:
         lease = self.hold.lease if self.hold else None
         unsaved, release = (
             tuple(steps[self._saved :]),
-            last and lease is not None and not self.keeps_lease,
+            last and lease is not None and not self._shares_lease,
         )
         count = len(steps)
         await self._commit(Commit(run, unsaved, lease, turn, self.definitions, durable, release))
@@ -74,5 +80,5 @@ class Journal:
             await asyncio.sleep(min(backoff(failures), 0.5))
 
     async def close(self) -> None:
-        if self.hold and not self.keeps_lease:
+        if self.hold and not self._shares_lease:
             await self.hold.release()

@@ -3,13 +3,13 @@
 import asyncio
 import random
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
-from ..core.errors import Conflict, StoreError
+from ..core.errors import Conflict, ErrorType, StoreError
 from ..core.loops import Gate
 from ..store.base import Lease, Store
 
@@ -32,12 +32,23 @@ class Hold:
         self.lease = lease
         self.overlapped = False
         """Whoever had it before was still at work when it was asked for."""
+        self.shared = False
+        """A run that ends now must keep the lease, since another is to use it."""
         self.on_lost: Callable[[], None] = lambda: None
         self._store = store
         self._ttl = ttl
         self._line: _Line | None = line
         self._renewal: asyncio.Task[None] | None = None
         self._renew_later()
+
+    @contextmanager
+    def lent(self) -> Iterator["Hold"]:
+        """For a run of the same thread, which must not let go of the lease when it ends."""
+        before, self.shared = (self.shared, self.on_lost), True
+        try:
+            yield self
+        finally:
+            self.shared, self.on_lost = before
 
     def _renew_later(self) -> None:
         def start() -> None:
@@ -77,14 +88,14 @@ class Leases:
         self._store = store
         self._lines: WeakValueDictionary[str, _Line] = WeakValueDictionary()
         self._lock = threading.Lock()
-        self.running: dict[str, Callable[[str], None]] = {}
+        self.running: dict[str, Callable[[ErrorType], None]] = {}
         """The runs under way in this process, each with the function that stops it."""
 
     @classmethod
     def of(cls, store: Store) -> "Leases":
         return cls._by_store.setdefault(id(store), cls(store))
 
-    def stop(self, run_id: str, why: str) -> None:
+    def stop(self, run_id: str, why: ErrorType) -> None:
         """Interrupt a run, if it is under way in this process."""
         if stop := self.running.get(run_id):
             stop(why)

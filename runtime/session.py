@@ -1,16 +1,17 @@
-"""One run while it is under way."""
+"""One run while it is under way. Nodes get it from LangGraph's runtime context."""
 
 import asyncio
-import sys
+import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from ..core.caller import Context
 from ..core.calls import Call
 from ..core.copies import copied
+from ..core.errors import LeaseLost, StoreError
 from ..core.messages import Exchange, Recall, Turn
 from ..core.routing import Miss, Verdict
 from ..core.runs import Record, Result, Run, Token
@@ -20,17 +21,20 @@ from ..core.templates import language_of
 from ..core.values import JsonObject
 from ..llm.definitions import Definition
 from ..llm.history import recall_of
-from ..store.base import Query
+from ..telemetry.callbacks import Callbacks
+from ..telemetry.logs import log
+from ..tools.calling.failures import failure_of
 from ..tools.tool import Tool
 from .app import App, secret_parameters
-from .checks import ask
+from .deadline import Deadline
+from .hooks import ask
 from .journal import Journal
 from .leases import Hold
+from .ledger import Ledger
+from .twins import is_half_done, lost_twin
 
 Event: TypeAlias = Step | Token | Result
 Emit: TypeAlias = Callable[[Event], None]
-
-_UNSET: Any = object()
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +51,7 @@ class Reader:
 
 @dataclass(slots=True)
 class Move:
-    """What a node decided. With its timing, it becomes a step."""
+    """What a node returns: its update to the state, and the next node. It becomes a step."""
 
     next: Next
     reason: str
@@ -60,33 +64,34 @@ class Move:
     kind: StepKind = "visit"
 
 
+@dataclass(init=False, repr=False, eq=False)  # LangGraph types a context as a dataclass
 class Session:
     def __init__(
-        self, app: App, record: Record, hold: Hold | None = None, reader: Reader | None = None
+        self,
+        app: App,
+        record: Record,
+        hold: Hold | None = None,
+        reader: Reader | None = None,
+        history: Sequence[Turn] | None = None,
     ) -> None:
+        """`reader` is `None` if the answer goes to somebody else, such as an approver. `history`
+        stands in for the turns of the run's thread."""
         self.app = app
         self.run = record.run
-        self.state = record.state
         self.steps = list(record.steps)
-        self.language = language_of(self.run.text)
-        self.deadline = time.monotonic() + app.limits.deadline
-        self.journal = Journal(app, self.run.id, hold, len(self.steps))
-        self.secrets = set(self.run.secrets)
-        self.given_turns: Sequence[Turn] | None = None
-        """The history, if someone else owns it."""
-        self.noted: dict[str, Call] = {}
-        """Calls that changed since the last step."""
-        self.validated: dict[str, Call] = {}
-        """Calls whose arguments were final in `validate`, which `execute` need not check again."""
-        self.outcome_unsaved = False
-        self.streamed = ""
-        self.timeout: asyncio.Timeout | None = None
-        self.stopped_by = "deadline"
+        self.state = record.state
+        """As recorded so far, for the run's start and end. Nodes are given the graph's state."""
         self.reader = reader
-        """`None` if the answer goes to somebody else, such as an approver or a worker."""
-        self.emit = reader.emit if reader else None
-        self._loop = asyncio.get_running_loop()
-        self._app_objects = _UNSET
+        self.history = history
+        self.language = language_of(self.run.text)
+        self.deadline = Deadline(app.limits.deadline)
+        self.journal = Journal(app, self.run.id, hold, len(self.steps))
+        self.ledger = Ledger()
+        self.secrets = set(self.run.secrets)
+        self.callbacks = Callbacks(app.observer.spans.captures, self.secrets)
+        self._emit = reader.emit if reader else None
+        self._streamed = ""
+        self._app_objects: asyncio.Future[object] | None = None
         self._born = self._mark = time.perf_counter()
 
     # The record.
@@ -95,6 +100,14 @@ class Session:
     def next(self) -> Next:
         return self.steps[-1].next if self.steps else "rule_match"
 
+    @property
+    def record(self) -> Record:
+        return Record(self.run, tuple(self.steps))
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._born
+
     def begin_step(self) -> float:
         """Returns `seconds`."""
         self._mark = time.perf_counter()
@@ -102,9 +115,9 @@ class Session:
 
     def add_step(self, node: Node, move: Move) -> Step:
         now, update = time.perf_counter(), move.update
-        if self.noted:
-            self.noted.update((call.id, call) for call in update.get("calls", ()))
-            update["calls"], self.noted = tuple(self.noted.values()), {}
+        if changed := self.changed_calls():
+            changed.update((call.id, call) for call in update.get("calls", ()))
+            update["calls"] = tuple(changed.values())
         seconds, self._mark = now - self._mark, now
         step = Step(
             len(self.steps),
@@ -125,21 +138,12 @@ class Session:
         self.steps.append(step)
         self.state = self.state.merge(update)
         self.app.observer.stepped(self.run, step)
-        if self.emit:
-            self.emit(copied(step))
+        if self._emit:
+            self._emit(copied(step))
         return step
 
-    def keep_secret(self, tool: Tool, call: Call) -> None:
-        for path in tool.secret_paths:
-            both = {"arguments": call.arguments, "result": call.result}
-            self.secrets.update(values_at(both, path.split(".")))
-        if (names := tool.arguments.names) is not None and any(secret_parameters(tool)):
-            misnamed = [value for name, value in call.arguments.items() if name not in names]
-            self.secrets.update(values_at(misnamed, []))  # it may be one, under another name
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self._born
+    def changed_calls(self) -> dict[str, Call]:
+        return self.ledger.take_changes()
 
     def summary(self) -> Run:
         state = self.state
@@ -158,24 +162,53 @@ class Session:
         )
 
     async def save(self, durable: bool = False) -> None:
-        self.outcome_unsaved = False
         await self.journal.save(self.summary(), self.steps, durable=durable)
+
+    async def save_effects(self) -> None:
+        """Commit the outcomes of side effects. A store that is down must not hide them from the
+        caller, so its error is only logged."""
+        if self.ledger.has_unsaved_effect:
+            self.ledger.saved()
+            try:
+                await self.save()
+            except LeaseLost:
+                raise
+            except StoreError:
+                log(logging.ERROR, "store_error", self.run)
+
+    def keep_secret(self, tool: Tool, call: Call) -> None:
+        """Remember the call's secret values, to mask them wherever the run is shown."""
+        if not tool.secret_paths:
+            return
+        both = {"arguments": call.arguments, "result": call.result}
+        for path in tool.secret_paths:
+            self.secrets.update(values_at(both, path.split(".")))
+        if (names := tool.arguments.names) is not None and secret_parameters(tool):
+            misnamed = [value for name, value in call.arguments.items() if name not in names]
+            self.secrets.update(values_at(misnamed, []))  # it may be one, under another name
+
+    def describe(self, error: Exception) -> str:
+        """An exception of the app's own code, for the record, without known credentials."""
+        detail = failure_of(error).detail or str(error)
+        return self.app.runner.scrubbed(detail, Context(self.run.caller))
+
+    # What the user is told.
 
     def say(self, key: str, **values: object) -> str:
         return self.app.wording.say(key, self.language, **values)
 
-    def scrubbed(self, text: str) -> str:
-        return self.app.runner.scrubbed(text, Context(self.run.caller))
+    def stream_rest(self, answer: str) -> None:
+        """Send whatever of the answer has not been streamed."""
+        if self._emit and self._streamed != answer:
+            continues = answer.startswith(self._streamed)
+            self._stream(
+                Token(answer[len(self._streamed) :] if continues else answer, not continues)
+            )
 
-    def stop(self, why: str) -> None:
-        """Interrupt the run, from any thread."""
-
-        def expire() -> None:
-            if self.timeout and not self.timeout.expired():
-                self.stopped_by = why
-                self.timeout.reschedule(0)
-
-        self._loop.call_soon_threadsafe(expire)
+    def _stream(self, token: Token) -> None:
+        self._streamed = token.text if token.reset else self._streamed + token.text
+        if self._emit:
+            self._emit(token)
 
     # The outside world. A replay answers these from a recording.
 
@@ -188,7 +221,7 @@ class Session:
         return time.time()
 
     async def recall(self) -> Recall:
-        key, limits, turns = self.run.thread_key, self.app.limits, self.given_turns
+        key, limits, turns = self.run.thread_key, self.app.limits, self.history
         if turns is None:
             turns = await self.app.store.turns(key, limits.history_turns) if key else ()
         turns = turns[max(len(turns) - limits.history_turns, 0) :]
@@ -199,51 +232,26 @@ class Session:
         self, messages: Sequence[JsonObject], tools: Sequence[Definition]
     ) -> Exchange:
         self.journal.definitions.update((tool.version, tool.json) for tool in tools)
-        on_token = self.send_token if self.emit else None
         return await self.app.models.ask(
-            messages, tools, deadline=self.deadline, on_token=on_token, caller=self.run.caller.key()
+            messages,
+            tools,
+            deadline=self.deadline.at,
+            on_token=self._stream if self._emit else None,
+            caller=self.run.caller.key(),
         )
-
-    def send_token(self, token: Token) -> None:
-        self.streamed = token.text if token.reset else self.streamed + token.text
-        if self.emit:
-            self.emit(token)
 
     async def context(self, call: Call) -> Context:
         run, make = self.run, self.app.context
-        if self._app_objects is _UNSET:
-            self._app_objects = asyncio.ensure_future(ask(make, run.caller)) if make else None
-        # One task, so that parallel calls share what the function makes.
+        if make and not self._app_objects:  # one task, so that parallel calls share what it makes
+            self._app_objects = asyncio.ensure_future(ask(make, run.caller))
         objects = self._app_objects and await self._app_objects
         return Context(run.caller, call.id, run.id, run.thread, objects, call.key or call.id)
 
     async def run_tool(self, tool: Tool, call: Call, context: Context) -> Call:
-        return await self.app.runner.run(tool, call, context, self.deadline)
+        return await self.app.runner.run(tool, call, context, self.deadline.at)
 
     async def lost_twin(self, call: Call) -> Call | None:
-        """The same call by this caller whose outcome is lost, if there is one."""
-        while True:
-            twins = await self.app.store.open_effects(call.effect or "")
-            twins = [twin for twin in twins if twin.call_id != call.id]
-            for twin in twins:
-                if twin.lost and (record := await self.app.store.get(twin.run_id)):
-                    return next(c for c in record.state.calls if c.id == twin.call_id)
-            # One that runs in another process may have died with it: its lease will tell.
-            if all(twin.run_id in self.app.leases.running for twin in twins):
-                return None
-            await asyncio.sleep(0.05)
+        return await lost_twin(self.app, call)
 
     async def is_half_done(self, workflow: Call) -> bool:
-        """Whether this caller's same workflow stopped at a step in doubt, and would repeat an
-        effect if it started again."""
-        store, caller = self.app.store, self.run.caller
-        in_doubt = Query(tenant=caller.tenant, caller=caller.id, call_status="unknown")
-        for run in await store.find(in_doubt, sys.maxsize):
-            if run.id != self.run.id and (record := await store.get(run.id)):
-                steps = [call for call in record.state.calls if call.within == workflow.effect]
-                lost = [call for call in steps if call.status in ("unknown", "running")]
-                tools = map(self.app.catalog.of, lost)
-                repeatable = all(tool and tool.idempotent for tool in tools)
-                if lost and (not repeatable or any(call.status == "ok" for call in steps)):
-                    return True
-        return False
+        return await is_half_done(self.app, self.run, workflow)

@@ -7,7 +7,7 @@ from ..core.errors import StoreError
 from ..rail import Rail
 from ..runs.request import Request
 from ..runs.start import start
-from ..runtime.checks import Checks
+from ..runtime.hooks import Checks
 from ..store import MemoryStore
 from ..telemetry.observer import Observer
 

@@ -23,11 +23,12 @@ _W3C = TraceContextTextMapPropagator()
 class Span:
     """The current span for the length of a `with`. It never records an exception's text."""
 
-    __slots__ = ("_capture", "_span", "_token")
+    __slots__ = ("_capture", "_failed", "_span", "_token")
 
     def __init__(self, span: trace.Span, capture: bool) -> None:
         self._span = span
         self._capture = capture
+        self._failed = False
 
     def __enter__(self) -> "Span":
         self._token = context.attach(trace.set_span_in_context(self._span))
@@ -36,7 +37,7 @@ class Span:
     def __exit__(
         self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
     ) -> None:
-        if kind is not None:
+        if kind is not None and not self._failed:
             self.fail(kind.__name__)
         context.detach(self._token)
         self._span.end()
@@ -47,7 +48,8 @@ class Span:
         return f"00-{ids.trace_id:032x}-{ids.span_id:016x}-{ids.trace_flags:02x}"
 
     def fail(self, error_type: str) -> None:
-        self._span.set_attribute("error.type", error_type)
+        self._failed = True
+        self._span.set_attribute("error.type", str(error_type))
         self._span.set_status(trace.StatusCode.ERROR)
 
     def ran(self, run: Run, error: str | None) -> None:
@@ -109,7 +111,7 @@ class Spans:
     ) -> None:
         self._tracer = trace.get_tracer("toolrail", tracer_provider=provider)
         asked = os.environ.get(CAPTURE, "").lower() in ("true", "span_only", "span_and_event")
-        self._capture = asked if capture is None else capture
+        self.captures = asked if capture is None else capture
 
     def run(self, name: str, run: Run) -> Span:
         attributes = {
@@ -139,10 +141,10 @@ class Spans:
             # With tracing off, a run still has a trace id to join its logs and its services' logs.
             ids = trace.SpanContext(random.getrandbits(128), random.getrandbits(64), False)
             span = trace.NonRecordingSpan(ids)
-        return Span(span, self._capture)
+        return Span(span, self.captures)
 
     def node(self, name: str) -> Span:
-        return Span(self._tracer.start_span(name), self._capture)
+        return Span(self._tracer.start_span(name), self.captures)
 
     def model(self, model: str, provider: str) -> Span:
         attributes = {
@@ -152,7 +154,7 @@ class Spans:
         }
         kind = trace.SpanKind.CLIENT
         span = self._tracer.start_span(f"chat {model}", kind=kind, attributes=attributes)
-        return Span(span, self._capture)
+        return Span(span, self.captures)
 
     def tool(self, call: Call, provider_id: str = "") -> Span:
         attributes = {
@@ -163,7 +165,7 @@ class Spans:
         if provider_id:
             attributes["gen_ai.tool.call.id"] = provider_id
         span = self._tracer.start_span(f"execute_tool {call.tool}", attributes=attributes)
-        return Span(span, self._capture)
+        return Span(span, self.captures)
 
 
 def trace_headers() -> dict[str, str]:

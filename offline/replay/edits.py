@@ -69,7 +69,7 @@ def with_arguments(record: Record, call: Call, arguments: JsonObject) -> tuple[S
     )
     if hit := update.get("hit"):
         update["hit"] = replace(hit, arguments=arguments)
-    if "messages" in update and call.place.startswith("#"):  # so that the model sees what ran
+    if "messages" in update and call.at.is_alone:  # so that the model sees what ran
         message = update["messages"][0]
         proposals = (
             _given(p, arguments) if p.id == call.proposal else p for p in message.proposals

@@ -7,6 +7,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from ...core.caller import Caller
+from ...core.errors import ErrorType
 from ...core.masking import MASK
 from ...core.steps import Step
 from ...runtime.app import App
@@ -63,7 +64,9 @@ class RecordedSelector(Selector):
 
 def with_credentials(app: App, recording: Recording, caller: Caller) -> Caller:
     """The caller with a stand-in for each attribute that a tool was bound to but no store keeps."""
-    tools = (app.catalog.of(c) for c in recording.calls.values() if c.error_type != "forbidden")
+    tools = (
+        app.catalog.of(c) for c in recording.calls.values() if c.error_type != ErrorType.FORBIDDEN
+    )
     for tool in filter(None, tools):
         for _ in tool.bind:
             try:

@@ -1,19 +1,19 @@
 """A fork while it is under way: edited values first, then what is live, then the recording."""
 
-import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.caller import ANONYMOUS, Caller, Context
 from ...core.calls import Attempt, Call, Consent
+from ...core.errors import ErrorType
 from ...core.messages import Exchange
 from ...core.runs import Run
 from ...core.steps import Step, state_after
 from ...core.values import Json
 from ...execution.consent import may_decide
 from ...runtime.app import App
-from ...runtime.checks import Check, ask
+from ...runtime.hooks import Check, ask
 from ...runtime.session import Session
 from ...tools.tool import Tool
 from .isolation import isolated
@@ -107,26 +107,18 @@ class ForkSession(RecordedSession):
     async def _refusal(self, call: Call) -> Call | None:
         tool, by = self.app.catalog.of(call), self._live.caller
         if tool is None or (by and not tool.allows(by)):
-            return call.ended("denied", "forbidden", "Whoever forks may not use this tool.")
+            return call.ended(ErrorType.FORBIDDEN, "Whoever forks may not use this tool.")
         if any((call.id, consent.scope) not in self._decided for consent in call.consents):
             why = "Its consent was for the original run. Fork from a step before the decision."
-            return call.ended("denied", "forbidden", why)
+            return call.ended(ErrorType.FORBIDDEN, why)
         if (call.effect or call.consents) and not await self._confirmed(call):
-            return call.ended("denied", "declined", "It was not confirmed. Do not try it again.")
+            return call.ended(ErrorType.DECLINED, "It was not confirmed. Do not try it again.")
         return None
 
     async def _confirmed(self, call: Call) -> bool:
         """A person's time to think is not the run's."""
-        timeout, began = self.timeout, time.monotonic()
-        if not (self._live.confirm and timeout and (due := timeout.when())):
-            return False
-        timeout.reschedule(None)
-        try:
-            return await ask(self._live.confirm, call) is True
-        finally:
-            waited = time.monotonic() - began
-            self.deadline += waited
-            timeout.reschedule(due + waited)
+        with self.deadline.suspended():
+            return self._live.confirm is not None and await ask(self._live.confirm, call) is True
 
     async def lost_twin(self, call: Call) -> Call | None:
         return await Session.lost_twin(self, call) if self._is_live(call) else None
@@ -141,7 +133,6 @@ class ForkSession(RecordedSession):
         real = any(c.status == "running" and c.id in self._running for c in intents)
         if real or (self._running and not durable):
             await Session.save(self, durable)
-        self.outcome_unsaved = False
 
     async def run_tool(self, tool: Tool, call: Call, context: Context) -> Call:
         if call.id in self._refused:
@@ -155,5 +146,5 @@ class ForkSession(RecordedSession):
         result, error = self.edited.outcomes.pop(call.id)
         call = replace(call, started=self.now(), attempts=(Attempt("edited", self.now(), 0),))
         if error is not None:
-            return call.ended("error", "tool_error", error)
+            return call.ended(ErrorType.TOOL_ERROR, error)
         return replace(call, status="ok", result=result)

@@ -3,14 +3,21 @@
 from dataclasses import replace
 
 from ...core.calls import Call, Consent
+from ...core.errors import ErrorType
 from ...core.messages import NO_RECALL, Exchange
 from ...core.runs import Record
 from ...core.steps import Step
 from ...execution.admission import with_defaults
 from ...tools.tool import Tool
 
-NOT_RECORDED = "not_recorded"
-_BEFORE_THE_TOOL = ("context", "unsettled", "store_error", "interrupted", "timeout")
+NOT_RECORDED = ErrorType.NOT_RECORDED
+_BEFORE_THE_TOOL = (
+    ErrorType.CONTEXT,
+    ErrorType.UNSETTLED,
+    ErrorType.STORE_ERROR,
+    ErrorType.INTERRUPTED,
+    ErrorType.TIMEOUT,
+)
 """Ways in which the outside world ends a call that has no start time."""
 
 

@@ -1,11 +1,11 @@
 """A run whose outside world is a recording. The graph and its lifecycle are the real ones."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.caller import Context
 from ...core.calls import Call, Consent
+from ...core.errors import ErrorType
 from ...core.messages import Exchange, Recall
 from ...core.runs import Record, Run
 from ...core.steps import Node, Step, Update
@@ -13,6 +13,7 @@ from ...core.values import JsonObject
 from ...llm.definitions import Definition
 from ...runs.lifecycle import drive
 from ...runtime.app import App
+from ...runtime.deadline import Deadline
 from ...runtime.session import Move, Session
 from ...tools.tool import Tool
 from .isolation import RecordedSelector, with_credentials
@@ -43,12 +44,14 @@ class RecordedSession(Session):
     async def play(self) -> Record:
         self.between_nodes()
         await drive(self)
-        return Record(self.run, tuple(self.steps))
+        return self.record
+
+    def changed_calls(self) -> dict[str, Call]:
+        """Parallel calls are listed as they start, and the model reads them in that order."""
+        order, changed = self.recording.order, super().changed_calls()
+        return dict(sorted(changed.items(), key=lambda each: order.get(each[0], len(order))))
 
     def add_step(self, node: Node, move: Move) -> Step:
-        # Parallel calls are listed as they start, and the model reads them in that order.
-        order = self.recording.order
-        self.noted = dict(sorted(self.noted.items(), key=lambda c: order.get(c[0], len(order))))
         step = super().add_step(node, move)
         if step.kind != "progress":
             self.between_nodes(step)
@@ -98,7 +101,7 @@ class RecordedSession(Session):
     # The outside world.
 
     async def save(self, durable: bool = False) -> None:
-        self.outcome_unsaved = False
+        """Nothing is stored."""
 
     async def recall(self) -> Recall:
         return self.recording.recall
@@ -130,7 +133,7 @@ class RecordedSession(Session):
 
     async def is_half_done(self, workflow: Call) -> bool:
         then = self.recording.calls.get(workflow.id)
-        return then is not None and then.error_type == "unsettled"
+        return then is not None and then.error_type == ErrorType.UNSETTLED
 
     async def run_tool(self, tool: Tool, call: Call, context: Context) -> Call:
         if ended := self.recording.outcome(tool, call):
@@ -139,7 +142,7 @@ class RecordedSession(Session):
             return await super().run_tool(tool, call, context)
         self._unanswered = True
         self.notes.append(f"No result of {tool.name} is recorded for these arguments.")
-        return call.ended("error", NOT_RECORDED, "No result is recorded for these arguments.")
+        return call.ended(NOT_RECORDED, "No result is recorded for these arguments.")
 
 
 class ReplaySession(RecordedSession):
@@ -152,7 +155,7 @@ class ReplaySession(RecordedSession):
         callers = (*run.earlier_callers, (len(recording.steps) + 1, run.caller))
         self._callers = [(until, with_credentials(app, recording, c)) for until, c in callers]
         if not live_model:
-            self.deadline = max(self.deadline, time.monotonic() + _PATIENCE)
+            self.deadline = Deadline(max(app.limits.deadline, _PATIENCE))
         self._at = 0
         """The first recorded step that is still to come."""
         self._on_course = True

@@ -16,12 +16,13 @@ from dataclasses import dataclass, replace
 from ...core.caller import Caller
 from ...core.errors import Conflict, Forbidden, InputError, NotFound, StoreError
 from ...core.messages import Message, Turn
+from ...core.questions import Question, questions_in
 from ...core.runs import Record, Result
-from ...core.steps import Step, state_after
 from ...core.values import digest
-from ...core.wording import is_question, yes_or_no
+from ...core.wording import is_question
 from ...runs import commands
 from ...runs.holding import holding
+from ...runs.replies import read_reply
 from ...runs.request import Request, new_run
 from ...runs.start import start
 from ...runs.threads import turn_of
@@ -46,8 +47,8 @@ class Said:
 @dataclass(frozen=True, slots=True)
 class _Pause:
     record: Record
-    asked: frozenset[str]
-    """The calls that the user was asked to confirm there."""
+    question: Question
+    """As the user was shown it. The run may have gone on since."""
 
 
 class Conversation:
@@ -64,14 +65,14 @@ class Conversation:
     async def answer(self, request: Request, retry: bool, emit: Emit | None) -> Result:
         """Settle the question just asked with a yes or no. Anything else cancels it."""
         pause = await self._pause(self._earlier[-1]) if self._earlier else None
-        yes = yes_or_no(request.text)
-        if pause and yes is not None and not pause.asked and pause.record.state.to_confirm:
-            return pause.record.result  # an approval led to a question that they have yet to see
-        if pause and pause.asked:
-            if yes is not None:
-                return await self._decide(pause, yes, emit)
-            if pause.asked.intersection(pause.record.state.to_confirm):
-                await commands.cancel(self._app, pause.record.run.id, self._caller)
+        if pause and (decisions := read_reply(pause.question, request.text)):
+            now = pause.record.question
+            if pause.question.is_for_requester:
+                return await self._decide(pause.question, decisions, emit)
+            if now and now.is_for_requester:  # an approval led to it, and they have yet to see it
+                return pause.record.result
+        elif pause and {c.id for c in pause.question.calls} & {*pause.record.state.to_confirm}:
+            await commands.cancel(self._app, pause.record.run.id, self._caller)
         before = digest(self._user, self._chain[-1], size=32)
         request = replace(request, history=await self._history(), conversation=before)
         if request.idempotency_key is not None:
@@ -82,9 +83,11 @@ class Conversation:
                 return await commands.resume(self._app, run_id, None, self._caller, emit)
             return await start(self._app, replace(request, marks=(mark,)), emit)
 
-    async def _decide(self, pause: _Pause, yes: bool, emit: Emit | None) -> Result:
+    async def _decide(
+        self, question: Question, decisions: dict[str, bool], emit: Emit | None
+    ) -> Result:
         # By the calls' ids, so that a yes sent twice cannot answer the next question.
-        run_id, decisions = pause.record.run.id, dict.fromkeys(pause.asked, yes)
+        run_id = question.run_id
         try:
             return await commands.resume(self._app, run_id, decisions, self._caller, emit)
         except (Conflict, Forbidden):  # it was decided otherwise, so say how it stands
@@ -94,14 +97,14 @@ class Conversation:
 
     async def reference(self, text: str, result: Result) -> str:
         """What must follow the answer of a paused run."""
-        if result.status != "paused":
+        if result.question is None:
             return ""
         record = await commands.load(self._app, result.run_id, self._caller)
-        proof = self._proof(record, text, _pauses(result.steps)[-1])
+        proof = self._proof(record, text, result.question)
         return f"\n\n(ref {result.run_id.removeprefix('run_')}-{proof})"
 
-    def _proof(self, record: Record, text: str, pause: Step) -> str:
-        return digest(record.run.seed, pause.index, self._user, _words(text), size=8)
+    def _proof(self, record: Record, text: str, question: Question) -> str:
+        return digest(record.run.seed, question.step, self._user, _words(text), size=8)
 
     async def _pause(self, said: Said) -> _Pause | None:
         shown = _words(said.shown)
@@ -109,11 +112,10 @@ class Conversation:
         record = await self._app.store.get(f"run_{found[1]}") if found else None
         if not (found and record and record.run.caller.is_same(self._caller)):
             return None
-        for step in _pauses(record.steps):
-            if hmac.compare_digest(self._proof(record, said.text, step), found[2]):
-                then = state_after(record.steps[: step.index + 1])
-                if shown[: found.start()].rstrip().endswith(_words(then.answer)):
-                    return _Pause(record, frozenset(then.to_confirm))
+        for question in questions_in(record.run.id, record.steps):
+            proven = hmac.compare_digest(self._proof(record, said.text, question), found[2])
+            if proven and shown[: found.start()].rstrip().endswith(_words(question.text)):
+                return _Pause(record, question)
         return None
 
     # Answers that end a run.
@@ -181,10 +183,6 @@ class Conversation:
             return ()
         shown = _REFERENCE.sub("", said.shown.rstrip()).rstrip()  # or a model would imitate it
         return Message("user", checked.text), *([Message("assistant", shown)] if shown else ())
-
-
-def _pauses(steps: Sequence[Step]) -> list[Step]:
-    return [step for step in steps if step.update.get("status") == "paused"]
 
 
 def _words(text: str) -> str:

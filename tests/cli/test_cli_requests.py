@@ -275,7 +275,11 @@ def test_bad_input_gets_one_message(shop, arguments, code, says):
 @pytest.mark.parametrize("request_text", ["slow", "tidy"])
 def test_ctrl_c_ends_a_run_with_no_traceback(python_app, request_text):
     process = subprocess.Popen(
-        [*COMMAND, "run", request_text, *PYTHON], stderr=subprocess.PIPE, text=True
+        [*COMMAND, "run", request_text, *PYTHON],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background job ignores Ctrl-C, and its children would too.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         while not Path("started").exists() and process.poll() is None:

@@ -131,7 +131,7 @@ def test_only_what_cannot_change_the_meaning_is_repaired(arguments, status):
         sku: str
         count: int
 
-    @tool
+    @tool(read_only=True)
     def buy(item: Item, gift: bool = False):
         return [item.count, gift]
 

@@ -8,6 +8,7 @@ from functools import partial
 
 from ...core.caller import Context
 from ...core.calls import Call
+from ...core.errors import ErrorType
 from ...core.limits import Limits
 from ...core.loops import Gate
 from ...core.resilience import Breakers, BreakerState
@@ -68,7 +69,7 @@ class Runner:
         if failure := outcome.failure:
             lost = failure.outcome == "unknown" and not tool.read_only
             message = self.scrubbed(failure.message, context)
-            return call.ended("unknown" if lost else "error", failure.type, message)
+            return call.ended(ErrorType(failure.type), message, in_doubt=lost)
         return call
 
     @asynccontextmanager

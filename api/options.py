@@ -1,0 +1,69 @@
+"""The keyword arguments that several methods of `Rail` take."""
+
+from collections.abc import Callable, Collection
+from datetime import datetime
+import inspect
+from difflib import get_close_matches
+from functools import wraps
+from typing import Any, ParamSpec, TypedDict
+
+from .core.caller import Caller
+from .core.calls import Call, CallStatus
+from .core.steps import Path, RunStatus
+from .core.values import Json, JsonObject
+from .core.errors import ConfigError
+
+P = ParamSpec("P")
+
+
+class Filters(TypedDict, total=False):
+    """Which runs. Every filter that is given must hold: see `toolrail.store.Query`."""
+
+    tenant: str | None
+    caller: Caller | str | None
+    thread: str | None
+    tool: str | None
+    path: Path | None
+    status: RunStatus | None
+    call_status: CallStatus | None
+    trace_id: str | None
+    parent: str | None
+    forks: bool | None
+    background: bool | None
+    abandoned: bool
+    text: str | None
+    since: datetime | float | None
+    until: datetime | float | None
+    before: tuple[float, str] | None
+
+
+class Changes(TypedDict, total=False):
+    """How a fork differs from its parent."""
+
+    text: str | None
+    """Another request."""
+    call: str | None
+    """The call to edit: its id, its tool or its plan step."""
+    arguments: JsonObject | None
+    result: Json
+    error: str | None
+    reply: Json
+    """The model's next reply: a text, a call, a list of calls, or a raw reply."""
+    live_model: bool
+    live_tools: bool | Collection[str]
+    confirm: Callable[[Call], Any] | None
+    """A live side effect runs only if this returns `True`."""
+
+
+def naming_unknown_options(init: Callable[P, None]) -> Callable[P, None]:
+    """A misspelt option is a `ConfigError` that suggests the right one, like any wrong app."""
+    known = list(inspect.signature(init).parameters)
+
+    @wraps(init)
+    def checked(*args: P.args, **options: P.kwargs) -> None:
+        for name in options.keys() - known:
+            close = get_close_matches(name, known, cutoff=0.4) or known[1:]
+            raise ConfigError(f"Rail has no option {name!r}. Did you mean: {', '.join(close)}?")
+        init(*args, **options)
+
+    return checked

@@ -1,0 +1,62 @@
+"""The app's own checks on a call and on its result."""
+
+from dataclasses import replace
+
+from ..core.calls import Attempt, Call
+from ..core.copies import copied
+from ..core.errors import ErrorType, Refusal
+from ..core.values import JsonObject
+from ..runtime.hooks import ask
+from ..runtime.session import Session
+from ..tools.calling.results import as_json
+from ..tools.tool import Tool
+from .admission import Admission
+
+
+async def checked(admission: Admission, tool: Tool, call: Call) -> Call:
+    """After the checks on calls. What they rewrite is validated again."""
+    session = admission.session
+    for check in session.app.checks.call:
+        if call.settled:
+            break
+        try:
+            if (arguments := await ask(check, copied(call), session.run.caller)) is not None:
+                repairs = (*call.repairs, "arguments: rewritten by a check")
+                call = replace(call, arguments=as_json(dict(arguments)), repairs=repairs)
+                call = admission.admitted(tool, call)
+        except Exception as error:
+            return after_failed_hook(session, call, error, ErrorType.REFUSED)
+    return call
+
+
+async def checked_again(admission: Admission, tool: Tool, call: Call, asked: JsonObject) -> Call:
+    """Just before it starts. The checks get the arguments as `asked`, like the first time."""
+    again = await checked(admission, tool, admission.admitted(tool, replace(call, arguments=asked)))
+    if again.settled:
+        return replace(again, arguments=call.arguments, effect=call.effect, repairs=call.repairs)
+    if again.arguments != call.arguments and (call.consents or call.attempts):
+        return call.ended(
+            ErrorType.REFUSED, "A check changed its arguments after they were agreed."
+        )
+    return replace(call, arguments=again.arguments, effect=again.effect)
+
+
+async def with_checked_result(session: Session, call: Call) -> Call:
+    for check in session.app.checks.result:
+        try:
+            if (result := await ask(check, call, session.run.caller)) is not None:
+                call = replace(call, result=as_json(result))
+        except Exception as error:
+            call = after_failed_hook(session, call, error, ErrorType.WITHHELD)
+            why = f"It ran, but its result is withheld. {call.error}"
+            return replace(call, result=None, error=why)
+    return call
+
+
+def after_failed_hook(session: Session, call: Call, error: Exception, kind: ErrorType) -> Call:
+    """The call, ended. The text of an unexpected exception goes only into its record."""
+    if isinstance(error, Refusal):
+        return call.ended(kind, str(error))
+    attempt = Attempt("app", session.now(), 0, ErrorType.EXCEPTION, session.describe(error))
+    call = replace(call, attempts=(*call.attempts, attempt))
+    return call.ended(kind, f"The app's own code failed ({type(error).__name__}).")

@@ -1,0 +1,58 @@
+"""What is the same for every node: its span, its step, and the edge that it takes."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import END
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from ..core.codec import encode
+from ..core.errors import StoreError
+from ..core.masking import masked
+from ..core.steps import Node, State, Step
+from ..runtime.session import Move, Session
+from ..telemetry.callbacks import listening
+from .state import GraphState, NewSteps
+
+Job = Callable[[State, Session], Awaitable[Move]]
+
+
+class NodeFailed(Exception):
+    """Carries a node's exception past the tracers, which would record its text."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(type(error).__name__)
+        self.error = error
+
+
+def visiting(name: Node, job: Job) -> Any:
+    async def visit(
+        graph: GraphState, runtime: Runtime[Session], config: RunnableConfig
+    ) -> Command[Any]:
+        session = runtime.context
+        observer, first, began = session.app.observer, len(session.steps), session.begin_step()
+        with listening(config), observer.spans.node(name) as span:
+            try:
+                step = session.add_step(name, await job(graph["state"], session))
+            except StoreError:
+                raise
+            except Exception as error:
+                span.fail(type(error).__name__)
+                raise NodeFailed(error) from None
+            span.stepped(step)
+            await session.save_effects()
+        observer.metrics.visited(session.run, name, session.seconds - began)
+        # There may be more steps than its own: a side effect's intent, or a replayed decision.
+        steps = session.steps[first:]
+        content = partial(_content, session, step) if observer.spans.captures else None
+        goto = session.next if session.state.status == "running" else END
+        return Command(goto=goto, update={"state": NewSteps(steps, content)})
+
+    return visit
+
+
+def _content(session: Session, step: Step) -> str:
+    return encode(masked(step, session.secrets).update).decode()

@@ -1,0 +1,103 @@
+"""Model calls and tool calls, as LangChain's callbacks and tracers see them.
+
+They are reported from here, and not by the model or the tool, so that their content is left out
+unless capture is on, and is masked when it is.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from langchain_core.callbacks import (
+    AsyncCallbackManager,
+    AsyncCallbackManagerForLLMRun,
+    AsyncCallbackManagerForToolRun,
+)
+from langchain_core.messages import AIMessage, BaseMessage, ChatMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
+from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
+from langgraph.constants import TAG_NOSTREAM
+
+from ..core.calls import Call
+from ..core.errors import ToolrailError
+from ..core.masking import masked
+from ..core.messages import Exchange
+from ..core.values import JsonObject, dumps
+
+_manager: ContextVar[AsyncCallbackManager | None] = ContextVar("toolrail_callbacks", default=None)
+
+
+@contextmanager
+def listening(config: RunnableConfig) -> Iterator[None]:
+    """Inside a node. Its config is kept from users' code, or a graph in a tool would become a
+    subgraph of ours, and a LangChain tool would report its own arguments."""
+    manager = config.get("callbacks")
+    heard = manager if isinstance(manager, AsyncCallbackManager) and manager.handlers else None
+    ours, theirs = _manager.set(heard), var_child_runnable_config.set(None)
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(theirs)
+        _manager.reset(ours)
+
+
+class Callbacks:
+    """`secrets` is the run's own set, which grows while the run goes on."""
+
+    def __init__(self, capture: bool, secrets: Collection[str]) -> None:
+        self._capture = capture
+        self._secrets = secrets
+
+    async def model_started(
+        self, name: str, messages: Sequence[JsonObject]
+    ) -> AsyncCallbackManagerForLLMRun | None:
+        if (manager := _manager.get()) is None:
+            return None
+        manager = manager.copy()
+        manager.add_tags([TAG_NOSTREAM], inherit=False)  # `as_node` streams the answer itself
+        sent: list[BaseMessage] = [
+            ChatMessage(
+                role=m["role"], content=self._shown(m.get("content") or m.get("tool_calls"))
+            )
+            for m in messages
+        ]
+        (run,) = await manager.on_chat_model_start({"name": name}, [sent], name=name)
+        return run
+
+    async def model_ended(self, run: AsyncCallbackManagerForLLMRun, exchange: Exchange) -> None:
+        if exchange.reply is None:
+            failure = exchange.attempts[-1].error_type if exchange.attempts else "no_model"
+            await run.on_llm_error(ToolrailError(failure))
+            return
+        tokens = exchange.input_tokens, exchange.output_tokens
+        reply = AIMessage(
+            self._shown(exchange.reply),
+            usage_metadata={
+                "input_tokens": tokens[0],
+                "output_tokens": tokens[1],
+                "total_tokens": sum(tokens),
+            },
+            response_metadata={"model_name": exchange.model},
+        )
+        await run.on_llm_end(LLMResult(generations=[[ChatGeneration(message=reply)]]))
+
+    async def tool_started(self, call: Call) -> AsyncCallbackManagerForToolRun | None:
+        if (manager := _manager.get()) is None:
+            return None
+        inputs = masked(call.arguments, self._secrets) if self._capture else {}
+        return await manager.on_tool_start(
+            {"name": call.tool}, dumps(inputs), name=call.tool, inputs=inputs, tool_call_id=call.id
+        )
+
+    async def tool_ended(self, run: AsyncCallbackManagerForToolRun, call: Call) -> None:
+        if call.status == "ok":
+            await run.on_tool_end(self._shown(call.result))
+        else:
+            said = f"{call.error_type} {self._shown(call.error)}"
+            await run.on_tool_error(ToolrailError(said.strip()))
+
+    def _shown(self, content: object) -> str:
+        if not self._capture:
+            return ""
+        content = masked(content, self._secrets)
+        return content if isinstance(content, str) else dumps(content)
