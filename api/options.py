@@ -1,17 +1,17 @@
 """The keyword arguments that several methods of `Rail` take."""
 
+import inspect
 from collections.abc import Callable, Collection
 from datetime import datetime
-import inspect
 from difflib import get_close_matches
 from functools import wraps
 from typing import Any, ParamSpec, TypedDict
 
 from .core.caller import Caller
 from .core.calls import Call, CallStatus
+from .core.errors import ConfigError
 from .core.steps import Path, RunStatus
 from .core.values import Json, JsonObject
-from .core.errors import ConfigError
 
 P = ParamSpec("P")
 

@@ -1,13 +1,16 @@
 """Whether one call may run: its tool exists, its caller may use it, and its arguments fit."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from ..core.calls import Call, PlannedCall
 from ..core.errors import ErrorType
 from ..core.ids import mint_call_id
 from ..core.places import Place
+from ..core.secrets import values_at
 from ..core.steps import State
 from ..core.values import JsonObject, clip
+from ..plans.check import read_decimals
 from ..runtime.session import Session
 from ..tools.catalog import PLAN_TOOL
 from ..tools.tool import Tool
@@ -46,12 +49,22 @@ class Admission:
             round=self.state.round,
             proposal=step.proposal,
             # Even a write that never runs is known for one. `admitted` gives it its digest.
-            effect=_UNCHECKED if tool and not tool.read_only else None,
+            effect=_UNCHECKED if self._means_a_write(step, tool) else None,
             repairs=step.repairs,
         )
         if tool:
             self.session.keep_secret(tool, call)
         return call
+
+    def _means_a_write(self, step: PlannedCall, tool: Tool | None) -> bool:
+        """Also of a misspelt tool, and of a plan that cannot be read."""
+        if tool:
+            return not tool.read_only
+        writes = [t.name for t in self.session.app.catalog.current.values() if not t.read_only]
+        if step.tool == PLAN_TOOL:
+            return not set(values_at(step.arguments, [])).isdisjoint(writes)
+        close = self.session.app.catalog.close_names(step.tool, self.session.run.caller)
+        return bool(close) and close[0] in writes
 
     def refusal(self, tool: Tool | None, call: Call) -> Call | None:
         """The call, ended, if there is no such tool or it is not for this caller."""
@@ -81,9 +94,11 @@ class Admission:
                 call, arguments=checked.arguments, repairs=call.repairs + checked.repairs
             )
         self.session.keep_secret(tool, call)
+        self.session.drop_wrong_guesses(call)
         if tool.read_only:
             return call
-        return replace(call, effect=caller.key(tool.name, _canonical(with_defaults(tool, call))))
+        arguments = read_decimals(tool, with_defaults(tool, call), into=Decimal)
+        return replace(call, effect=caller.key(tool.name, _canonical(arguments)))
 
 
 def with_defaults(tool: Tool, call: Call) -> JsonObject:
@@ -91,7 +106,10 @@ def with_defaults(tool: Tool, call: Call) -> JsonObject:
 
 
 def _canonical(value: object) -> object:
-    """A refund of 12 and one of 12.0 are the same call."""
+    """A refund of 12, one of 12.0 and one of "12.00" are the same call."""
+    if isinstance(value, Decimal):
+        exact = value.is_finite() and Decimal(str(float(value))) == value
+        return _canonical(float(value)) if exact else str(value)
     if isinstance(value, dict):
         return {key: _canonical(item) for key, item in value.items()}
     if isinstance(value, list):

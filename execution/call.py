@@ -13,7 +13,7 @@ from .checks import after_failed_hook, with_checked_result
 
 
 async def make_call(state: State, session: Session, tool: Tool, call: Call) -> Call:
-    if not tool.read_only and (call := await _after_twins(session, tool, call)).settled:
+    if not tool.read_only and (call := await _after_twins(state, session, tool, call)).settled:
         return call
     try:
         context = await session.context(call)
@@ -41,9 +41,13 @@ async def make_call(state: State, session: Session, tool: Tool, call: Call) -> C
     return call
 
 
-async def _after_twins(session: Session, tool: Tool, call: Call) -> Call:
+async def _after_twins(state: State, session: Session, tool: Tool, call: Call) -> Call:
     """If the same call is in doubt, this one takes its key, or else is refused."""
     try:
+        # While this run waited to be settled, its user may have done the rest themselves.
+        if any(c.settled_by for c in state.calls) and (done := await session.done_since(call)):
+            why = "A later request has made the same call, with this result."
+            return replace(call, result=done.result).ended(ErrorType.REPEATED, why)
         twin = await session.lost_twin(call)
     except StoreError:
         return _unrecorded(session, call)

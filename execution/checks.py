@@ -34,11 +34,12 @@ async def checked_again(admission: Admission, tool: Tool, call: Call, asked: Jso
     again = await checked(admission, tool, admission.admitted(tool, replace(call, arguments=asked)))
     if again.settled:
         return replace(again, arguments=call.arguments, effect=call.effect, repairs=call.repairs)
-    if again.arguments != call.arguments and (call.consents or call.attempts):
-        return call.ended(
-            ErrorType.REFUSED, "A check changed its arguments after they were agreed."
-        )
-    return replace(call, arguments=again.arguments, effect=again.effect)
+    if not (call.consents or call.attempts):
+        return replace(call, arguments=again.arguments, effect=again.effect)
+    # What a check adds, such as an id or a time, stays as it was agreed.
+    if any(again.arguments.get(name) != call.arguments.get(name) for name in asked):
+        return call.ended(ErrorType.REFUSED, "A check changed its agreed arguments.")
+    return call
 
 
 async def with_checked_result(session: Session, call: Call) -> Call:

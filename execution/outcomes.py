@@ -13,9 +13,19 @@ SAID_NO = (ErrorType.DECLINED, ErrorType.REJECTED, ErrorType.STEP_REFUSED, Error
 
 
 def is_failure(call: Call) -> bool:
-    if call.status == "skipped":  # otherwise the failure is the call that it was skipped for
-        return call.error_type == ErrorType.REPEATED_FAILURE
+    if call.status == "skipped":  # for others, the failure is the call that they were skipped for
+        return call.error_type == ErrorType.REPEATED_FAILURE or _lacked_input(call)
     return call.settled and call.status != "ok" and call.error_type not in SAID_NO
+
+
+def _lacked_input(call: Call) -> bool:
+    return bool(call.effect) and call.error_type == ErrorType.DEPENDENCY
+
+
+def cause_of(failures: Sequence[Call]) -> ErrorType | None:
+    """The error of a run with these failures."""
+    causes = [call for call in failures if not _lacked_input(call)] or failures
+    return causes[-1].error_type if causes else None
 
 
 def has_result(call: Call) -> bool:
@@ -91,7 +101,7 @@ def _corrected(calls: Sequence[Call], done: Sequence[Call]) -> set[str]:
     A later call stands for one call of a round. Those that had no fault get theirs first.
     """
     rejected = [c for c in calls if c.effect and c.error_type == ErrorType.NOT_REACHED]
-    rejected += [c for c in calls if c.effect and c.status == "invalid"]
+    rejected += [c for c in calls if c.effect and (c.status == "invalid" or _lacked_input(c))]
     corrections: dict[tuple[int, str], str] = {}
     for wrong in rejected:
         for call in done:
@@ -102,8 +112,10 @@ def _corrected(calls: Sequence[Call], done: Sequence[Call]) -> set[str]:
 
 
 def _corrects(call: Call, wrong: Call) -> bool:
-    if call.round <= wrong.round or call.tool != wrong.tool:
+    if call.round <= wrong.round or not call.effect:
         return False
+    if call.tool != wrong.tool:
+        return wrong.error_type in (ErrorType.UNKNOWN_TOOL, ErrorType.INVALID_PLAN)
     blamed = set(re.findall(r"[\w-]+", wrong.error or "")) if wrong.status == "invalid" else ()
     return all(
         name in blamed or "${" in str(value) or _plain(call.arguments.get(name)) == _plain(value)

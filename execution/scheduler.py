@@ -107,8 +107,11 @@ class Scheduler:
         if blocked := [name for name, outcome in earlier.items() if outcome.ending]:
             outcome = Outcome(_worst([earlier[name] for name in blocked]))
             if outcome.ending is not Ending.WAITING:
-                left_out = outcome.ending is Ending.LEFT_OUT
-                why = ErrorType.CONDITION if left_out else ErrorType.DEPENDENCY
+                why = ErrorType.DEPENDENCY
+                if outcome.ending is Ending.LEFT_OUT:
+                    why = ErrorType.CONDITION
+                elif outcome.ending is Ending.REFUSED and writes:
+                    why = ErrorType.AFTER_REFUSED
                 self._end(step, place, why, f"It needs {blocked[0]}, which gave no result.")
         elif step.for_each is None:
             outcome = await self._conditional(step, scope, place)

@@ -6,7 +6,7 @@ from ..core.secrets import values_at
 from ..core.values import Json
 from ..runtime.session import Session
 
-_GAP = r"""\s(?:is|was)\s["']?|[\s"'\\:=：]{1,8}|[是为]"""
+_GAP = r"""(?:\s(?:number|code|no\.?))?(?:(?:\sis|\swas|['’]s)\b|\s-)?[\s"'\\:=：]{1,8}|码?[是为]"""
 _VALUE = r"""[^\s"'\\,;，。{}\[\]]{1,200}"""
 
 
@@ -22,4 +22,4 @@ def keep_named_secrets(session: Session, said: Json) -> None:
             # After "my password", a plain word is most likely the rest of the sentence.
             marked = any(sign in gap for sign in ":=：")
             if value not in ("", "null", "$") and (marked or any(char.isdigit() for char in value)):
-                session.secrets.add(value)
+                session.guess_secret(value)

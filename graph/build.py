@@ -14,7 +14,7 @@ from ..nodes.reinject import reinject
 from ..nodes.rule_match import rule_match
 from ..nodes.validate import validate
 from ..runtime.session import Session
-from .state import PRIVATE, GraphState
+from .state import GraphState
 from .visit import Job, visiting
 
 NODES: dict[Node, tuple[Job, tuple[Next, ...]]] = {
@@ -35,6 +35,6 @@ def compiled(entry: Node = "rule_match") -> CompiledStateGraph[GraphState, Sessi
     graph = StateGraph(GraphState, context_schema=Session)
     for name, (job, edges) in NODES.items():
         destinations = tuple(END if edge == "end" else edge for edge in edges)
-        graph.add_node(name, visiting(name, job), destinations=destinations, trace_policy=PRIVATE)
+        graph.add_node(name, visiting(name, job), destinations=destinations)
     graph.add_edge(START, entry)
     return graph.compile(checkpointer=False, name="toolrail")

@@ -1,34 +1,41 @@
-"""The graph's state: a run's `State`, to which each node adds the steps of its visit."""
+"""The graph's state: a run's `State`, to which each node adds the steps of its visit.
+
+Callbacks are handed each node's input and output, which hold the user's words. So both are kept
+behind a function, where a tracer's serializer does not look.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, TypedDict
 
-from langgraph.types import TracePolicy, omit_payload
-
 from ..core.steps import State, Step, state_after
+
+_NEW = State()
+
+
+class Current:
+    __slots__ = ("get",)
+
+    def __init__(self, state: State = _NEW) -> None:
+        self.get: Callable[[], State] = lambda: state
+
+    def __repr__(self) -> str:
+        return self.get().status
 
 
 class NewSteps:
-    """An update to the state. It is no dataclass, so that a tracer gets only its `repr`."""
+    __slots__ = ("_describe", "get")
 
-    __slots__ = ("_content", "_summary", "apply_to")
-
-    def __init__(self, steps: Sequence[Step], content: Callable[[], str] | None = None) -> None:
-        self.apply_to: Callable[[State], State] = lambda state: state_after(steps, state)
-        self._summary = steps[-1].reason if steps else "a new request"
-        self._content = content
+    def __init__(self, steps: Sequence[Step], describe: Callable[[], str]) -> None:
+        self.get: Callable[[], Sequence[Step]] = lambda: steps
+        self._describe = describe
 
     def __repr__(self) -> str:
-        return f"{self._summary}: {self._content()}" if self._content else self._summary
+        return self._describe()
 
 
-def _applied(state: State, steps: NewSteps) -> State:
-    return steps.apply_to(state)
+def _applied(current: Current, steps: NewSteps) -> Current:
+    return Current(state_after(steps.get(), current.get()))
 
 
 class GraphState(TypedDict):
-    state: Annotated[State, _applied]
-
-
-PRIVATE = TracePolicy(process_inputs=omit_payload)
-"""The state holds the user's words, so tracers are not given a node's input."""
+    state: Annotated[Current, _applied]

@@ -36,7 +36,7 @@ def visiting(name: Node, job: Job) -> Any:
         observer, first, began = session.app.observer, len(session.steps), session.begin_step()
         with listening(config), observer.spans.node(name) as span:
             try:
-                step = session.add_step(name, await job(graph["state"], session))
+                step = session.add_step(name, await job(graph["state"].get(), session))
             except StoreError:
                 raise
             except Exception as error:
@@ -46,13 +46,14 @@ def visiting(name: Node, job: Job) -> Any:
             await session.save_effects()
         observer.metrics.visited(session.run, name, session.seconds - began)
         # There may be more steps than its own: a side effect's intent, or a replayed decision.
-        steps = session.steps[first:]
-        content = partial(_content, session, step) if observer.spans.captures else None
+        steps = NewSteps(session.steps[first:], partial(_described, session, step))
         goto = session.next if session.state.status == "running" else END
-        return Command(goto=goto, update={"state": NewSteps(steps, content)})
+        return Command(goto=goto, update={"state": steps})
 
     return visit
 
 
-def _content(session: Session, step: Step) -> str:
-    return encode(masked(step, session.secrets).update).decode()
+def _described(session: Session, step: Step) -> str:
+    if not session.app.observer.spans.captures:
+        return step.reason
+    return f"{step.reason}: {encode(masked(step, session.secrets).update).decode()}"

@@ -9,7 +9,7 @@ from ..core.steps import State, Update
 from ..core.templates import count
 from ..core.wording import is_question
 from ..execution.answers import report
-from ..execution.outcomes import failed_effects, is_repeat, open_failures
+from ..execution.outcomes import cause_of, failed_effects, is_repeat, open_failures
 from ..execution.proposals import plan_of
 from ..execution.secrets import keep_named_secrets
 from ..execution.shadows import verdicts
@@ -97,7 +97,7 @@ def _answer(state: State, session: Session, text: str) -> Move:
         text = f"{text}\n\n{report(state, session, effects)}".rstrip()
     update["answer"] = text
     if failures:
-        update["error"] = failures[-1].error_type
+        update["error"] = cause_of(failures)
     return Move("end", "answered", update)
 
 

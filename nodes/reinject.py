@@ -5,7 +5,7 @@ from ..core.errors import ErrorType
 from ..core.steps import State, Update
 from ..execution.answers import report
 from ..execution.feedback import tool_messages
-from ..execution.outcomes import SAID_NO, is_repeat, open_failures
+from ..execution.outcomes import SAID_NO, cause_of, is_repeat, open_failures
 from ..execution.shadows import verdicts
 from ..runtime.session import Move, Session
 from ..tools.catalog import SEARCH_TOOL
@@ -53,6 +53,6 @@ def _reply(state: State, session: Session, update: Update) -> Move:
     update["answer"] = report(state, session, told)
     update["status"] = "failed" if failures else "done"
     if failures:
-        update["error"] = failures[-1].error_type
+        update["error"] = cause_of(failures)
     compared = verdicts(state, session) if state.shadows else ()
     return Move("end", "replied by code", update, verdicts=compared)

@@ -154,7 +154,7 @@ async def _ask_parent(
             decisions, by = _decisions(answer, question, requester)
             if decisions is None:
                 return await commands.cancel(app, result.run_id, requester), True
-            if not shown and isinstance(answer, str) and question.is_for_requester:
+            if not shown and _is_typed(answer) and question.is_for_requester:
                 shown = True
                 continue
             _check_decides(asked, decisions, requester, by)
@@ -168,6 +168,10 @@ async def _ask_parent(
             problem = {"error": str(error)}
         if not problem and len(result.steps) > question.step + 1:
             return result, by.is_same(requester)
+
+
+def _is_typed(answer: Any) -> bool:
+    return isinstance(answer.get("approve") if isinstance(answer, Mapping) else answer, str)
 
 
 def _check_decides(

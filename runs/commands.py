@@ -17,18 +17,15 @@ from ..core.runs import Record, Result, Run
 from ..core.values import Json
 from ..execution.consent import may_decide, may_see
 from ..runtime.app import App
-from ..runtime.session import Emit, Move, Reader, Session
+from ..runtime.session import Emit, Reader, Session
 from ..store.base import Query
 from ..tools.calling.results import as_json
-from .doubts import close_with, reopening
+from .doubts import settle_in
 from .expiry import end_expired, end_if_expired, may_have_expired
 from .holding import holding
-from .lifecycle import drive
 from .request import check_caller
-from .resume import end_early, go_on, resumed
+from .resume import end_early, go_on
 from .start import begin
-
-_SETTLED = "settled by a person"
 
 
 async def load(app: App, id: str, caller: Caller | None) -> Record:
@@ -123,8 +120,11 @@ async def cancel(app: App, run_id: str, caller: Caller | None) -> Result:
 
 
 def _has_ended(record: Record) -> bool:
-    """One that failed by an interruption has not: it can be resumed."""
-    return bool(record.steps) and record.steps[-1].next == "end"
+    """One that failed by an interruption has not, and nor has one that settling would revive."""
+    state = record.state
+    in_doubt = any(call.status == "unknown" for call in state.calls)
+    revivable = in_doubt and state.error != ErrorType.CANCELLED
+    return bool(record.steps) and record.steps[-1].next == "end" and not revivable
 
 
 async def settle(
@@ -150,13 +150,7 @@ async def settle(
                 session.keep_secret(tool, call)
         else:
             call = call.ended(ErrorType.DID_NOT_HAPPEN, "A person found that it had no effect.")
-        if session.next != "end":  # a crash or an interruption cut it short
-            first: Move | None = resumed(session, _SETTLED, (call,))
-        else:
-            first = reopening(session, call)
-        if first and run.parent is None:
-            return _for(caller, run, await drive(session, first))
-        return _for(caller, run, await close_with(session, call, _SETTLED))
+        return _for(caller, run, await settle_in(session, call, "settled by a person"))
 
 
 def plain(value: object) -> Json:

@@ -1,19 +1,20 @@
 """What ends the doubt about a side effect: a person's word, or a retry under the same key."""
 
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 
 from ..core.calls import Call
 from ..core.errors import Conflict, ErrorType, StoreError
 from ..core.runs import Record, Result
-from ..core.steps import Update
+from ..core.steps import State, Update
 from ..execution.answers import report
 from ..execution.outcomes import open_failures
 from ..runtime.session import Move, Session
 from .holding import holding
+from .lifecycle import drive
+from .resume import resumed
 from .threads import turn_of
 
-_PATIENCE = 1.0
 _HELD_BACK = (
     ErrorType.AFTER_FAILED,
     ErrorType.DEPENDENCY,
@@ -23,9 +24,13 @@ _HELD_BACK = (
 """How a call ends that did not get its turn, or a workflow that did not get to its end."""
 
 
-def reopening(session: Session, call: Call) -> Move | None:
-    """The step that lets an ended run go on, now that this call is known to have taken effect."""
+def going_on(session: Session, call: Call, reason: str) -> Move | None:
+    """The step that lets a run go on, now that this call is settled; if there is more to do."""
     state = session.state
+    if session.run.parent is not None:
+        return None
+    if session.next != "end":  # a crash or an interruption cut it short
+        return resumed(session, reason, (call,))
     if call.status != "ok" or call.round != state.round or state.error == ErrorType.CANCELLED:
         return None
     held = [c for c in state.calls if c.round == call.round and c.error_type in _HELD_BACK]
@@ -43,7 +48,7 @@ def reopening(session: Session, call: Call) -> Move | None:
         ),
         "dropped": tuple(c.id for c in held if c not in agreed),
     }
-    return Move("execute", "settled by a person", update, kind="outside")
+    return Move("execute", reason, update, kind="outside")
 
 
 async def close_with(session: Session, call: Call, reason: str) -> Result:
@@ -64,6 +69,11 @@ async def close_with(session: Session, call: Call, reason: str) -> Result:
     return Record(run, tuple(session.steps)).result
 
 
+async def settle_in(session: Session, call: Call, reason: str, go_on: bool = True) -> Result:
+    first = going_on(session, call, reason) if go_on else None
+    return await (drive(session, first) if first else close_with(session, call, reason))
+
+
 async def close_twins(session: Session) -> None:
     """Once a call has succeeded under an earlier one's key, the next such call gets a new key.
 
@@ -75,23 +85,24 @@ async def close_twins(session: Session) -> None:
             continue
         with suppress(Conflict, StoreError):
             for twin in await app.store.open_effects(call.effect):
-                if twin.run_id == session.run.id or not twin.lost:
+                record = await app.store.get(twin.run_id)
+                if not (record and twin.lost) or twin.run_id == session.run.id:
                     continue
-                if not (record := await app.store.get(twin.run_id)):
-                    continue
-                if own and own.lease.key == record.run.lease_key:
-                    with own.lent():
-                        await _close_twin(Session(app, record, own), twin.call_id, call)
-                    continue
-                async with holding(app, record.run, wait=_PATIENCE) as hold:
-                    record = await app.store.get(twin.run_id) or record
-                    await _close_twin(Session(app, record, hold), twin.call_id, call)
+                async with AsyncExitStack() as stack:
+                    if own and own.lease.key == record.run.lease_key:
+                        hold = stack.enter_context(own.lent())
+                    else:
+                        hold = await stack.enter_async_context(holding(app, record.run, wait=1))
+                        record = await app.store.get(twin.run_id) or record
+                    await _close_twin(Session(app, record, hold), twin.call_id, call, session.state)
 
 
-async def _close_twin(session: Session, id: str, retry: Call) -> None:
+async def _close_twin(session: Session, id: str, retry: Call, retried: State) -> None:
     twin = session.state.call(id)
     if twin and twin.status in ("unknown", "running") and (twin.key or twin.id) == retry.key:
         if tool := session.app.catalog.of(retry):
             session.keep_secret(tool, retry)
         done = replace(twin.succeeded(retry.result), settled_by=retry.id)
-        await close_with(session, done, "settled by a retry")
+        # A retry of the whole workflow or plan does the rest itself.
+        alone = not retry.within and sum(bool(call.effect) for call in retried.calls) == 1
+        await settle_in(session, done, "settled by a retry", go_on=alone)

@@ -22,7 +22,6 @@ from ..graph.visit import NodeFailed
 from ..runtime.hooks import ask
 from ..runtime.session import Move, Session
 from ..telemetry.logs import log
-from .doubts import close_twins
 from .showing import mark_shown
 from .threads import turn_of
 
@@ -40,7 +39,10 @@ async def drive(session: Session, first: Move | None = None) -> Result:
         shown = False
         try:
             await _advance(session, first)
-            await close_twins(session)
+            if any(call.key for call in session.state.calls):
+                from .doubts import close_twins  # which may drive the twin's run in its turn
+
+                await close_twins(session)
             shown = await _reaches_reader(session)
         finally:
             # Also when the caller's task is cancelled: what happened must be recorded.
@@ -97,7 +99,7 @@ async def _run_graph(session: Session, entry: Node) -> None:
         # With a thread of its own, it is no subgraph of a graph that it is called from.
         configurable={"thread_id": session.run.id},
     )
-    start: Any = {"state": NewSteps(tuple(session.steps))}
+    start: Any = {"state": NewSteps(tuple(session.steps), lambda: session.run.id)}
     graph = compiled(entry)
     # The session has the outcome. Asking for no output keeps the state from tracers.
     async for _ in graph.astream(start, config, context=session, stream_mode=[], output_keys=[]):

@@ -39,7 +39,7 @@ async def accept(app: App, request: Request) -> Result:
     if run.thread_key and yes_or_no(run.text) is not None:
         turns = await app.store.turns(run.thread_key, LATEST)
         if awaiting_confirmation(turns) or any(t.reply_key.startswith(run.id) for t in turns):
-            return await start(app, request)
+            return await start(app, replace(request, background=False))
     if request.idempotency_key is not None and (earlier := await _same_request(app, run)):
         return earlier.result
     with app.observer.spans.accepted(run) as span:

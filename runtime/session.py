@@ -31,7 +31,7 @@ from .hooks import ask
 from .journal import Journal
 from .leases import Hold
 from .ledger import Ledger
-from .twins import is_half_done, lost_twin
+from .twins import done_since, is_half_done, lost_twin
 
 Event: TypeAlias = Step | Token | Result
 Emit: TypeAlias = Callable[[Event], None]
@@ -88,6 +88,8 @@ class Session:
         self.journal = Journal(app, self.run.id, hold, len(self.steps))
         self.ledger = Ledger()
         self.secrets = set(self.run.secrets)
+        self._guesses = set() if self.steps else set(self.run.secrets)
+        """Secrets that only the user's wording suggests, and that no call has carried as one."""
         self.callbacks = Callbacks(app.observer.spans.captures, self.secrets)
         self._emit = reader.emit if reader else None
         self._streamed = ""
@@ -182,10 +184,23 @@ class Session:
             return
         both = {"arguments": call.arguments, "result": call.result}
         for path in tool.secret_paths:
-            self.secrets.update(values_at(both, path.split(".")))
+            self.secrets.update(carried := set(values_at(both, path.split("."))))
+            self._guesses -= carried
         if (names := tool.arguments.names) is not None and secret_parameters(tool):
             misnamed = [value for name, value in call.arguments.items() if name not in names]
             self.secrets.update(values_at(misnamed, []))  # it may be one, under another name
+
+    def guess_secret(self, value: str) -> None:
+        if value not in self.secrets:
+            self.secrets.add(value)
+            self._guesses.add(value)
+
+    def drop_wrong_guesses(self, call: Call) -> None:
+        """What a valid call takes as an ordinary argument, such as an amount, is no secret."""
+        if self._guesses:
+            wrong = self._guesses.intersection(values_at(call.arguments, []))
+            self.secrets -= wrong
+            self._guesses -= wrong
 
     def describe(self, error: Exception) -> str:
         """An exception of the app's own code, for the record, without known credentials."""
@@ -255,3 +270,6 @@ class Session:
 
     async def is_half_done(self, workflow: Call) -> bool:
         return await is_half_done(self.app, self.run, workflow)
+
+    async def done_since(self, call: Call) -> Call | None:
+        return await done_since(self.app, self.run, call)

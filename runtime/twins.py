@@ -29,9 +29,27 @@ async def is_half_done(app: App, run: Run, workflow: Call) -> bool:
     in_doubt = Query(tenant=run.caller.tenant, caller=run.caller.id, call_status="unknown")
     for other in await app.store.find(in_doubt, sys.maxsize):
         if other.id != run.id and (record := await app.store.get(other.id)):
-            steps = [call for call in record.state.calls if call.within == workflow.effect]
+            calls = record.state.calls
+            same = [call for call in calls if call.effect == workflow.effect]
+            steps = [
+                call
+                for call in calls
+                if call.within == workflow.effect
+                or (call.effect and any(f.holds(call) for f in same))
+            ]
             lost = [call for call in steps if call.status in ("unknown", "running")]
             repeatable = all(tool and tool.idempotent for tool in map(app.catalog.of, lost))
             if lost and (not repeatable or any(call.status == "ok" for call in steps)):
                 return True
     return False
+
+
+async def done_since(app: App, run: Run, call: Call) -> Call | None:
+    """The same side effect, if a later run of the same caller has made it."""
+    query = Query(tenant=run.caller.tenant, caller=run.caller.id, tool=call.tool, since=run.started)
+    for other in await app.store.find(query, sys.maxsize):
+        if other.id != run.id and not other.parent and (record := await app.store.get(other.id)):
+            for made in record.state.calls:
+                if made.effect == call.effect and made.status == "ok":
+                    return made
+    return None

@@ -131,6 +131,10 @@ class RecordedSession(Session):
     async def lost_twin(self, call: Call) -> Call | None:
         return None  # if there was one, the recorded outcome says so
 
+    async def done_since(self, call: Call) -> Call | None:
+        then = self.recording.calls.get(call.id)
+        return then if then and then.error_type == ErrorType.REPEATED else None
+
     async def is_half_done(self, workflow: Call) -> bool:
         then = self.recording.calls.get(workflow.id)
         return then is not None and then.error_type == ErrorType.UNSETTLED

@@ -3,7 +3,8 @@
 from typing import TypedDict
 
 import pytest
-from langchain_core.tracers.context import collect_runs
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
@@ -31,33 +32,44 @@ def parent(node):
     return StateGraph(MessagesState).add_node("assistant", node).add_edge(START, "assistant")
 
 
-def flattened(runs):
-    return [each for run in runs for each in (run, *flattened(run.child_runs))]
+class Tracer(BaseCallbackHandler):
+    """Keeps what it is told, as any handler may: not only LangChain's own tracers."""
 
+    def __init__(self):
+        self.nodes, self.calls, self.heard, self._ours = [], [], [], set()
 
-def ours(runs):
-    (root,) = [
-        r
-        for r in flattened(runs)
-        if r.name == "toolrail" and r.child_runs and r.child_runs[0].name == "rule_match"
-    ]
-    return flattened([root])
+    def on_chain_start(self, serialized, inputs, *, run_id, name=None, **_):
+        if name in ROUND_TRIP:
+            self.nodes.append(name)
+        if name in ROUND_TRIP or set(inputs) == {"state"}:
+            self._ours.add(run_id)
+            self.heard.append(inputs)
+
+    def on_chat_model_start(self, serialized, messages, *, run_id, name=None, **_):
+        self.calls.append(name)
+        self._ours.add(run_id)
+        self.heard.append(messages)
+
+    on_tool_start = on_chat_model_start
+
+    def on_chain_end(self, outputs, *, run_id, **_):
+        if run_id in self._ours:
+            self.heard.append(outputs)
+
+    on_chain_error = on_llm_end = on_tool_end = on_chain_end
 
 
 @pytest.mark.parametrize("capture", [False, True])
 @pytest.mark.parametrize("nested", [False, True])
 def test_a_tracer_sees_each_node_and_call_and_content_only_if_it_is_captured(capture, nested):
     rail, text = bank(capture_content=capture), "how much has zebra, pin 4821357"
-    with collect_runs() as tracer:
-        if nested:
-            parent(rail.as_node()).compile().invoke({"messages": [text]})
-        else:
-            rail.invoke(text)
-    runs = ours(tracer.traced_runs)
-    assert [run.name for run in runs[0].child_runs] == ROUND_TRIP
-    calls = [run.name for run in flattened(tracer.traced_runs) if run.run_type != "chain"]
-    assert calls == ["scripted", "balance", "scripted"]
-    recorded = repr([(run.inputs, run.outputs, run.error, run.events) for run in runs])
+    config = {"callbacks": [tracer := Tracer()]}
+    if nested:
+        parent(rail.as_node()).compile().invoke({"messages": [text]}, config)
+    else:
+        RunnableLambda(lambda text: rail.invoke(text).status).invoke(text, config)
+    assert (tracer.nodes, tracer.calls) == (ROUND_TRIP, ["scripted", "balance", "scripted"])
+    recorded = repr(tracer.heard)
     assert ("zebra" in recorded, "eleventy" in recorded) == (capture, capture)
     assert "4821357" not in recorded
 
@@ -70,9 +82,10 @@ async def test_events_and_errors_hold_no_content():
     inner = [e async for e in events if e["metadata"].get("langgraph_node") in ROUND_TRIP]
     assert inner
     assert "zebra" not in repr(inner)
-    with collect_runs() as tracer:
-        assert (await bank(instructions=instructions).ainvoke("how much")).error == "internal"
-    assert "zebra" not in repr([run.error for run in ours(tracer.traced_runs)])
+    graph, tracer = parent(bank(instructions=instructions).as_node()).compile(), Tracer()
+    await graph.ainvoke({"messages": ["how much"]}, {"callbacks": [tracer]})
+    assert "ValueError" in repr(tracer.heard)
+    assert "zebra" not in repr(tracer.heard)
 
 
 @pytest.mark.parametrize("saver", [None, InMemorySaver()])

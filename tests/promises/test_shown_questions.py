@@ -233,3 +233,21 @@ async def test_changing_a_streamed_step_does_not_change_the_record(desk):
         if event.type == "step" and event.node == "execute":
             event.update["calls"][0].result["status"] = "changed"
     assert (await rail.aget(event.run_id)).result.calls[0].result["status"] == "paid"
+
+
+def test_a_word_of_a_secret_rule_does_not_hide_what_is_to_be_confirmed(desk):
+    @tool(secret=["pin"])
+    def unlock(pin: int) -> None: ...
+
+    model = ScriptedModel(call("refund", order="O-7", amount=450))
+    rail = desk.rail(model, CONFIRM, [unlock], [Rule("unlock", say="unlock my card {pin}")])
+    asked = rail.invoke("send 450 back to my card", "t")
+    assert "450" in asked.answer
+    assert "450" in rail.pending()[0].answer
+
+
+def test_a_yes_in_the_background_confirms(desk):
+    with serving(desk.rail(tools=CONFIRM)) as url, client_of(url) as client:
+        client.post("/v1/runs", json={"input": "refund O-7", "thread": "t"})
+        client.post("/v1/runs", json={"input": "ok", "thread": "t", "background": True})
+    assert desk.did("refund") == [("O-7", 10)]

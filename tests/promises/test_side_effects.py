@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 import urllib.error
+from decimal import Decimal
 
 import httpx
 import openai
@@ -401,3 +402,45 @@ def test_expired_pauses_end_and_can_be_pruned(desk, any_store):
         assert (ended.status, ended.error) == ("failed", "expired")
         assert outcomes(ended) == [("refund", "denied")]
         assert rail.delete(until=time.time()) == 70
+
+
+def test_one_amount_in_two_spellings_is_the_same_call():
+    def pay(amount: Decimal) -> None:
+        raise TimeoutError
+
+    rail = Rail([pay])
+    errors = [rail.call("pay", {"amount": amount}).error for amount in ("10.50", 10.5, "10.5")]
+    assert errors == ["timeout", "unsettled", "unsettled"]
+
+
+def test_a_retry_of_one_step_lets_its_workflow_go_on(any_store):
+    bank = Bank(TimeoutError())
+    with Rail([*bank.tools(idempotent=True), workflow(PAY, MAIL)], store=any_store) as rail:
+        lost = rail.call("flow", thread="t")
+        assert rail.call("pay", {"invoice": 7}, "t").status == "done"
+        assert rail.get(lost.run_id).result.status == "done"
+    assert (bank.paid, bank.mails) == ([7], ["paid P-7"])
+
+
+@pytest.mark.parametrize("meanwhile", ["by hand", "cancel"])
+def test_settling_does_not_do_what_was_done_or_cancelled_meanwhile(meanwhile):
+    bank = Bank(TimeoutError())
+    rail = Rail([*bank.tools(), workflow(PAY, MAIL)])
+    lost = rail.call("flow")
+    rail.cancel(lost.run_id) if meanwhile == "cancel" else rail.call("mail", {"text": "paid P-7"})
+    rail.settle(lost.calls[0].id, True, "P-7")
+    assert bank.mails == ([] if meanwhile == "cancel" else ["paid P-7"])
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        plan(step("r", "refund", order="${nothing.id}")),
+        call("refunds", order="O-7"),
+        plan(step("o", "get_order", order="O-1"), step("r", "refund", order="${o.id}")),
+    ],
+)
+@pytest.mark.parametrize(("then", "status"), [("get_order", "failed"), ("refund", "done")])
+def test_a_write_that_never_ran_is_not_made_good_by_a_read(desk, first, then, status):
+    result = desk.rail(ScriptedModel(first, call(then, order="O-7"), "Refunded.")).invoke("go")
+    assert (result.status, "did not run" in result.answer) == (status, status == "failed")
