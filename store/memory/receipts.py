@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...core.copies import sealed
 from ...core.errors import Conflict
+from ...core.errors import ErrorType
 from ...core.masking import Substitutes
 from ...core.steps import Step, Update
 from ...core.values import clip
@@ -50,7 +51,7 @@ def _receipt(entry: Entry) -> Entry:
     update: Update = {
         "path": state.path,
         "status": "failed" if expired else state.status,
-        "error": "expired" if expired else state.error,
+        "error": ErrorType.EXPIRED if expired else state.error,
         "answer": "" if expired else clip(state.answer, _RECEIPT_CHARS),
         "calls": calls,
     }
