@@ -1,4 +1,4 @@
-"""`Rail`: the front door."""
+"""`Rail`: what an application calls."""
 
 import asyncio
 import os

@@ -111,7 +111,7 @@ class ToolError(ToolrailError):
         retry_after: Seconds to wait before that try.
         outcome: What became of a side effect: it `failed`, it was `not_started` (so even a write
             may be retried), or it is `unknown`. Left out, it is `failed`, unless the error was
-            raised over a timeout or a lost connection.
+            raised over an I/O error.
     """
 
     def __init__(

@@ -12,9 +12,10 @@ _NAME_PARTS: dict[IoError, str] = {
     "unreachable": "ConnectionRefused ConnectError ConnectTimeout ClientConnector ProxyError"
     " gaierror",
     "timeout": "Timeout TimedOut DeadlineExceeded",
-    "connection_lost": "Connection Disconnect Network ProtocolError Incomplete ChunkedEncoding"
+    "connection_lost": "ConnectionError ConnectionClosed ConnectionLost Disconnect NetworkError"
+    " ProtocolError IncompleteRead ChunkedEncoding"
     " ClientPayload CancelledError EOFError EndOfStream BrokenResource ClosedResource",
-    "io_error": "OSError TransportError RpcError ServiceUnavailable DecodingError JSONDecodeError"
+    "io_error": "OSError TransportError RpcError ServiceUnavailable DecodingError"
     " OperationalError InterfaceError SubprocessError BrokenExecutor HTTPException",
 }
 
@@ -42,6 +43,9 @@ def io_error(error: BaseException) -> IoError | None:
         return "connection_lost" if error.outcome == "unknown" else None
     if status := http_status(error):  # with a 4xx, the service says that it did nothing
         return "timeout" if status in (408, 504) else "io_error" if status >= 500 else None
+    if isinstance(error, ValueError | LookupError | TypeError) and not isinstance(error, OSError):
+        # An app's own `SessionTimeoutTooLong(ValueError)` is about a value, whatever its name.
+        return "io_error" if "JSONDecodeError" in type(error).__name__ else None
     names = " ".join(kind.__name__ for kind in type(error).__mro__)
     found = (kind for kind, parts in _NAME_PARTS.items() if any(p in names for p in parts.split()))
     return next(found, None)

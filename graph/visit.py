@@ -1,7 +1,6 @@
 """What is the same for every node: its span, its step, and the edge that it takes."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -46,7 +45,7 @@ def visiting(name: Node, job: Job) -> Any:
             await session.save_effects()
         observer.metrics.visited(session.run, name, session.seconds - began)
         # There may be more steps than its own: a side effect's intent, or a replayed decision.
-        steps = NewSteps(session.steps[first:], partial(_described, session, step))
+        steps = NewSteps(session.steps[first:], lambda: _described(session, step))
         goto = session.next if session.state.status == "running" else END
         return Command(goto=goto, update={"state": steps})
 

@@ -15,7 +15,7 @@ from langchain_core.callbacks import (
 )
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
-from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
+from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
 from ..core.calls import Call
@@ -29,16 +29,14 @@ _manager: ContextVar[AsyncCallbackManager | None] = ContextVar("toolrail_callbac
 
 @contextmanager
 def listening(config: RunnableConfig) -> Iterator[None]:
-    """Inside a node. Its config is kept from users' code, or a graph in a tool would become a
-    subgraph of ours, and a LangChain tool would report its own arguments."""
+    """Inside a node, whose callbacks are in `config`."""
     manager = config.get("callbacks")
     heard = manager if isinstance(manager, AsyncCallbackManager) and manager.handlers else None
-    ours, theirs = _manager.set(heard), var_child_runnable_config.set(None)
+    token = _manager.set(heard)
     try:
         yield
     finally:
-        var_child_runnable_config.reset(theirs)
-        _manager.reset(ours)
+        _manager.reset(token)
 
 
 class Callbacks:

@@ -18,10 +18,10 @@ from langchain_core.messages.ai import add_ai_message_chunks
 from pydantic_core import to_jsonable_python
 
 from ...core.values import Json, JsonObject
+from ...telemetry.untraced import untraced
 from ..parsing.text import text_of
 from .backend import NATIVE, Backend, ModelFailure, ModelRequest, OnText
 from .clients import Clients
-from .untraced import untraced
 
 _FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 _OUT_OF_TOKENS = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")

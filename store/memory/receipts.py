@@ -4,8 +4,7 @@ import sys
 from dataclasses import replace
 
 from ...core.copies import sealed
-from ...core.errors import Conflict
-from ...core.errors import ErrorType
+from ...core.errors import Conflict, ErrorType
 from ...core.masking import Substitutes
 from ...core.steps import Step, Update
 from ...core.values import clip

@@ -9,7 +9,6 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 NOT_SOURCE = {"tests", "benchmarks", "build", "deploy", "examples"}
-NOT_SCANNED_YET = {"graph", "nodes", "runs"}
 LIBRARIES = ("langchain_core", "langchain_openai", "langgraph", "langsmith", "openai")
 INTERNAL = re.compile(r"__pregel|langgraph\._internal|langgraph\.pregel|var_child_runnable_config")
 PRIVATE = re.compile(r"_[a-z]\w*", re.IGNORECASE)
@@ -47,8 +46,7 @@ def private_names(source, theirs):
 
 
 def test_the_source_uses_only_public_names(theirs):
-    skipped = NOT_SOURCE | NOT_SCANNED_YET
-    folders = [p for p in ROOT.iterdir() if p.name not in skipped and p.name[0] != "."]
+    folders = [p for p in ROOT.iterdir() if p.name not in NOT_SOURCE and p.name[0] != "."]
     paths = [path for folder in folders for path in folder.rglob("*.py")]
     assert ROOT / "llm/providers/chat_openai.py" in paths
     found = {str(path): private_names(path.read_text("utf-8"), theirs) for path in paths}

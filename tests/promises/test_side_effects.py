@@ -83,6 +83,7 @@ def test_a_charge_whose_receipt_service_is_down_is_made_once():
         caused(ValueError(), caused(KeyError(), ConnectionResetError())),
         ExceptionGroup("", [ValueError(), ExceptionGroup("", [BrokenPipeError()])]),
         ExceptionGroup("", [ValueError(), ToolError("Lost.", outcome="unknown")]),
+        caused(ToolError("The bank is down."), status_error(502)),
         smtplib.SMTPServerDisconnected(),
         urllib.error.URLError(ConnectionRefusedError()),
         sqlite3.OperationalError(),
@@ -107,7 +108,7 @@ def test_an_io_error_anywhere_leaves_doubt_so_nothing_does_it_again(error):
     "error",
     [
         caused(ToolError("Declined.", outcome="failed"), TimeoutError()),
-        caused(ToolError("No such file."), FileNotFoundError()),
+        type("UnknownCardNetworkError", (ValueError,), {})(),
         ExceptionGroup("", [ToolError("Not sent.", True, outcome="not_started")]),
         status_error(404),
         ValueError(),

@@ -55,8 +55,7 @@ def failure_of(error: BaseException) -> Failure:
         error, grouped = error.exceptions[0], True
     io_errors = [kind for kind in map(io_error, causes(error)) if kind]
     if isinstance(error, ToolError):
-        in_doubt = "timeout" in io_errors or "connection_lost" in io_errors
-        outcome = error.outcome or ("unknown" if in_doubt else "failed")
+        outcome = error.outcome or ("unknown" if io_errors else "failed")
         if grouped and outcome == "not_started":  # one task cannot vouch for the others
             outcome = "failed"
         kind = "connection_lost" if outcome == "unknown" and error.retryable else "tool_error"

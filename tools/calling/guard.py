@@ -13,6 +13,7 @@ from ...core.loops import Gate
 from ...core.resilience import Breakers, backoff
 from ...core.tasks import in_own_task
 from ...core.values import Json, JsonObject
+from ...telemetry.untraced import outside_the_graph
 from ..tool import Tool
 from .failures import BUSY, CIRCUIT_OPEN, DEADLINE, Failure, failure_of
 from .results import as_json, awaited, drained
@@ -98,16 +99,17 @@ class Guard:
         """Runs the handler, and leaves the gate once that has really ended."""
         leave: Callable[[], None] = self._gate.leave if self._gate else lambda: None
         start = partial(self._start, arguments, context)
+        variables = outside_the_graph()  # with the current span, as the parent of the tool's own
         if self._tool.is_async:
             try:
-                return await in_own_task(lambda: awaited(start()))
+                return await in_own_task(lambda: awaited(start()), variables)
             finally:
                 leave()
-        running = threads.submit(lambda: drained(start()))
+        running = threads.submit(lambda: variables.run(lambda: drained(start())))
         running.add_done_callback(lambda _: leave())  # a thread outlives its timeout
         value = await asyncio.wrap_future(running)
         if isinstance(value, Awaitable | AsyncIterator):  # an async function behind a plain one
-            return await in_own_task(lambda: awaited(value))
+            return await in_own_task(lambda: awaited(value), variables.copy())
         return value
 
     def _start(self, arguments: JsonObject, context: Context) -> Any:

@@ -1,6 +1,5 @@
 """Threads for blocking tools."""
 
-import contextvars
 import os
 import queue
 import threading
@@ -28,8 +27,7 @@ class Threads:
 
     def submit(self, work: Callable[[], Any]) -> Future[Any]:
         future: Future[Any] = Future()
-        context = contextvars.copy_context()  # so that the tool's spans have their parent
-        self._jobs.put((future, lambda: context.run(work)))
+        self._jobs.put((future, work))
         if not self._idle.acquire(blocking=False):
             threading.Thread(target=self._serve, name="toolrail-tool", daemon=True).start()
         return future

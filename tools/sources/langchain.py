@@ -15,6 +15,7 @@ from langchain_core.utils.pydantic import get_fields, model_json_schema
 from ...core.caller import Context
 from ...core.errors import ConfigError
 from ...core.values import JsonObject
+from ...telemetry.untraced import untraced, untraced_blocking
 from ..options import ToolOptions
 from ..tool import Tool
 from .reported import reported
@@ -48,11 +49,13 @@ def from_langchain(tool: BaseTool, *, prefix: str = "", **options: Unpack[ToolOp
 
     def blocking(**arguments: Any) -> Any:
         with _readable_errors(tool):
-            return _result(strict.invoke(*request(arguments)))
+            return _result(untraced_blocking(lambda: strict.invoke(*request(arguments))))
 
     async def awaiting(**arguments: Any) -> Any:
         with _readable_errors(tool):
-            return _result(await strict.ainvoke(*request(arguments)))
+            return _result(
+                await untraced(lambda: strict.ainvoke(*request(arguments)), [strict.callbacks])
+            )
 
     found: dict[str, Any] = {
         "name": prefix + tool.name,

@@ -1,10 +1,11 @@
-"""Calling a LangChain model out of sight of the tracers and callbacks that surround the run.
+"""Calling a LangChain model or tool out of sight of the tracers and callbacks that surround the run.
 
 They would be sent the whole prompt, and a graph's `messages` mode would make the model stream.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from contextvars import Context
 from typing import TypeVar
 
 from langchain_core.callbacks import BaseCallbackHandler, Callbacks
@@ -27,9 +28,27 @@ async def untraced(call: Callable[[], Awaitable[T]], own: Iterable[Callbacks]) -
         with tracing_context(enabled=has_tracer, parent=False):
             return await call()
 
+    return await asyncio.create_task(run(), context=_without_handlers())
+
+
+def untraced_blocking(call: Callable[[], T]) -> T:
+    def run() -> T:
+        with tracing_context(enabled=False, parent=False):
+            return call()
+
+    return _without_handlers().run(run)
+
+
+def outside_the_graph() -> Context:
+    """Context variables for a tool's code, in which a graph is no subgraph of ours."""
     with set_config_context({}) as context:
-        # `collect_runs` and its like each keep their handler in a context variable.
-        for variable, value in list(context.items()):
-            if isinstance(value, BaseCallbackHandler):
-                context.run(variable.set, None)
-        return await asyncio.create_task(run(), context=context)
+        return context.copy()
+
+
+def _without_handlers() -> Context:
+    context = outside_the_graph()
+    # `collect_runs` and its like each keep their handler in a context variable.
+    for variable, value in list(context.items()):
+        if isinstance(value, BaseCallbackHandler):
+            context.run(variable.set, None)
+    return context
