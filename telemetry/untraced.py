@@ -1,4 +1,4 @@
-"""Calling a LangChain model or tool out of sight of the tracers and callbacks that surround the run.
+"""Calling a LangChain model or tool out of sight of the tracers and callbacks around the run.
 
 They would be sent the whole prompt, and a graph's `messages` mode would make the model stream.
 """

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypedDict
 from pydantic import BaseModel
 
 from ..core.caller import Caller
-from ..core.spec import Text
+from ..core.spec import Ask, Text
 from ..core.values import JsonObject
 
 Condition: TypeAlias = bool | str | Callable[[JsonObject], bool]
@@ -30,6 +30,7 @@ class CommonOptions(TypedDict, total=False):
     confirm: Condition
     approval: str | None
     approval_when: Condition
+    ask: Mapping[str, Text | Ask]
     scopes: Sequence[str]
     bind: Mapping[str, str | Callable[[Caller], Any]]
     secret: Sequence[str]

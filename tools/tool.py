@@ -52,6 +52,7 @@ class Tool(ToolSpec):
             function of the arguments.
         approval: The scope of the person who must approve a call.
         approval_when: When that approval is needed, in the same forms as `confirm`.
+        ask: By parameter, how code asks for a missing value: a question, or an `Ask`.
         scopes: The caller must have all of these.
         bind: Parameters taken from the caller: `id`, `tenant`, an attribute's name, or a function.
         secret: Parameters (`card`) and result fields (`result.token`) to mask when a run is shown.
