@@ -48,7 +48,17 @@ class Exchange:
     reply: Json = None
     """The body of the reply in the Chat Completions format; `None` if every attempt failed."""
     input_tokens: int = 0
+    """All of the prompt, with what was read from the provider's cache or written to it."""
     output_tokens: int = 0
+    """All of the reply, with its reasoning."""
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    response_id: str = ""
+    response_model: str = ""
+    """The model that the provider says has answered, often with its version."""
+    options: JsonObject = field(default_factory=dict)
+    """The request's model and sampling options, as sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,3 +98,8 @@ class Turn:
     """The idempotency key of the yes or no that led here, which has no run of its own."""
     shown: bool = True
     """Its answer went to the requester, and not to an approver or a worker."""
+    changes: JsonObject = field(default_factory=dict)
+    """To the thread's state."""
+    values: JsonObject = field(default_factory=dict)
+    """From the turn's successful calls, for a later "it"."""
+    kind: str = ""
