@@ -60,10 +60,10 @@ def test_a_tool_is_found_by_any_of_its_words(text, name, options):
     assert offered(rail, text) == [name]
 
 
-@pytest.mark.parametrize(("core", "total"), [(0, 8), (2, 8), (5, 8), (7, 10), (12, 15)])
-def test_core_tools_come_first_and_leave_room_for_three_others(core, total):
+@pytest.mark.parametrize(("core", "total"), [(0, 8), (2, 8), (5, 8), (7, 8), (12, 13)])
+def test_core_tools_come_first_and_leave_room_for_another(core, total):
     always = [make(f"always_{n}", core=True) for n in range(core)]
-    names = offered(Rail(tools=[*crowd(), *always]), "archive the survey")
+    names = offered(Rail(tools=[*crowd(), *always], max_tools=8), "archive the survey")
     assert names[:core] == [tool.name for tool in always]
     assert len(names) == total
     assert "archive_survey" in names
@@ -103,7 +103,7 @@ def test_scores_put_the_best_match_highest():
 def test_a_tool_past_the_token_budget_is_offered_only_as_the_best_match():
     fields = {f"field_{n}": {"type": "string"} for n in range(500)}
     huge = make("audit_survey", "Audit a survey.", **taking(**fields))
-    rail = Rail(tools=[*crowd(), huge], tool_tokens=1000)
+    rail = Rail(tools=[*crowd(), huge], tool_tokens=1000, max_tools=8)
     names = offered(rail, "archive the survey")
     assert len(names) == 8
     assert "audit_survey" not in names

@@ -7,7 +7,7 @@ in that voter's list. So each voter's first choices get in, however many tools a
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -40,6 +40,12 @@ _TURN_BYTES = 300
 _EDGE_BYTES = 120
 
 
+class Ranked(NamedTuple):
+    votes: Votes
+    missing: list[int]
+    """What the request clearly needs, and the thread lacks."""
+
+
 class Ranking:
     def __init__(self, specs: Sequence[ToolSpec], embeddings: object | None) -> None:
         tools = [fields(spec) for spec in specs]
@@ -65,7 +71,8 @@ class Ranking:
         depth: int,
         recent: Sequence[str] = (),
         used: Sequence[int] = (),
-    ) -> Votes:
+        held: Sequence[int] = (),
+    ) -> Ranked:
         """The tools in `mask` that anything speaks for. A voter names at most `depth`."""
         request = _ends(text, _REQUEST_BYTES)
         turns = [_ends(turn, _TURN_BYTES) for turn in recent[-_TURNS:] if turn.strip()]
@@ -90,7 +97,10 @@ class Ranking:
             # So long a text is mostly pasted. What is wanted is said before it or after it.
             for edge in _edges(text, _EDGE_BYTES):
                 voters.append((_EDGE_SAY, _votes(self._lexical.scores(edge) * mask, _FEW)))
-        return _tally(voters)
+        best = [*_best(scores * mask, 1)] if held else []
+        rival = max((scores[at] for at in held), default=0.0)
+        missing = [at for at in best if scores[at] * _NEAR > max(rival, _WEAK_MATCH)]
+        return Ranked(_tally(voters), missing)
 
 
 def _edges(text: str, size: int) -> tuple[str, str]:

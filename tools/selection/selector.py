@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from .ranking import Ranking
 
 _MIN_OTHERS = 3
-_CANDIDATES_PER_PLACE = 3
+_FIRST = 12
+"""How many tools a thread starts with, beside the core tools."""
+_GAIN = 6
+_DEPTH = 36
 """How far down the ranking to look for tools that fit the token budget."""
 
 
@@ -26,7 +29,7 @@ class Selection:
     """The tools that the model is offered for one request."""
 
     names: tuple[str, ...]
-    """Core tools, then the others, each in catalog order: equal sets give equal prompts."""
+    """Core tools, then the others in catalog order, then those that the thread gained."""
     scores: Mapping[str, float]
     """Higher is better. Where all tools fit, nothing is ranked and each scores 1."""
     complete: bool
@@ -45,6 +48,11 @@ class _View:
     """The answer to every request, if all of it fits."""
     mask: Callable[[], "Scores"]
     """`allowed` as an array, made when first needed."""
+
+    @property
+    def search_places(self) -> int:
+        """Search results take places from the others, but not from the best few."""
+        return max(self.places - _MIN_OTHERS, (self.places + 1) // 2)
 
 
 class Selector:
@@ -84,34 +92,62 @@ class Selector:
         recent: Sequence[str] = (),
         used: Sequence[str] = (),
         found: Sequence[str] = (),
+        kept: Sequence[str] = (),
     ) -> Selection:
         """The tools to offer `caller` for the request `text`.
 
-        `recent` turns and `used` tools are oldest first. `found` tools are always offered.
+        `recent` turns, `used` tools and tools `found` by searches are oldest first. `kept` is what
+        the thread was offered last. Any change to it costs the provider's cache of the whole
+        conversation, so it stands until a tool is clearly missing.
         """
         view = self._view(caller)
         if view.whole is not None:
             return view.whole
-        chosen = {*view.core, *self._usable(found, view)}
-        # Search results take places from the others, but never from the best few.
-        places = max(view.places - len(chosen) + len(view.core), min(_MIN_OTHERS, view.places))
-        depth = len(chosen) + places * _CANDIDATES_PER_PLACE
-        votes = self._ranking.rank(text, view.mask(), depth, recent, self._usable(used, view))
-        # Where too few tools match, the first in the catalog fill the places.
-        ranked = dict.fromkeys(chain(votes, islice(view.allowed, depth)))
-        candidates = [at for at in ranked if at not in chosen]
-        chosen.update(self._fitting(candidates, places, self._max_tokens - self._tokens(chosen)))
-        scores = {self._specs[at].name: round(votes.get(at, 0.0), 3) for at in sorted(chosen)}
-        return Selection(tuple(scores), scores, complete=len(chosen) == len(view.allowed))
+        held = [at for at in self._usable(kept, view) if at not in view.core]
+        searched = [at for at in self._usable(found, view) if at not in view.core]
+        searched = searched[-view.search_places :]
+        ranked = self._ranking.rank(
+            text, view.mask(), _DEPTH, recent, self._usable(used, view), held
+        )
+        needed = [*dict.fromkeys(at for at in (*searched, *ranked.missing) if at not in view.core)]
+        needed = needed[: view.places]
+        if not held:
+            held = self._afresh(needed, ranked.votes, view)
+        elif len(held) > view.places or not set(needed) <= set(held):
+            held = self._grown(held, needed, ranked.votes, view)
+        offered = (*view.core, *held)
+        scores = {self._specs[at].name: round(ranked.votes.get(at, 0.0), 3) for at in offered}
+        return Selection(tuple(scores), scores, complete=len(scores) == len(view.allowed))
 
     def search(self, query: str, caller: Caller, limit: int) -> list[str]:
         """Up to `limit` of `caller`'s tools that match `query`, best first, within the budget."""
         view = self._view(caller)
         if not view.allowed or limit < 1:
             return []
+        if view.whole is None:
+            limit = min(limit, view.search_places)
         named = self._usable([query.strip()], view)
-        matches = dict.fromkeys(chain(named, self._ranking.rank(query, view.mask(), limit)))
+        matches = dict.fromkeys(chain(named, self._ranking.rank(query, view.mask(), limit).votes))
         return [self._specs[at].name for at in self._fitting(matches, limit, self._max_tokens)]
+
+    def _afresh(self, needed: list[int], votes: Iterable[int], view: _View) -> list[int]:
+        """A selection that leaves room to grow."""
+        places = max(min(view.places, _FIRST), min(view.places, len(needed) + _MIN_OTHERS))
+        # Where too few tools match, the first in the catalog fill the places.
+        ranked = dict.fromkeys(chain(votes, islice(view.allowed, _DEPTH)))
+        others = [at for at in ranked if at not in needed and at not in view.core]
+        tokens = self._max_tokens - self._tokens([*view.core, *needed])
+        return sorted([*needed, *self._fitting(others, places - len(needed), tokens)])
+
+    def _grown(
+        self, held: list[int], needed: list[int], votes: Iterable[int], view: _View
+    ) -> list[int]:
+        """`held` with what is needed and a few more, or a fresh selection if that does not fit."""
+        best = islice((at for at in votes if at not in view.core), _GAIN)
+        grown = [*dict.fromkeys(chain(held, needed, best))]
+        if len(grown) <= view.places and self._tokens([*view.core, *grown]) <= self._max_tokens:
+            return grown
+        return self._afresh(needed, votes, view)
 
     @cached_property
     def _ranking(self) -> "Ranking":
@@ -126,7 +162,7 @@ class Selector:
         caller = Caller("any", scopes=scopes)
         allowed = dict.fromkeys(at for at, spec in enumerate(self._specs) if spec.allows(caller))
         core = tuple(at for at in allowed if self._specs[at].core)
-        places = max(self._max_tools - len(core), min(_MIN_OTHERS, self._max_tools))
+        places = max(self._max_tools - len(core), 1)  # or no other tool could ever be called
         whole = None
         others = len(allowed) - len(core)
         if not others or (others <= places and self._tokens(allowed) <= self._max_tokens):
@@ -143,7 +179,7 @@ class Selector:
     def _fitting(self, candidates: Iterable[int], places: int, tokens: int) -> list[int]:
         """The best is taken whatever it costs, or a large tool could never be called."""
         taken: list[int] = []
-        for at in candidates:
+        for at in candidates if places else ():
             cost = self._tokens_of(self._specs[at].name)
             if cost <= tokens or not taken:
                 taken.append(at)
