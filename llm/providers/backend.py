@@ -18,6 +18,7 @@ ErrorType: TypeAlias = Literal[
     "connection",
     "server",
     "bad_request",
+    "context_too_long",
     "circuit_open",
     "unexpected",
 ]
@@ -32,11 +33,11 @@ _BY_STATUS: dict[int, ErrorType] = {
     401: "auth", 402: "auth", 403: "auth", 408: "timeout", 409: "server", 429: "rate_limit"
 }  # fmt: skip
 # Some servers report these with a 429 or a 5xx, though the service is up and waiting cannot help.
-_REQUEST_AT_FAULT = re.compile(
-    r"(request|prompt|input|message)s? (is |was )?too (large|long)|context[ _](length|size|window)"
-    r"|content[ _](filter|policy|management)|flagged",
-    re.IGNORECASE,
-)
+_BY_TEXT: dict[ErrorType, str] = {
+    "context_too_long": r"(request|prompt|input|message)s?[ _](is |was )?too[ _](large|long)"
+    r"|context[ _](length|size|window|limit)|input token count.*exceeds|too many input tokens",
+    "bad_request": r"content[ _](filter|policy|management)|flagged",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,10 @@ class ModelRequest:
 
     messages: Sequence[JsonObject]
     tools: Sequence[JsonObject]
+    tool_choice: Literal["none"] | None = None
+    """With `none`, the model sees the tools and may not call them."""
+    cache_key: str = ""
+    """The same for requests that share a prefix. Some providers route by it."""
     zero_temperature: bool = True
     """Whether to send a temperature of 0, if the user set none."""
     stream_usage: bool = True
@@ -98,8 +103,8 @@ def http_failure(status: int, text: str, headers: Json = None) -> ModelFailure:
     kind = _BY_STATUS.get(status, "server" if status >= 500 else "bad_request")
     if status == 400 and "API key not valid" in text:  # Gemini
         kind = "auth"
-    elif kind != "auth" and _REQUEST_AT_FAULT.search(text):
-        kind = "bad_request"
+    elif kind != "auth":
+        kind = _named_in(text) or kind
     wait = retry_after(headers.get("retry-after")) if headers else None
     return ModelFailure(kind, f"HTTP {status}: {text}", wait)
 
@@ -110,7 +115,11 @@ def reported_failure(error: Json) -> ModelFailure:
     if len(code) == 3 and code.isdecimal() and code >= "400":
         return http_failure(int(code), dumps(error))
     text = dumps(error)
-    return ModelFailure("bad_request" if _REQUEST_AT_FAULT.search(text) else "server", text)
+    return ModelFailure(_named_in(text) or "server", text)
+
+
+def _named_in(text: str) -> ErrorType | None:
+    return next((kind for kind, words in _BY_TEXT.items() if re.search(words, text, re.I)), None)
 
 
 def failure_of(error: BaseException) -> ModelFailure:

@@ -40,6 +40,8 @@ class Completions(Backend):
         body["messages"] = [{k: v for k, v in m.items() if k != NATIVE} for m in request.messages]
         if request.tools:
             body["tools"] = request.tools
+            if request.tool_choice:
+                body["tool_choice"] = request.tool_choice
         if request.zero_temperature and not _REFUSES_TEMPERATURE.match(self.name):
             body.setdefault("temperature", 0)
         if not self.streams:

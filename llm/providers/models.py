@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Literal
 
 from ...core.caller import ANONYMOUS, Caller
 from ...core.calls import Attempt
@@ -21,6 +22,7 @@ from ..parsing.reply import first_choice, read_reply
 from ..parsing.text import Relay
 from .backend import Backend, ModelFailure, ModelRequest, failure_of
 from .compat import WORKAROUNDS, Workaround
+from .usage import usage_of
 
 _ERROR_CHARS = 1_000
 _LONGEST_WAIT = 5.0
@@ -77,12 +79,14 @@ class Models:
         deadline: float,
         on_token: Callable[[Token], None] | None = None,
         caller: str = "",
+        tool_choice: Literal["none"] | None = None,
+        cache_key: str = "",
     ) -> Exchange:
         """Never raises: if no model answers by `deadline` (monotonic), the `reply` is `None`.
 
         `caller` tells apart the callers of all tenants, since all of them share the models.
         """
-        request = ModelRequest(messages, [tool.json for tool in tools])
+        request = ModelRequest(messages, [tool.json for tool in tools], tool_choice, cache_key)
         asking = _Asking(
             request, deadline, Relay(on_token) if on_token else None, Caller(caller or ANONYMOUS.id)
         )
@@ -95,7 +99,7 @@ class Models:
             asking.relay.settle(_answer(reply, tools))
         versions = tuple(tool.version for tool in tools)
         return Exchange(
-            tuple(messages), versions, tuple(asking.attempts), name, reply, *_usage(reply)
+            tuple(messages), versions, tuple(asking.attempts), name, reply, **usage_of(reply)
         )
 
     def unobserved(self, spans: Spans) -> "Models":
@@ -171,7 +175,8 @@ class Models:
                 failure = failure_of(error)
                 span.fail(failure.kind)
             else:
-                span.answered(str(first_choice(reply).get("finish_reason"))[:40], *_usage(reply))
+                finish, usage = str(first_choice(reply).get("finish_reason"))[:40], usage_of(reply)
+                span.answered(finish, usage["input_tokens"], usage["output_tokens"])
         ms = (time.monotonic() - clock) * 1000
         if failure is None:
             model.breakers.record(asking.caller, None)
@@ -201,14 +206,3 @@ def _answer(reply: Json, tools: Sequence[Definition]) -> str:
     offered = [name for tool in tools for name in (tool.name, tool.tool)]
     message = read_reply(reply, _NO_DEFINITIONS, offered, str)
     return message.content if isinstance(message, Message) and not message.proposals else ""
-
-
-def _usage(reply: Json) -> tuple[int, int]:
-    usage = reply.get("usage") if isinstance(reply, dict) else None
-    if not isinstance(usage, dict):
-        return 0, 0
-    return _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
-
-
-def _count(tokens: Json) -> int:
-    return int(tokens) if isinstance(tokens, int | float) and 0 <= tokens < 2**31 else 0

@@ -67,6 +67,8 @@ class Standard(Backend):
         settings = request.usable(self._bound)
         if request.tools:
             model = model.bind_tools(list(request.tools))
+            if request.tool_choice and self.clients:
+                settings["tool_choice"] = request.tool_choice
         messages = _to_langchain(request.messages, self.name)
         if not streams:
             return await model.ainvoke(messages, self._config, **settings)
@@ -99,12 +101,18 @@ class Standard(Backend):
         if native := _native(message):
             body[NATIVE] = {"model": self.name, "ids": [call["id"] for call in calls], **native}
         usage: Any = message.usage_metadata or {}
+        prompt, output = (usage.get(f"{side}_token_details", {}) for side in ("input", "output"))
         return {
             "model": self.name,
             "choices": [{"index": 0, "message": body, "finish_reason": finish}],
             "usage": {
                 "prompt_tokens": usage.get("input_tokens", 0),
                 "completion_tokens": usage.get("output_tokens", 0),
+                "prompt_tokens_details": {
+                    "cached_tokens": prompt.get("cache_read", 0),
+                    "cache_write_tokens": prompt.get("cache_creation", 0),
+                },
+                "completion_tokens_details": {"reasoning_tokens": output.get("reasoning", 0)},
             },
         }
 
