@@ -1,11 +1,13 @@
 """A human language, read from its data file. `languages/en.yaml` says what each list is for."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -15,6 +17,8 @@ from .yaml_file import parse_yaml
 
 Words: TypeAlias = frozenset[str]
 Regexes: TypeAlias = tuple[re.Pattern[str], ...]
+LanguageSetting: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]] | None
+"""A language's code, the path of its file, or several of these with the default first."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,12 @@ class Numerals:
     point: str
     joiner: str
     one: str | None = None
+
+
+@dataclass(frozen=True)
+class SmallTalk:
+    say: tuple[str, ...]
+    reply: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +56,8 @@ class Language:
     polite_after: Words = frozenset()
     questions: Regexes = ()
     menu_requests: Words = frozenset()
+    small_talk: Mapping[str, SmallTalk] = field(default_factory=dict)
+    small_talk_fillers: tuple[str, ...] = ()
     # Grammar
     negations: Words = frozenset()
     negation_endings: tuple[str, ...] = ()
@@ -115,6 +127,12 @@ class Language:
         return self.number_words.union("-+.,", filter(None, links))
 
     @cached_property
+    def several(self) -> re.Pattern[str]:
+        """What stands between the items of a list."""
+        separators = [r"[,，、;；\r\n]", *(regex.pattern for regex in self.list_separators)]
+        return re.compile("|".join(separators), re.IGNORECASE)
+
+    @cached_property
     def logic_words(self) -> Words:
         """Negations and conjunctions. Passing over one would change what is asked for."""
         return self.negations | self.conjunctions
@@ -160,6 +178,47 @@ LANGUAGES: Mapping[str, Language] = {
 }
 """The built-in languages, by code."""
 
-DEFAULT = LANGUAGES["en"] | LANGUAGES["zh"]
-"""What a request is read with. These two can be mixed, since they share no word. Others cannot:
-"once" is eleven in Spanish."""
+_NEGATIONS = frozenset().union(*(each.negations for each in LANGUAGES.values()))
+
+DEFAULT = replace(LANGUAGES["en"] | LANGUAGES["zh"], negations=_NEGATIONS)
+"""What a request is read with, unless it has another language. These two can be mixed, since they
+share no word. Others cannot: "once" is eleven in Spanish. Every language's negations count,
+because passing over one reverses a request."""
+
+
+def for_reading(code: str, language: Language) -> Language:
+    """All the words that a request in this language is read with."""
+    if language is LANGUAGES["en"]:
+        return DEFAULT
+    if find_code(code, ("en", "zh")):
+        return language | DEFAULT
+    return replace(
+        language,
+        messages={**DEFAULT.messages, **language.messages},
+        negations=language.negations | _NEGATIONS,
+    )
+
+
+def find_code(code: str, known: Iterable[str]) -> str | None:
+    """The known code that `code` stands for: "es-MX" is "es", unless it is known itself."""
+    by_tag = {each.lower().replace("_", "-"): each for each in known}
+    tag = code.strip().lower().replace("_", "-")
+    return by_tag.get(tag) or by_tag.get(tag.partition("-")[0])
+
+
+def chosen_languages(setting: LanguageSetting) -> dict[str, Language]:
+    """The languages that a setting names, by code. A file adds to a built-in one of its name."""
+    chosen = {}
+    for each in setting if isinstance(setting, list | tuple) else [setting] * (setting is not None):
+        if isinstance(each, PathLike) or str(each).lower().endswith((".yaml", ".yml")):
+            path = Path(each)  # type: ignore[arg-type]
+            own, base = read_language(path), find_code(path.stem, LANGUAGES)
+            chosen[path.stem] = own | LANGUAGES[base] if base else own
+        elif isinstance(each, str) and (code := find_code(each, LANGUAGES)):
+            chosen[code] = LANGUAGES[code]
+        else:
+            raise ConfigError(
+                f"There is no language {each!r}. There are: {', '.join(LANGUAGES)}. "
+                "For another, give the path of its file, such as 'fr.yaml'."
+            )
+    return chosen

@@ -10,7 +10,7 @@ class Hit:
     rule: str
     """The rule's name: stable, unique, and fit for a metric label."""
     tool: str
-    """A name, or `name@version`."""
+    """A name, or `name@version`. Empty for a rule that only gives its `reply`."""
     arguments: JsonObject
     reply: str | dict[str, str] | None = None
 

@@ -55,6 +55,11 @@ def check_template(text: Text, names: Collection[str] | None) -> None:
                 )
 
 
+def has_fields(text: Text) -> bool:
+    templates = [text] if isinstance(text, str) else text.values()
+    return any(path is not None for each in templates for _, path, _ in _parse(each))
+
+
 def fill(template: str, values: JsonObject) -> str | None:
     """The template with its fields filled in, or `None` if a value is missing.
 

@@ -10,9 +10,19 @@ messages:
   invalid: "{tool} did not run: {error}"
   unknown: "I could not tell whether {tool} took effect, so I will not try it again until a person has checked (call {id})."
   unsure: "I could not tell whether {tool} took effect. It is safe to ask for it again: it will not be done twice (call {id})."
-  declined: "All right, I did not run {tool}."
-  rejected: "{tool} was not approved."
-  expired: "{tool} did not run: the time to decide on it has passed."
+  declined: "All right, I did not do that."
+  rejected: "That was not approved."
+  expired: "I did not do that: the time to decide on it has passed."
+  done_agreed: "Done."
+  not_done: "Not done: {action}"
+  bad_value: "That does not work: {reason}"
+  not_understood: "I did not understand that."
+  never_mind: "All right, never mind."
+  handoff: "I am passing this conversation to a person."
+  yes_label: "Yes"
+  no_label: "No"
+  no_choices: "There is nothing to choose from."
+  needs_state: "This needs an earlier step first: {keys}."
   confirm: "Shall I go ahead with this? Answer yes or no.\n{calls}"
   approval: "This is waiting for approval:\n{calls}"
   menu: "Answer with a number:\n{entries}"
@@ -51,6 +61,13 @@ questions:
 # Requests that show the menu, written without spaces. Only those with a slash work after the model
 # has asked a question.
 menu_requests: ["/menu", menu, showmenu, showthemenu, mainmenu]
+
+# What `small_talk()` answers. A text must be all templates under `say` and `small_talk_fillers`.
+# A later kind may also hold the phrases of an earlier one, and then wins.
+small_talk:
+  greeting: {reply: "Hello! How can I help?", say: [hello, hi, hey]}
+  thanks: {reply: "You're welcome.", say: [thanks, thank you]}
+  closing: {reply: "All right. Goodbye!", say: [bye, goodbye, "[no] that's all"]}
 
 # ---- Grammar ----
 

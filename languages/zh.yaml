@@ -1,8 +1,9 @@
 # Chinese: what code says, and the words that it understands. Model-written. Rules see each
 # character as a word, so most lists hold single characters. See docs/languages.md.
 
-# A regex. A request in which it is found is answered in this language.
-script: '[\u3400-\u9fff]'
+# A regex. A request in which it is found is answered in this language. Japanese and Korean use
+# these characters too, beside their own.
+script: '(?s)\A(?!.*[\u3041-\u30fa\uff66-\uff9d\u1100-\u11ff\u3131-\u318e\uac00-\ud7af]).*[\u3400-\u9fff]'
 
 # ---- Talking with the user ----
 
@@ -13,9 +14,19 @@ messages:
   invalid: "{tool} 未执行：{error}"
   unknown: "无法确定 {tool} 是否已生效，人工核实之前不会重试（调用 {id}）。"
   unsure: "无法确定 {tool} 是否已生效。可以再次请求，不会重复执行（调用 {id}）。"
-  declined: "好的，未执行 {tool}。"
-  rejected: "{tool} 未获批准。"
-  expired: "{tool} 未执行：已超过确认时限。"
+  declined: "好的，未执行该操作。"
+  rejected: "该操作未获批准。"
+  expired: "该操作未执行：已超过确认时限。"
+  done_agreed: "已完成。"
+  not_done: "未完成：{action}"
+  bad_value: "这样不行：{reason}"
+  not_understood: "我没有理解您的意思。"
+  never_mind: "好的，那就算了。"
+  handoff: "正在为您转接人工。"
+  yes_label: "确认"
+  no_label: "取消"
+  no_choices: "没有可选的内容。"
+  needs_state: "需要先完成前一步：{keys}。"
   confirm: "是否执行以下操作？请回复“确认”或“取消”。\n{calls}"
   approval: "以下操作正在等待审批：\n{calls}"
   menu: "请回复编号：\n{entries}"
@@ -52,6 +63,15 @@ questions:
 # Requests that show the menu, written without spaces. Only those with a slash work after the model
 # has asked a question.
 menu_requests: ["/菜单", 菜单, 主菜单, 显示菜单]
+
+# What `small_talk()` answers.
+small_talk:
+  greeting: {reply: "您好！有什么可以帮您？", say: ["(你|您)好[啊|呀]", 嗨, 哈喽, "(早上|上午|下午|晚上)好"]}
+  thanks: {reply: "不客气。", say: ["[非常|十分|太](谢谢|多谢|感谢)[你|您][的帮助][了|啦]", 辛苦了]}
+  closing:
+    reply: "好的，再见！"
+    say: [再见, 拜拜, "没[有][别的|其他][事|问题]了", "就这些[了]", 不用了谢谢]
+small_talk_fillers: [好的, 好, 嗯]
 
 # ---- Grammar ----
 

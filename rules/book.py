@@ -6,7 +6,7 @@ from dataclasses import fields
 from datetime import date
 from functools import cached_property
 
-from ..core.language import DEFAULT
+from ..core.language import DEFAULT, Language
 from ..core.routing import Hit, MenuEntry, Miss, Routing
 from ..core.secrets import values_at
 from ..core.spec import Text
@@ -29,14 +29,20 @@ _NOTHING = Routing()
 class RuleBook:
     """Compiled `rules`. `find_tool` gives a tool by its name, and `tool_names` lists all tools.
 
+    A text is read in `language`, unless it comes with its own.
     Raises `ConfigError` for the first rule that is wrong.
     """
 
     def __init__(
-        self, rules: Sequence[Rule], find_tool: FindTool, tool_names: Collection[str]
+        self,
+        rules: Sequence[Rule],
+        find_tool: FindTool,
+        tool_names: Collection[str],
+        language: Language = DEFAULT,
     ) -> None:
+        self.language = language
         compiled = []
-        for each in compile_rules(rules, find_tool, tool_names):
+        for each in compile_rules(rules, find_tool, tool_names, language):
             if each.problems:
                 raise each.problems[0]
             compiled.append(each)
@@ -50,7 +56,9 @@ class RuleBook:
         self._regexes = Regexes([Bound(n, *regex) for n, c in numbered for regex in c.regexes])
         self._keywords = Keywords(compiled)
         has_free_text = any(c.free for c in compiled)
-        self._clauses = Clauses(compiled, tool_names) if has_free_text else Clauses((), ())
+        self._clauses = (
+            Clauses(compiled, tool_names, language) if has_free_text else Clauses((), (), language)
+        )
         self._secret_slots = SecretSlots(compiled)
         self._ignored = _rules_by_phrase(c.ignore if c.say or c.commands else () for c in compiled)
         self._unless = _rules_by_phrase(c.unless for c in compiled)
@@ -80,13 +88,14 @@ class RuleBook:
         commands_only: bool = False,
         menu: Sequence[str] = (),
         today: date | None = None,
+        language: Language | None = None,
     ) -> Routing:
         """The call that the rules make for `text`, if they agree on one.
 
         With `commands_only`, only prefix commands match. `menu` names the entries that were just
         shown, so that their numbers match. "Tomorrow" is counted from `today`.
         """
-        utterance = Utterance(text)
+        utterance = Utterance(text, language or self.language)
         if menu and not commands_only and (chosen := self._chosen(utterance, menu)):
             return Routing(_hit(chosen, deepcopy(chosen.arguments)))
         try:
@@ -100,13 +109,17 @@ class RuleBook:
         )
         if not leading and self._menu and len(utterance.words) <= 4:
             said = "".join(utterance.words)
-            if said in DEFAULT.menu_requests and (said[0] == "/" or not commands_only):
+            if said in utterance.language.menu_requests | {"/menu"} and (
+                said[0] == "/" or not commands_only
+            ):
                 return Routing(None, shadows, self._menu)
         return Routing(hit, shadows) if calls else _NOTHING
 
-    def explain(self, text: str, *, commands_only: bool = False) -> Miss:
+    def explain(
+        self, text: str, *, commands_only: bool = False, language: Language | None = None
+    ) -> Miss:
         """The rule that came closest, and why it did not match."""
-        search = self._search(Utterance(text), None)
+        search = self._search(Utterance(text, language or self.language), None)
         try:
             fitting = self._fitting(search, False)
             calls = self._single(search.utterance, fitting)
@@ -124,7 +137,7 @@ class RuleBook:
         if not leading:
             return Miss(next(iter(calls.values()))[0].rule, "it fits, but is in shadow mode")
         name = leading[0].rule
-        if commands_only and not self.match(text, commands_only=True).hit:
+        if commands_only and not self.match(text, commands_only=True, language=language).hit:
             return Miss(name, "the model asked a question, so only prefix commands match")
         if _agree(leading):
             return Miss(name, "it matches")
@@ -132,18 +145,21 @@ class RuleBook:
             return Miss(name, "it can read the text in more than one way")
         return Miss(name, f"rules disagree, at equal priority: {', '.join(list(names)[:5])}")
 
-    def calls_for(self, text: str) -> dict[int, list[Hit]]:
+    def calls_for(self, text: str, language: Language | None = None) -> dict[int, list[Hit]]:
         """What each rule that fits would call, by its index, whatever the others say."""
         try:
-            return self.calls(self._search(Utterance(text), None), False)
+            return self.calls(self._search(Utterance(text, language or self.language), None), False)
         except TooManyReadings:
             return {}
 
-    def secrets_in(self, text: str) -> set[str]:
+    def secrets_in(self, text: str, language: Language | None = None) -> set[str]:
         """The values of secret slots in the text or, if no rule matches, what may be one."""
         if not self._secret_slots:
             return set()
-        utterance, calls = Utterance(text), self.calls_for(text)
+        utterance, calls = (
+            Utterance(text, language or self.language),
+            self.calls_for(text, language),
+        )
         given = {
             value
             for index, hits in calls.items()
@@ -227,7 +243,7 @@ class RuleBook:
     def _chosen(self, utterance: Utterance, shown: Sequence[str]) -> Compiled | None:
         """The entry whose number this is."""
         is_short = 0 < len(utterance.words) < 4
-        number = read_number(utterance.body.strip(), DEFAULT) if is_short else None
+        number = read_number(utterance.body.strip(), utterance.language) if is_short else None
         if isinstance(number, int) and 1 <= number <= len(shown):
             return self._entries.get(shown[number - 1])
         return None
@@ -280,4 +296,8 @@ def _plain(text: Text | None) -> str | dict[str, str] | None:
 
 def _agree(hits: Iterable[Hit]) -> bool:
     first, *others = hits
-    return all((hit.tool, hit.arguments) == (first.tool, first.arguments) for hit in others)
+    return all(_action(hit) == _action(first) for hit in others)
+
+
+def _action(hit: Hit) -> object:
+    return (hit.tool, hit.arguments) if hit.tool else hit.reply

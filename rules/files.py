@@ -47,7 +47,7 @@ def read_rules(node: Any, where: str) -> Iterator[Rule | ConfigError]:
     if node is None:
         yield ConfigError(f"{where}: is empty. To have no rules, write `rules: []`.")
     if isinstance(node, Map):
-        if "tool" in node:
+        if "tool" in node or "reply" in node:
             yield ConfigError(f"{node.where()}: rules are a list. Start each with '- '.")
             return
         yield from unknown_keys(node, ["rules", *_SHARED])
@@ -69,8 +69,10 @@ def read_rules(node: Any, where: str) -> Iterator[Rule | ConfigError]:
 
 
 def rule_from(node: Map, shared: Map) -> Rule:
-    if not isinstance(node.get("tool"), str):
-        raise ConfigError(f"{node.where('tool')}: a rule needs a tool's name under `tool`.")
+    if not isinstance(node.get("tool", "" if "reply" in node else None), str):
+        raise ConfigError(
+            f"{node.where('tool')}: a rule needs a tool's name under `tool`, or only a `reply`."
+        )
     options = {key: value for key, value in node.items() if value is not None}
     for key in ("lists", "expansions"):
         for owner in (shared, node):

@@ -14,14 +14,15 @@ PHRASES = ("say", "regex", "prefix", "keywords", "ignore", "unless", "open", "ex
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """Utterances that call one tool with no model.
+    """Utterances that call one tool, or get a fixed reply, with no model.
 
-    It needs `tool`, and at least one of `say`, `regex`, `prefix`, `menu` and `keywords`. Each
-    argument is described at its field. One that takes several texts also takes a single text.
+    It needs `tool` or `reply`, and at least one of `say`, `regex`, `prefix`, `menu` and
+    `keywords`. Each argument is described at its field. One that takes several texts also takes a
+    single text.
     """
 
-    tool: str | ToolSpec
-    """A tool, its name, or `name@version`."""
+    tool: str | ToolSpec = ""
+    """A tool, its name, or `name@version`. With none, the rule answers with its `reply`."""
     _: KW_ONLY
     say: Sequence[str] = ()
     """Templates, such as `(where is|track) [my] order {order_id}`."""
@@ -92,6 +93,8 @@ class Rule:
         self._expect("name", str | None, "a text")
         for option in ("menu", "reply"):
             self._expect(option, str | Mapping | None, "a text, or a text per language")
+        if not (self.tool or self.reply):
+            raise self.error("it needs a `tool` to call, or a `reply` to give.")
         if not (self.say or self.regex or self.prefix or self.menu or self.keywords):
             raise self.error("it needs one of `say`, `regex`, `prefix`, `menu` or `keywords`.")
 
@@ -107,5 +110,5 @@ class Rule:
     def error(self, problem: str, about: str = "") -> ConfigError:
         """An error that names this rule and the `problem`, at the line of the option `about`."""
         where = self.lines.get(about, self.source)
-        label = repr(self.name) if self.name else f"for {self.tool_name}"
+        label = repr(self.name) if self.name else f"for {self.tool_name or 'no tool'}"
         return ConfigError(f"{f'{where}: rule' if where else 'Rule'} {label}: {problem}")

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from ..core.language import DEFAULT, any_of
 from .engine import template
 from .engine.compiler import Compiled
-from .engine.gist import FILLERS, coverage, is_telling, wordings
+from .engine.gist import coverage, fillers, is_telling, wordings
 from .engine.readers import MAX_VALUE_CHARS, FreeText
 from .engine.slots import Taker
 from .engine.text import CLOSING, UNSPACED, Utterance, has_unspaced, is_letters, to_plain, words_of
@@ -72,7 +72,7 @@ class _SecretRule:
     def __init__(self, rule: Compiled) -> None:
         self._ways = wordings(rule)
         self.words = set(filter(is_telling, (w for t in self._ways for w in template.words(t))))
-        self._known = self.words | FILLERS | set(" ".join(rule.ignore).split())
+        self._known = self.words | fillers(DEFAULT) | set(" ".join(rule.ignore).split())
         own = [taker for name, taker in rule.slots() if name in rule.secret]
         self.shapes = [t for t in own if not (isinstance(t, FreeText) or _takes([t], "anything"))]
         self._is_open = len(self.shapes) < len(own)

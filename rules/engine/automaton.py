@@ -10,7 +10,6 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from ...core.language import DEFAULT
 from ...core.values import Json
 from .readers import FreeText, Lexicon, Reader, Values
 from .slots import Taker
@@ -135,7 +134,7 @@ class Automaton:
         word, initials = utterance.words[at], self._initials
         if word in self.root.words or word in self._values:
             return True
-        if initials is None or word[0] in initials or word in DEFAULT.number_parts:
+        if initials is None or word[0] in initials or word in utterance.language.number_parts:
             for _, reader, _ in self.root.readers:
                 if reader.ends(utterance, at):
                     return True

@@ -8,15 +8,15 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
-from ...core.language import DEFAULT
+from ...core.language import DEFAULT, Language
 from . import template
 from .compiler import Compiled
-from .gist import FILLERS, is_telling, openings, wordings
+from .gist import fillers, is_telling, openings, wordings
 from .readers import Lexicon, Values
 from .text import Utterance, words_of
 
-JOINERS = DEFAULT.conjunctions | DEFAULT.subordinators | DEFAULT.joiners
 _BREAK = re.compile(r"[,;:!?\r\n。…—&+/(|]|\.(?!\d)|--")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _VALUE = re.compile(r"[^\s,]{0,40}[\d@]")
@@ -37,21 +37,23 @@ class _Requests:
 
 
 class Clauses:
-    def __init__(self, rules: Sequence[Compiled], tool_names: Collection[str]) -> None:
+    def __init__(
+        self, rules: Sequence[Compiled], tool_names: Collection[str], language: Language
+    ) -> None:
         by_opening: dict[str, _Requests] = {}
         for rule in rules:
-            ways = [] if rule.rule.shadow else wordings(rule)
+            is_small_talk = not rule.tool and rule.rule.priority < 0
+            ways = [] if rule.rule.shadow or is_small_talk else wordings(rule)
             words = {word for way in ways for word in template.words(way)}
-            for phrase in set().union(*map(openings, ways)):
-                requests = by_opening.setdefault(phrase, _Requests(rule.tool))
+            for phrase in set().union(*(openings(way, language) for way in ways)):
+                requests = by_opening.setdefault(phrase, _Requests(rule.tool or rule.name))
                 requests.words |= words
                 requests.lists.update(t for _, t in rule.slots() if isinstance(t, Values))
                 requests.with_free_text.update([rule.tool] if rule.free else [])
+        tool_verbs = {**DEFAULT.tool_verbs, **language.tool_verbs}
         for name in tool_names:
             parts = list(filter(is_telling, words_of(" ".join(_NAME_PART.findall(name)))))
-            verbs = [
-                " ".join(words_of(DEFAULT.tool_verbs[p])) for p in parts if p in DEFAULT.tool_verbs
-            ]
+            verbs = [" ".join(words_of(tool_verbs[p])) for p in parts if p in tool_verbs]
             for phrase in parts[:1] + verbs:
                 by_opening.setdefault(phrase, _Requests(name)).words.update(parts)
         self._openings = Lexicon(by_opening.items())
@@ -66,7 +68,9 @@ class Clauses:
         last = bisect_left(utterance.spans, (offset + len(text),))
         # In "remind me to cancel order 7", cancelling is what the reminder is about, and not a
         # second request. That does not hold if the text comes first and has several clauses.
-        has_subject = first > 0 or not (JOINERS & set(words[:last]) or _BREAK.search(text))
+        has_subject = first > 0 or not (
+            _joiners(utterance.language) & set(words[:last]) or _BREAK.search(text)
+        )
         subject = first  # where the subject ends
         for start, end, [requests] in found:
             if not first <= start < end <= last or utterance.joined(end):
@@ -84,9 +88,18 @@ class Clauses:
         return None
 
 
+@lru_cache(maxsize=64)
+def _joiners(language: Language) -> frozenset[str]:
+    return language.conjunctions | language.subordinators | language.joiners
+
+
 def _telling(utterance: Utterance, places: range) -> Iterator[int]:
     words = utterance.words
-    return (at for at in places[:_REACH] if words[at].isalnum() and words[at] not in FILLERS)
+    return (
+        at
+        for at in places[:_REACH]
+        if words[at].isalnum() and words[at] not in fillers(utterance.language)
+    )
 
 
 def _follows_joiner(utterance: Utterance, start: int, first: int) -> bool:
@@ -94,13 +107,15 @@ def _follows_joiner(utterance: Utterance, start: int, first: int) -> bool:
     words, spans = utterance.words, utterance.spans
     for at in range(start, max(first - 1, 0), -1)[:_REACH]:
         if at == first:  # the rule's own word
-            return words[at - 1] in DEFAULT.conjunctions
+            return words[at - 1] in utterance.language.conjunctions
         between = spans[at - 1][0], spans[at][0]
-        if words[at - 1] in JOINERS or _BREAK.search(utterance.plain, *between):
+        if words[at - 1] in _joiners(utterance.language) or _BREAK.search(
+            utterance.plain, *between
+        ):
             return True
         if words[at - 1] == "-" and spans[at - 1][1] < spans[at][0]:
             return True
-        if words[at - 1].isalnum() and words[at - 1] not in FILLERS:
+        if words[at - 1].isalnum() and words[at - 1] not in fillers(utterance.language):
             break
     return False
 

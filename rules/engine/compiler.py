@@ -10,8 +10,9 @@ from typing import TypeAlias
 
 from ...core import schemas
 from ...core.errors import ConfigError
+from ...core.language import DEFAULT, Language
 from ...core.spec import ToolSpec
-from ...core.templates import check_template
+from ...core.templates import check_template, has_fields
 from ...core.values import JsonObject, digest
 from ...core.yaml_file import odd_character, typed
 from ..rule import Rule
@@ -27,6 +28,12 @@ FindTool: TypeAlias = Callable[[str], ToolSpec | None]
 _INLINE_RANGE = re.compile(r"(-?\d+)\.\.(-?\d+)(?:,(\d+))?")
 
 
+class _NoTool(ToolSpec):
+    """Stands in for the tool of a rule that only replies."""
+
+    schema = {"type": "object", "additionalProperties": False}  # noqa: RUF012
+
+
 @dataclass
 class Compiled:
     rule: Rule
@@ -34,6 +41,7 @@ class Compiled:
     tool: str = ""
     arguments: JsonObject = field(default_factory=dict)
     required: frozenset[str] = frozenset()
+    """Parameters that the text must fill. The tool asks for its other required ones."""
     arrays: set[str] = field(default_factory=set)
     """Parameters that hold a list of what their slots take."""
     say: list[Template] = field(default_factory=list)
@@ -58,9 +66,12 @@ class Compiled:
 
 
 def compile_rules(
-    rules: Sequence[Rule], find_tool: FindTool, tool_names: Collection[str]
+    rules: Sequence[Rule],
+    find_tool: FindTool,
+    tool_names: Collection[str],
+    language: Language = DEFAULT,
 ) -> Iterator[Compiled]:
-    slots = Slots()
+    slots = Slots(language)
     taken: dict[str, Rule] = {}
     for rule, name in zip(rules, names_of(rules), strict=True):
         compiled = Compiled(rule, name)
@@ -68,7 +79,7 @@ def compile_rules(
             other = taken[compiled.name].source or "another rule"
             compiled.problems.append(rule.error(f"its name is taken by {other}.", "name"))
         taken[compiled.name] = rule
-        tool = find_tool(rule.tool_name)
+        tool = find_tool(rule.tool_name) if rule.tool else _NoTool(name="")
         if isinstance(rule.tool, ToolSpec) and tool and tool.version != rule.tool.version:
             compiled.tool = f"{rule.tool.name}@{rule.tool.version}"
             tool = find_tool(compiled.tool)
@@ -94,7 +105,7 @@ def names_of(rules: Sequence[Rule]) -> Iterator[str]:
         if not isinstance(rule, Rule):
             raise ConfigError(f"`rules` takes Rule objects or a file's path, not {rule!r}.")
         said = rule.say, rule.regex, rule.prefix, rule.keywords, rule.menu, rule.arguments
-        name = f"{rule.tool_name}-{digest(repr(said), size=4)}"
+        name = f"{rule.tool_name or 'reply'}-{digest(repr(said), size=4)}"
         seen[name] += 1
         yield rule.name or (name if seen[name] == 1 else f"{name}-{seen[name]}")
 
@@ -113,7 +124,8 @@ class _Compiler:
         self.takes_any = schemas.takes_other_keys(options)
         certain = [self.schema, *self.schema.get("allOf", ())]
         certain.append(schemas.resolve(self.schema.get("$ref", ""), self.schema) or {})
-        compiled.required = frozenset(name for s in certain for name in s.get("required", ()))
+        self.required = frozenset(name for s in certain for name in s.get("required", ()))
+        compiled.required = self.required.difference(tool.ask)
 
     @contextmanager
     def _about(self, part: str) -> Iterator[None]:
@@ -157,11 +169,15 @@ class _Compiler:
         with self._about("reply"):
             if rule.reply is not None:
                 check_template(rule.reply, None if self.takes_any else self.properties)
+                if not rule.tool and has_fields(rule.reply):
+                    raise ConfigError("with no tool, its reply has no result to quote")
         with self._about("open"):
             for name in set(rule.open) - {slot.list for slot in out.takers}:
                 self._parameter(name)
 
     def _parameter(self, name: str, *, item: bool = True) -> Parameter:
+        if name and not self.rule.tool:
+            raise ConfigError(f"with no tool, there is no parameter {name!r} to fill")
         if name and name not in self.properties and not self.takes_any:
             raise ConfigError(f"the tool has no parameter {name!r}.{_hint(name, self.properties)}")
         parameter = self.slots.parameter(
@@ -201,7 +217,7 @@ class _Compiler:
         if missing := sorted(self.out.required.difference(filled, self.rule.arguments)):
             raise ConfigError(
                 f"the tool requires {', '.join(map(repr, missing))}, which {what} may leave "
-                "unfilled. Add a slot, or a value under `arguments`"
+                "unfilled. Add a slot, or a value under `arguments`, or give the tool an `ask`"
             )
 
     def _takers(self, slot: Slot) -> list[Taker]:
@@ -234,7 +250,8 @@ class _Compiler:
             raise ConfigError("a prefix is empty")
         names = [name for name in self.properties if name not in self.rule.arguments]
         required = "".join(f" {{{name}}}" for name in names if name in self.out.required)
-        others = [n for n in names if n not in self.out.required and self._takers(Slot(n, n))][:8]
+        others = [n for n in names if n not in self.out.required and self._takers(Slot(n, n))]
+        others = sorted(others, key=lambda name: name not in self.required)[:8]
         optional = "".join(f" [{{{name}}}" for name in others) + "]" * len(others)
         return template.escape(prefix) + required + optional
 

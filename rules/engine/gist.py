@@ -2,21 +2,25 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
-from ...core.language import DEFAULT
+from ...core.language import DEFAULT, Language
 from .compiler import Compiled
 from .template import GAP, AnyOrder, Choice, Slot, Template
 from .text import has_unspaced, words_of
 
-FILLERS = DEFAULT.fillers | DEFAULT.matching_fillers | DEFAULT.conjunctions
-"""Words that do not tell one request from another."""
-
 _REGEX_SYNTAX = re.compile(r"\\.|\[(?:\\.|[^]])*\]|\(\?P?<\w+>|\(\?\w*:?|\{[\d,]*\}")
 
 
-def is_telling(word: str) -> bool:
+@lru_cache(maxsize=64)
+def fillers(language: Language) -> frozenset[str]:
+    """Words that do not tell one request from another."""
+    return language.fillers | language.matching_fillers | language.conjunctions
+
+
+def is_telling(word: str, language: Language = DEFAULT) -> bool:
     """Whether the word helps to tell one request from another."""
-    return word.isalpha() and word not in FILLERS
+    return word.isalpha() and word not in fillers(language)
 
 
 def wordings(rule: Compiled) -> list[Template]:
@@ -28,26 +32,26 @@ def wordings(rule: Compiled) -> list[Template]:
     return [*rule.say, *rule.commands, *((AnyOrder(tuple(parts)),) for parts in loose)]
 
 
-def openings(template: Template) -> set[str]:
+def openings(template: Template, language: Language) -> set[str]:
     """The first telling word of each way to say it. In Chinese that is up to two characters."""
     found: set[str] = set()
-    return found | (_open(template, {""}, found) - {""})
+    return found | (_open(template, {""}, found, language) - {""})
 
 
-def _open(template: Template, begun: set[str], found: set[str]) -> set[str]:
+def _open(template: Template, begun: set[str], found: set[str], language: Language) -> set[str]:
     """Adds to `found`, and returns the openings that are still incomplete."""
     for item in template:
         if not begun:
             break
         if isinstance(item, Choice | AnyOrder):
-            begun = set().union(*(_open(part, begun, found) for part in _parts(item)))
+            begun = set().union(*(_open(part, begun, found, language) for part in _parts(item)))
         elif isinstance(item, Slot):
             found |= begun - {""}
             begun = begun & {""}
         elif item != GAP:
             found.update(f"{first} {item}" for first in begun if first)
             starts, begun = "" in begun, set()
-            if starts and not is_telling(item):
+            if starts and not is_telling(item, language):
                 begun = {""}
             elif starts:
                 (begun if has_unspaced(item) else found).add(item)

@@ -77,9 +77,11 @@ class Keywords:
         unknown = self.unknown(utterance) if self._forgiving else []
         unknown = [at for at in unknown if len(utterance.words[at]) > 2]  # not the `O` of `O-7`
         if len(unknown) == 1:
-            for word in self._typos.meant(utterance.words[unknown[0]]):
+            for word in self._typos.meant(utterance.words[unknown[0]], utterance.language):
                 start, end = utterance.spans[unknown[0]]
-                meant = Utterance(utterance.text[:start] + word + utterance.text[end:])
+                meant = Utterance(
+                    utterance.text[:start] + word + utterance.text[end:], utterance.language
+                )
                 again = Search(meant, search.today, heeding=search.heeding)
                 readings += self._read(again, self._forgiving)
         return readings

@@ -7,7 +7,7 @@ from datetime import date
 from itertools import groupby, product
 from typing import Generic, TypeAlias, TypeVar
 
-from ...core.language import DEFAULT
+from ...core.language import DEFAULT, Language
 from ...core.values import Json
 from .dates import read_date, read_time
 from .numbers import may_be_several, read_number
@@ -17,8 +17,6 @@ MAX_VALUE_CHARS = 256
 """Of an id, a number or a date. Free text has no limit but its schema's."""
 _MAX_BOUNDED_WORDS = 24
 _PAUSE = re.compile(r"[,\r\n]")
-_SEPARATORS = [r"[,，、;；\r\n]", *(regex.pattern for regex in DEFAULT.list_separators)]
-_SEVERAL = re.compile("|".join(_SEPARATORS), re.IGNORECASE)
 
 T = TypeVar("T")
 Check: TypeAlias = Callable[[Json], bool]
@@ -53,13 +51,13 @@ class Reader:
             return None
         if utterance.cuts_groups(first) or utterance.cuts_groups(last):
             return None
-        return self.convert(utterance.plain[first:last], today)
+        return self.convert(utterance.plain[first:last], today, utterance.language)
 
-    def convert(self, text: str, today: date | None) -> Json:
+    def convert(self, text: str, today: date | None, language: Language) -> Json:
         raise NotImplementedError
 
     def accepts(self, text: str) -> bool:
-        return self.convert(text, None) is not None
+        return self.convert(text, None, DEFAULT) is not None
 
 
 @dataclass(eq=False)
@@ -78,16 +76,18 @@ class Number(Reader):
             if before.isascii() and before.isalnum():  # `room-5` is not minus five
                 return range(0)
         for word in utterance.words[start : start + 24]:
-            if not (word.isdecimal() or word in DEFAULT.number_parts):
+            if not (word.isdecimal() or word in utterance.language.number_parts):
                 break
             end += 1
         return range(start + 1, end + 1)
 
-    def convert(self, text: str, today: date | None) -> Json:
-        number = read_number(text, DEFAULT) if len(text) <= MAX_VALUE_CHARS else None
+    def convert(self, text: str, today: date | None, language: Language) -> Json:
+        number = read_number(text, language) if len(text) <= MAX_VALUE_CHARS else None
         if number is None or (self.within and not self.within(number)):
             return None
-        if _SEVERAL.search(text) and (not self.grouped or may_be_several(text, whole=self.whole)):
+        if language.several.search(text) and (
+            not self.grouped or may_be_several(text, whole=self.whole)
+        ):
             return None
         number *= self.multiplier
         if isinstance(number, float) and number.is_integer():
@@ -96,14 +96,14 @@ class Number(Reader):
 
 
 class Date(Reader):
-    def convert(self, text: str, today: date | None) -> Json:
-        value = read_date(text, today, DEFAULT)
+    def convert(self, text: str, today: date | None, language: Language) -> Json:
+        value = read_date(text, today, language)
         return value if value and self.fits(value) else None
 
 
 class Time(Reader):
-    def convert(self, text: str, today: date | None) -> Json:
-        return read_time(text, DEFAULT)
+    def convert(self, text: str, today: date | None, language: Language) -> Json:
+        return read_time(text, language)
 
 
 @dataclass(eq=False)
@@ -134,7 +134,7 @@ class Identifier(Reader):
         value = super().read(utterance, start, end, today)
         return None if value is None or utterance.joined(start) or utterance.joined(end) else value
 
-    def convert(self, text: str, today: date | None) -> Json:
+    def convert(self, text: str, today: date | None, language: Language) -> Json:
         if len(text) > MAX_VALUE_CHARS or not text.isprintable():
             return None
         if not (text.isascii() or self.unspaced_script) and has_unspaced(text):
@@ -179,7 +179,10 @@ class FreeText(Reader):
                 if at >= last:
                     break
                 for end, _ in self.without.find(words, at):
-                    if ~names & (1 << end) - (1 << at) or words[at] in DEFAULT.logic_words:
+                    if (
+                        ~names & (1 << end) - (1 << at)
+                        or words[at] in utterance.language.logic_words
+                    ):
                         last = min(last, end - 1)
         return range(start + 1, last + 1)
 
@@ -192,19 +195,19 @@ class FreeText(Reader):
         if names and not _is_title(utterance.spelled(start, end)):
             return None
         leads = start == 0 and end < len(utterance.words)
-        if leads and not DEFAULT.negations.isdisjoint(utterance.words[:end]):
+        if leads and not utterance.language.negations.isdisjoint(utterance.words[:end]):
             return None  # before the rule's own words, "don't" turns the request round
         if self.without and _PAUSE.search(utterance.normalised(start, end)):
             return None
-        return self.convert(utterance.spelled(start, end), today)
+        return self.convert(utterance.spelled(start, end), today, utterance.language)
 
     def read_at(self, utterance: Utterance, first: int, last: int, today: date | None) -> Json:
         if utterance.cuts_number(first) or utterance.cuts_number(last):
             return None
-        return self.convert(utterance.text[first:last], today)
+        return self.convert(utterance.text[first:last], today, utterance.language)
 
-    def convert(self, text: str, today: date | None) -> Json:
-        if self.is_item and _SEVERAL.search(text):
+    def convert(self, text: str, today: date | None, language: Language) -> Json:
+        if self.is_item and language.several.search(text):
             return None
         return text if any(map(str.isalnum, text)) and self.fits(text) else None
 

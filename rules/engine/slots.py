@@ -9,7 +9,7 @@ import jsonschema_rs
 
 from ...core import schemas
 from ...core.errors import ConfigError
-from ...core.language import DEFAULT
+from ...core.language import DEFAULT, Language
 from ...core.values import Json, JsonObject, digest, dumps
 from ...core.yaml_file import Unquoted, typed
 from . import template
@@ -31,7 +31,6 @@ _FORMATS = {
     "date-time": "2026-08-27T09:30:00Z",
     "duration": "P1D",
 }
-_TRUTH = dict.fromkeys(DEFAULT.true_words, True) | dict.fromkeys(DEFAULT.false_words, False)
 _FRACTIONS = {"halves": 0.5, "tenths": 0.1}
 _BOUNDS = ("without", "not_first", "not_last")
 _NOTES = {"title", "description", "default"}
@@ -62,7 +61,13 @@ _ANYTHING = Parameter({}, lambda value: True)
 class Slots:
     """Makes each reader and list once for all the rules of a book."""
 
-    def __init__(self) -> None:
+    def __init__(self, language: Language = DEFAULT) -> None:
+        self._truth = {
+            word: value
+            for each in (DEFAULT, language)
+            for value, words in ((True, each.true_words), (False, each.false_words))
+            for word in words
+        }
         self._made: dict[tuple[object, ...], Any] = {}
         self._held: list[object] = []  # keys hold `id(source)`, so each source must stay alive
 
@@ -89,7 +94,7 @@ class Slots:
         """Empty if the schema allows nothing narrower than free text."""
         key = "schema", parameter
         if key not in self._made:
-            self._made[key] = list(_by_schema(parameter))
+            self._made[key] = list(_by_schema(parameter, self._truth))
         takers: list[Taker] = self._made[key]
         return takers
 
@@ -122,7 +127,7 @@ def _check(schema: JsonObject) -> Check:
         raise ConfigError(f"its schema is not valid: {str(error).splitlines()[0]}.") from None
 
 
-def _by_schema(parameter: Parameter) -> Iterator[Taker]:
+def _by_schema(parameter: Parameter, truth: Mapping[str, bool]) -> Iterator[Taker]:
     options, fits = parameter.options, parameter.fits
     types = schemas.types(options)
     listed = [v for option in options for v in option.get("enum", [option.get("const")])]
@@ -131,7 +136,7 @@ def _by_schema(parameter: Parameter) -> Iterator[Taker]:
         spoken = [(form, v) for v in named for form in (v, re.sub("[-_]", " ", v)) if fits(v)]
         yield _values([pair for pair in spoken if words_of(pair[0])], parameter)
     if "boolean" in types:
-        yield _values([pair for pair in _TRUTH.items() if fits(pair[1])], parameter)
+        yield _values([pair for pair in truth.items() if fits(pair[1])], parameter)
     numbers = [value for value in listed if type(value) in (int, float)]
     if numbers or types & {"integer", "number"}:
         bounds = {k: o[k] for o in options for k in o if k.lower().endswith(("minimum", "maximum"))}

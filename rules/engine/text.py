@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from ...core.language import DEFAULT
+from ...core.language import DEFAULT, Language
 
 UNSPACED = "\u0e00-\u0eff\u3005-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
 """Scripts whose words are not set apart by spaces. Each of their characters counts as a word."""
@@ -59,9 +59,10 @@ def words_of(text: str) -> list[str]:
 
 
 class Utterance:
-    __slots__ = ("_names", "_spans", "body", "plain", "text", "words")
+    __slots__ = ("_names", "_spans", "body", "language", "plain", "text", "words")
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, language: Language = DEFAULT) -> None:
+        self.language = language
         self.text = self.plain = text
         if not text.isascii():  # a lone surrogate would stop any library that takes UTF-8
             self.text = unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
@@ -88,7 +89,7 @@ class Utterance:
                 if any(map(str.islower, firsts)):  # or all of it is shouted, or a title
                     for at, word in enumerate(self.words[1:], 1):
                         if firsts[at].isupper() and firsts[at - 1] not in ".!?":
-                            self._names |= (word not in DEFAULT.always_capital) << at
+                            self._names |= (word not in self.language.always_capital) << at
         return self._names
 
     def spelled(self, start: int, end: int) -> str:

@@ -100,11 +100,11 @@ def test_conversations_with_the_same_words_are_confirmed_apart(shop):
     first, second, third = Chat(shop), Chat(shop), Chat(shop)
     for chat in (first, second, third):
         assert "Shall I go ahead" in chat.say("cancel 7")
-    assert "did not run" in first.say("no")
+    assert "did not do that" in first.say("no")
     assert not shop.done
     assert second.say("yes") == "Cancelled 7."
     assert Chat(shop, second.messages[:2]).say("yes") == "Cancelled 7."  # a retry
-    assert "did not run" in Chat(shop, first.messages[:2]).say("yes")
+    assert "did not do that" in Chat(shop, first.messages[:2]).say("yes")
     assert shop.done == [("cancel", 7)]
     assert len(shop.rail.pending()) == 1
 
