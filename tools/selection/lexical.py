@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...core import schemas
 from ...core.spec import ToolSpec
 from ...core.values import Json
-from .words import terms, weight
+from .words import stem, terms, weight, words
 
 Scores: TypeAlias = NDArray[np.float64]
 
@@ -35,6 +35,11 @@ class Fields(NamedTuple):
 
 
 _FIELD_WEIGHTS = (2.0, 2.0, 1.0, 1.0, 0.7, 0.7, 0.3)
+_NAME, _SCHEMA = 0, 4
+"""The name's place among the fields, and that of the first that comes from the schema."""
+_SCHEMA_SAY = 0.8
+"""The most that a word counts in a schema, however often it is repeated there."""
+_NAMED_BONUS = 1.0
 
 
 def fields(spec: ToolSpec) -> Fields:
@@ -75,26 +80,48 @@ class LexicalIndex:
             pairs.append(flat * size + np.repeat(np.arange(size), lengths))
             counts.append(np.repeat(each, lengths))
         distinct, which = np.unique(np.concatenate(pairs), return_inverse=True)
-        frequency = np.bincount(which, np.concatenate(counts))
+        column_of = np.repeat(np.arange(len(pairs)), [len(each) for each in pairs])
+        counted = np.concatenate(counts)
+        in_schema = np.bincount(which, counted * (column_of >= _SCHEMA))
+        frequency = np.bincount(which, counted * (column_of < _SCHEMA))
+        frequency = frequency + np.minimum(in_schema, _SCHEMA_SAY)
         term, self._tools = np.divmod(distinct, size)
 
         self._ids = dict(ids)
+        # People write "configmap" for `ConfigMap`.
+        joined = {pair for tool in tools for pair in pairwise(words(tool.name))}
+        self._compounds = {stem(a + b): f"{a} {b}" for a, b in sorted(joined) if b.isalpha()}
         self._lengths = np.bincount(term)
         self._ends = np.cumsum(self._lengths)
         rarity = np.log1p((size - self._lengths + 0.5) / (self._lengths + 0.5))
         worth = rarity * [weight(known) for known in ids]
         self._scores = worth[term] * frequency / (frequency + _SATURATION)
+        in_name = worth[term] * (np.bincount(which, column_of == _NAME) > 0)
+        self._name_shares = in_name / (np.bincount(self._tools, in_name)[self._tools] + 1e-9)
 
     def scores(self, text: str) -> Scores:
-        asked = Counter(map(self._ids.get, terms(text)))
+        return self.match(text)[0]
+
+    def match(self, text: str) -> tuple[Scores, Scores]:
+        """Each tool's score, and the share of its name that the text says.
+
+        That share raises the score: "delete the pod" fits `delete_pod_template` in every word,
+        and `delete_pod` better.
+        """
+        said = list(terms(text))
+        for compound in sorted(self._compounds.keys() & said):
+            said += terms(self._compounds[compound])
+        asked = Counter(map(self._ids.get, said))
         asked.pop(None, None)
         if not asked:
-            return np.zeros(self._size)
+            return np.zeros(self._size), np.zeros(self._size)
         ids = np.fromiter(asked, np.intp, len(asked))
         repeats = np.sqrt(np.fromiter(asked.values(), np.float64, len(asked)))
         lengths = self._lengths[ids]
         # The positions of all these terms' entries, without a loop over the terms.
         at = (self._ends[ids] - lengths.cumsum()).repeat(lengths)
         at += np.arange(len(at))
-        scores = self._scores[at] * repeats.repeat(lengths)
-        return np.bincount(self._tools[at], scores, self._size).astype(np.float64, copy=False)
+        tools = self._tools[at]
+        scores = np.bincount(tools, self._scores[at] * repeats.repeat(lengths), self._size)
+        named = np.bincount(tools, self._name_shares[at], self._size).astype(np.float64, copy=False)
+        return scores * (1 + _NAMED_BONUS * named), named

@@ -7,12 +7,14 @@ in that voter's list. So each voter's first choices get in, however many tools a
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ...core.spec import ToolSpec
 from .lexical import LexicalIndex, Scores, fields
+from .relations import Relations
 
 if TYPE_CHECKING:
     from .semantic import SemanticIndex
@@ -24,6 +26,23 @@ Votes: TypeAlias = dict[int, float]
 _TURNS_SAY = 0.5
 _USED_SAY = 0.3
 _EDGE_SAY = 0.5
+_NEEDED_SAY = 0.5
+
+# Beside the vote for the tool that they go with:
+_SIBLING_SAY = 0.7
+_FURTHER_SAY = 0.6
+_GENERAL_VOTE = 0.3
+_LEAST_VOTE = 0.08
+_LEADS = 3
+"""How many of the best tools bring others along."""
+
+# A tool is clearly missing if it leads the thread's best by a factor, which is smaller where the
+# request says most of its name, or by some standard deviations of meaning.
+_CLEAR_MATCHES = 2
+_CLEARLY_NAMED = 0.6
+_CLEAR_LEAD = 1.15
+_UNNAMED_LEAD = 2.0
+_CLEAR_DEVIATIONS = 2.0
 
 _TURNS = 8
 _FEW = 8
@@ -51,6 +70,7 @@ class Ranking:
         tools = [fields(spec) for spec in specs]
         self._size = len(tools)
         self._lexical = LexicalIndex(tools)
+        self._relations = Relations(specs, tools)
         self._semantic: SemanticIndex | None = None
         if embeddings is not None:
             from . import semantic
@@ -76,7 +96,8 @@ class Ranking:
         """The tools in `mask` that anything speaks for. A voter names at most `depth`."""
         request = _ends(text, _REQUEST_BYTES)
         turns = [_ends(turn, _TURN_BYTES) for turn in recent[-_TURNS:] if turn.strip()]
-        scores = self._lexical.scores(request)
+        scores, named = self._lexical.match(request)
+        missing = _missing(scores * mask, named, held) if held else []
         earlier = [
             (_FADE**age, _shared(_best(self._lexical.scores(turn) * mask, _FEW)))
             for age, turn in enumerate(reversed(turns))
@@ -86,6 +107,8 @@ class Ranking:
             if meanings := self._semantic.scores([request, *before]):
                 scores = _standard(meanings[0]) + _WORDS_BESIDE_MEANING * _standard(scores)
                 scores -= scores.min()
+                if held and not missing:
+                    missing = _missing_by_meaning(scores * mask, held)
                 earlier += [(1.0, _votes(meaning * mask, _FEW)) for meaning in meanings[1:]]
 
         voters = [
@@ -97,10 +120,47 @@ class Ranking:
             # So long a text is mostly pasted. What is wanted is said before it or after it.
             for edge in _edges(text, _EDGE_BYTES):
                 voters.append((_EDGE_SAY, _votes(self._lexical.scores(edge) * mask, _FEW)))
-        best = [*_best(scores * mask, 1)] if held else []
-        rival = max((scores[at] for at in held), default=0.0)
-        missing = [at for at in best if scores[at] * _NEAR > max(rival, _WEAK_MATCH)]
         return Ranked(_tally(voters), missing)
+
+    def companions(self, votes: Votes, needed: Sequence[int], mask: Scores) -> Votes:
+        """What goes with the leading tools: their suppliers and siblings, the suppliers of those,
+        and the general tools."""
+        relations = self._relations
+        leading = dict(islice(votes.items(), _LEADS))
+        leading = _tally([(1.0, leading), (_NEEDED_SAY, dict.fromkeys(needed, 1.0))])
+        first = list(islice(leading.items(), _LEADS))
+        siblings = _tally((_SIBLING_SAY * vote, relations.siblings(at)) for at, vote in first)
+        suppliers = _tally((vote, relations.suppliers(at)) for at, vote in first)
+        near = _tally([(1.0, suppliers), (1.0, siblings)])
+        further = _tally(
+            (_FURTHER_SAY * min(vote, 1.0), relations.suppliers(at))
+            for at, vote in islice(near.items(), _LEADS)
+            if mask[at]
+        )
+        general = dict.fromkeys(
+            (g for at, _ in first for g in relations.general(at)), _GENERAL_VOTE
+        )
+        together = _tally([(1.0, near), (1.0, further), (1.0, general)])
+        return {at: vote for at, vote in together.items() if mask[at] and vote >= _LEAST_VOTE}
+
+    def sure_suppliers(self, tool: int) -> list[int]:
+        return [at for at, strength in self._relations.suppliers(tool).items() if strength >= 1]
+
+
+def _missing(scores: Scores, named: Scores, held: Sequence[int]) -> list[int]:
+    """The best matches, if the text says much of their names and no tool at hand comes near."""
+    rival = max(scores[list(held)].max(), _WEAK_MATCH)
+    return [
+        at
+        for at, score in _best(scores, _CLEAR_MATCHES).items()
+        if score > rival * (_CLEAR_LEAD if named[at] >= _CLEARLY_NAMED else _UNNAMED_LEAD)
+    ]
+
+
+def _missing_by_meaning(scores: Scores, held: Sequence[int]) -> list[int]:
+    """These scores are in standard deviations."""
+    best = int(scores.argmax())
+    return [best] if scores[best] - scores[list(held)].max() > _CLEAR_DEVIATIONS else []
 
 
 def _edges(text: str, size: int) -> tuple[str, str]:

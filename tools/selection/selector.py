@@ -14,13 +14,19 @@ if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
 
     from .lexical import Scores
-    from .ranking import Ranking
+    from .ranking import Ranking, Votes
 
 _MIN_OTHERS = 3
-_FIRST = 12
-"""How many tools a thread starts with, beside the core tools."""
-_GAIN = 6
-_DEPTH = 36
+_MATCHES = 8
+"""How many of the best matches a fresh selection holds. The rest are tools that go with them."""
+_FIRST_SHARE = 0.8
+"""Of the places, the most that a fresh selection takes."""
+_FIRST_SUPPLIERS = 2
+"""How many suppliers of the best match come before the weaker matches."""
+_GAIN = 8
+_GAIN_MATCHES = 4
+"""A thread that lacks a tool gains up to `_GAIN` more, of which this many are matches."""
+_DEPTH = 24
 """How far down the ranking to look for tools that fit the token budget."""
 
 
@@ -58,8 +64,8 @@ class _View:
 class Selector:
     """Chooses among `specs` for each request. Safe to share between threads.
 
-    It aims for at most `max_tools` tools and `max_tokens` tokens, as `tokens_of` counts them for
-    a tool's name. With `embeddings`, it ranks by meaning as well as by words.
+    It offers at most `max_tools` tools, and aims for at most `max_tokens` tokens, as `tokens_of`
+    counts them for a tool's name. With `embeddings`, it ranks by meaning as well as by words.
     """
 
     def __init__(
@@ -107,7 +113,7 @@ class Selector:
         searched = [at for at in self._usable(found, view) if at not in view.core]
         searched = searched[-view.search_places :]
         ranked = self._ranking.rank(
-            text, view.mask(), _DEPTH, recent, self._usable(used, view), held
+            text, view.mask(), len(view.core) + _DEPTH, recent, self._usable(used, view), held
         )
         needed = [*dict.fromkeys(at for at in (*searched, *ranked.missing) if at not in view.core)]
         needed = needed[: view.places]
@@ -130,24 +136,40 @@ class Selector:
         matches = dict.fromkeys(chain(named, self._ranking.rank(query, view.mask(), limit).votes))
         return [self._specs[at].name for at in self._fitting(matches, limit, self._max_tokens)]
 
-    def _afresh(self, needed: list[int], votes: Iterable[int], view: _View) -> list[int]:
-        """A selection that leaves room to grow."""
-        places = max(min(view.places, _FIRST), min(view.places, len(needed) + _MIN_OTHERS))
-        # Where too few tools match, the first in the catalog fill the places.
-        ranked = dict.fromkeys(chain(votes, islice(view.allowed, _DEPTH)))
-        others = [at for at in ranked if at not in needed and at not in view.core]
-        tokens = self._max_tokens - self._tokens([*view.core, *needed])
-        return sorted([*needed, *self._fitting(others, places - len(needed), tokens)])
+    def _wanted(self, needed: list[int], votes: "Votes", view: _View, matches: int) -> list[int]:
+        """Beside what is needed, best first: the best `matches`, and what goes with them."""
+        best = list(islice((at for at in votes if at not in view.core), matches))
+        suppliers = self._ranking.sure_suppliers(best[0])[:_FIRST_SUPPLIERS] if best else []
+        wanted = [*best[:_MIN_OTHERS], *suppliers, *best[_MIN_OTHERS:]]
+        if view.places > matches:
+            wanted += self._ranking.companions(votes, needed, view.mask())
+        skipped = {*needed, *view.core}
+        return [at for at in dict.fromkeys(wanted) if at in view.allowed and at not in skipped]
 
-    def _grown(
-        self, held: list[int], needed: list[int], votes: Iterable[int], view: _View
-    ) -> list[int]:
-        """`held` with what is needed and a few more, or a fresh selection if that does not fit."""
-        best = islice((at for at in votes if at not in view.core), _GAIN)
-        grown = [*dict.fromkeys(chain(held, needed, best))]
-        if len(grown) <= view.places and self._tokens([*view.core, *grown]) <= self._max_tokens:
-            return grown
-        return self._afresh(needed, votes, view)
+    def _afresh(self, needed: list[int], votes: "Votes", view: _View) -> list[int]:
+        """A selection that leaves room to grow."""
+        wanted = self._wanted(needed, votes, view, _MATCHES)
+        size = min(len(needed) + len(wanted), int(view.places * _FIRST_SHARE))
+        places = min(max(size, _MATCHES, len(needed) + _MIN_OTHERS), view.places) - len(needed)
+        # Where too few tools match, the first in the catalog fill the places.
+        ranked = dict.fromkeys(chain(wanted, votes, islice(view.allowed, len(view.core) + _DEPTH)))
+        candidates = (at for at in ranked if at not in view.core and at not in needed)
+        tokens = self._max_tokens - self._tokens([*view.core, *needed])
+        return sorted([*needed, *self._fitting(candidates, places, tokens)])
+
+    def _grown(self, held: list[int], needed: list[int], votes: "Votes", view: _View) -> list[int]:
+        """`held` with what is needed and several more. If it is full, a fresh selection."""
+        grown = [*dict.fromkeys([*held, *needed])]
+        places = view.places - len(grown)
+        tokens = self._max_tokens - self._tokens([*view.core, *grown])
+        if places < 0 or tokens < 0:
+            return self._afresh(needed, votes, view)
+        more = (
+            at
+            for at in self._wanted(needed, votes, view, _GAIN_MATCHES)
+            if at not in grown and self._tokens([at]) <= tokens
+        )
+        return grown + self._fitting(more, min(places, _GAIN), tokens)
 
     @cached_property
     def _ranking(self) -> "Ranking":

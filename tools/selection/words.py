@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain
 from operator import add
@@ -49,6 +49,16 @@ def stem(word: str) -> str:
     return stemmed
 
 
+def stems(text: str) -> list[str]:
+    """Of the words that tell anything."""
+    return [found[0] for found in map(_terms_of, words(text)) if found]
+
+
+def ideas(root: str) -> Sequence[str]:
+    """A term for each list of synonyms that holds this stem."""
+    return _ideas().get(root, ())
+
+
 def terms(text: str) -> Iterator[str]:
     """For each word that tells anything: its stem, its first letters and the ideas it names."""
     return chain.from_iterable(map(_terms_of, words(text)))
@@ -68,11 +78,11 @@ def _terms_of(word: str) -> tuple[str, ...]:
     if word in FILLERS:
         return ()
     root = stem(word)
-    ideas = _ideas().get(root, ())
+    named = ideas(root)
     if len(root) < _PREFIX_LETTERS or root.isdigit() or root in _vague():
-        return (root, *ideas)
+        return (root, *named)
     # The first letters join what a stemmer keeps apart ("config", "configure"), and late typos.
-    return (root, _PREFIX + root[:_PREFIX_LETTERS], *ideas)
+    return (root, _PREFIX + root[:_PREFIX_LETTERS], *named)
 
 
 @cache
@@ -82,8 +92,8 @@ def _vague() -> frozenset[str]:
 
 @cache
 def _ideas() -> dict[str, list[str]]:
-    ideas: dict[str, list[str]] = {}
+    named: dict[str, list[str]] = {}
     for idea, synonyms in DEFAULT.synonyms.items():
         for root in set(map(stem, synonyms)):
-            ideas.setdefault(root, []).append(_IDEA + idea)
-    return ideas
+            named.setdefault(root, []).append(_IDEA + idea)
+    return named
