@@ -8,11 +8,13 @@ from statistics import mean
 from typing import Any
 
 from toolrail import Rail, Tool
+from toolrail.core.limits import Limits
 
 from .report import Table, main
 from .selection_sets import Labelled, bfcl, toole, traffic
 
 _REQUESTS = 300
+_WHOLE = Limits().max_tools
 
 
 def _rail(tools: list[dict[str, Any]], **options: Any) -> Rail:
@@ -41,6 +43,8 @@ def _recalls(data: Path) -> Table:
     rows = []
     for title, labelled, offered in sets:
         recalls = [_recall(labelled, max_tools=offered, embeddings=on) for on in (False, True)]
+        # A small set would be offered whole.
+        recalls.append(_recall(labelled) if len(labelled.tools) > _WHOLE else "")
         rows.append([title, len(labelled.tools), len(labelled.requests[1::2]), offered, *recalls])
     return Table(
         "Tool selection: recall",
@@ -48,7 +52,7 @@ def _recalls(data: Path) -> Table:
         "in one catalog. The defaults were chosen on the first, third, fifth... request of each "
         "set; these are the others. Data: Berkeley Function Calling Leaderboard v4; ToolE (Huang "
         "et al. 2024); CLINC150 (Larson et al. 2019); xSID (van der Goot et al. 2021).",
-        ["set", "tools", "requests", "offered", "lexical", "`embeddings=True`"],
+        ["set", "tools", "requests", "`max_tools`", "lexical", "`embeddings=True`", "at defaults"],
         rows,
     )
 

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from heapq import nlargest
-from itertools import chain
+from itertools import chain, pairwise
 from math import fsum, log, sqrt
 
 from ...core import schemas
@@ -21,7 +21,7 @@ from .words import ideas, stems, words
 _ID_WORDS = frozenset(stems("id sid uuid number code key name"))
 _LOOK_UPS = frozenset({*ideas("get"), *ideas("search")})
 _HUMAN = "human"
-_RETURNED, _NAMED, _MENTIONED = 1.2, 1.0, 0.6
+_RETURNED, _NAMED, _MENTIONED = 2.0, 1.0, 0.6
 """How surely a look-up supplies a thing that its result, its name or its description has."""
 _MAX_FIELDS = 40
 _MAX_WORDS = 60
@@ -59,6 +59,8 @@ class Relations:
                 evidence = dict.fromkeys(stems(spec.description)[:_MAX_WORDS], _MENTIONED)
                 evidence |= {idea: _MENTIONED for w in self._nouns[at] for idea in ideas(w)}
                 evidence |= dict.fromkeys(self._nouns[at], _NAMED)
+                # `find_user_id` says what it returns as well as a schema does.
+                evidence |= {f"{a} {b}": _RETURNED for a, b in pairwise(names[at])}
                 evidence |= {_key(name): _RETURNED for name, _ in _walk(spec.result_schema, False)}
                 for word, strength in evidence.items():
                     self._telling[word][at] = strength
@@ -81,7 +83,9 @@ class Relations:
             if any("enum" in branch for branch in branches):
                 continue
             telling = self._telling_of(name, tool)
-            rated = {at: telling[at] * self._likeness(tool, at) for at in _nearest(tool, telling)}
+            sure = [at for at, strength in telling.items() if strength == _RETURNED]
+            candidates = {*_nearest(tool, telling), *_nearest(tool, sure)}
+            rated = {at: telling[at] * self._likeness(tool, at) for at in sorted(candidates)}
             for at in nlargest(_SUPPLIERS, rated, key=rated.__getitem__):
                 found[at] = max(found.get(at, 0.0), min(rated[at] / (2 * _ALIKE), 1.0))
         return found
