@@ -7,20 +7,20 @@ from .errors import ConfigError
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
-    max_model_calls: int = 5
+    max_model_calls: int = 20
     deadline: float = 120.0
     max_input_chars: int = 16_000
     model_timeout: float = 60.0
     model_retries: int = 2
     breaker_threshold: int = 5
     breaker_cooldown: float = 30.0
-    max_tools: int = 8
+    max_tools: int = 20
     tool_tokens: int = 6_000
-    history_turns: int = 20
-    history_tokens: int = 3_000
+    history_turns: int = 100
+    history_tokens: int = 32_000
     result_chars: int = 8_000
     """Of one result, as the model sees it."""
-    results_chars: int = 24_000
+    results_chars: int = 120_000
     """Of all results in one request to the model."""
     max_plan_steps: int = 32
     max_items: int = 50

@@ -1,9 +1,11 @@
 """What is said to and by the model, and what a thread remembers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from .calls import Attempt
+from .usage import Usage
 from .values import Json, JsonObject
 
 
@@ -26,13 +28,23 @@ class Proposal:
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    role: Literal["user", "assistant", "tool"]
+    role: Literal["user", "assistant", "tool", "remark"]
+    """A remark is from code to the model. It is sent as the user's, but begins no turn."""
     content: str
     proposals: tuple[Proposal, ...] = ()
     answers: str = ""
     """For a tool message, the id of its proposal."""
     extra: JsonObject = field(default_factory=dict)
     """Provider fields to send back unchanged, such as `reasoning_content`."""
+
+
+def by_turn(history: Iterable[Message]) -> list[list[Message]]:
+    turns: list[list[Message]] = []
+    for message in history:
+        if message.role == "user" or not turns:
+            turns.append([])
+        turns[-1].append(message)
+    return turns
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +71,48 @@ class Exchange:
     """The model that the provider says has answered, often with its version."""
     options: JsonObject = field(default_factory=dict)
     """The request's model and sampling options, as sent."""
+    cost: float | None = None
+    """At the app's price for this model, if it had one."""
+    broke: str = ""
+    """What kept this request from extending the last: `tools`, `instructions` or `history`."""
+    edition: int = 1
+    """Of toolrail's own part in the request: see `llm.prompts.EDITION`."""
+
+    @property
+    def usage(self) -> Usage:
+        if self.reply is None:
+            return Usage()
+        return Usage(self.input_tokens, self.cached_tokens, self.output_tokens, self.cost)
+
+
+@dataclass(frozen=True, slots=True)
+class Prefix:
+    """How a thread's last request was put together, so that the next can extend it.
+
+    It holds no one's words, only where to find them, so deleting a run need not rewrite it.
+    """
+
+    offered: tuple[str, ...] = ()
+    today: str = ""
+    """The day that the system prompt names."""
+    told: str = ""
+    """The day that the model was last told, there or in the history."""
+    since: float = 0
+    """The `at` of the first turn after the last cut."""
+    carried: tuple[float, ...] = ()
+    """The `at` of each earlier turn that stays, abridged."""
+    latest: float = -1
+    """The `at` of the last turn that was recalled."""
+    room: int = 0
+    """Tokens for the history, once a model has found a request too long."""
+    tools: str = ""
+    """A digest, as are `system` and the `length` `messages` that follow it."""
+    system: str = ""
+    messages: str = ""
+    length: int = 0
+
+
+NO_PREFIX = Prefix()
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +127,7 @@ class Recall:
     untrusted: bool = False
     runs: tuple[str, ...] = ()
     """The ids of the runs that all this is taken from, so that deleting one reaches this copy."""
+    prefix: Prefix = NO_PREFIX
 
 
 NO_RECALL = Recall()
@@ -103,3 +158,7 @@ class Turn:
     values: JsonObject = field(default_factory=dict)
     """From the turn's successful calls, for a later "it"."""
     kind: str = ""
+    prefix: Prefix | None = None
+    """If a model answered in its run."""
+    usage: Usage | None = None
+    """Of its whole run so far. Turns of format 1 have none."""

@@ -6,10 +6,12 @@ from ..core.calls import Call
 from ..core.limits import Limits
 from ..core.messages import Message, Proposal
 from ..core.values import clip, dumps
+from ..llm.tables import compact
 
 _ROOM = 60
 """For the marker that `clip` adds."""
 _SHORTEST_LINE = 200
+_RESULTS_A_PLAN = 3
 
 
 def tool_messages(
@@ -25,7 +27,8 @@ def tool_messages(
         if len(own) == 1 and own[0].at.is_alone:
             return outcome(own[0])
         lines = [(call, f"{call.place} ({call.tool}): {outcome(call)}") for call in own]
-        return _shared(lines, limits.results_chars) or "The plan had nothing to do."
+        chars = min(limits.results_chars, _RESULTS_A_PLAN * limits.result_chars)
+        return _shared(lines, chars) or "The plan had nothing to do."
 
     by_proposal: dict[str, list[Call]] = {proposal.id: [] for proposal in proposals}
     for call in calls:
@@ -49,7 +52,7 @@ def _outcome(call: Call, nested: Sequence[Call]) -> str:
     inner = (c for c in nested if c.status != "ok" and call.holds(c))
     undone = {c.at.relative_to(call.at): _outcome(c, ()) for c in inner}
     if call.status == "ok" and not undone:
-        return call.result if isinstance(call.result, str) and call.result else dumps(call.result)
+        return compact(call.result)
     fields = {
         "status": call.status,
         "error": call.error,

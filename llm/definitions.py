@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 from ..core.spec import ToolSpec
 from ..core.values import JsonObject, clip, digest, dumps, estimate_tokens
 from .parameters import adapt
-from .result_shapes import shape_of
+from .result_shapes import Links, shape_of
 
 # What every provider takes. Gemini wants a letter or an underscore first.
 _LEGAL = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
@@ -34,16 +35,37 @@ class Definitions:
     def __init__(self, specs: Sequence[ToolSpec], *, result_shapes: bool) -> None:
         self._specs = {spec.name: spec for spec in specs}
         self._result_shapes = result_shapes
-        self._made: dict[str, Definition] = {}
+        self._made: dict[tuple[str, bool], Definition] = {}
+        self._links = cache(lambda name: Links.of(self._specs[name]))
+        self._suppliers = lru_cache(maxsize=256)(self._find_suppliers)
         self._renamed = {self.wire_name(name): name for name in self._specs}
 
-    def of(self, name: str) -> Definition:
-        if name not in self._made:
-            self._made[name] = self._define(self._specs[name])
-        return self._made[name]
+    def of(self, name: str, with_shape: bool = True) -> Definition:
+        key = name, with_shape and self._result_shapes
+        if key not in self._made:
+            self._made[key] = self._define(self._specs[name], key[1])
+        return self._made[key]
+
+    def offered(self, names: tuple[str, ...]) -> list[Definition]:
+        """A result's shape is told only where a plan could refer to it."""
+        suppliers = self.suppliers(names)
+        return [self.of(name, name in suppliers) for name in names]
+
+    def suppliers(self, names: tuple[str, ...]) -> frozenset[str]:
+        """Those whose declared result holds what another of them takes."""
+        return self._suppliers(names)
+
+    def _find_suppliers(self, names: tuple[str, ...]) -> frozenset[str]:
+        links = {name: self._links(name) for name in names if name in self._specs}
+        return frozenset(
+            name
+            for name, own in links.items()
+            if any(own.supplies(other) for other in links.values() if other is not own)
+        )
 
     def adopt(self, newer: "Definitions") -> None:
         self._specs, self._made, self._renamed = newer._specs, newer._made, newer._renamed
+        self._suppliers = newer._suppliers
 
     def instructions(self, offered: Sequence[str]) -> list[str]:
         """For the system prompt. It depends on the offered tools alone, so it is as stable."""
@@ -73,12 +95,12 @@ class Definitions:
         """The catalog's name for a name on the wire. Any other word comes back as it is."""
         return self._renamed.get(wire, wire)
 
-    def _define(self, spec: ToolSpec) -> Definition:
+    def _define(self, spec: ToolSpec, with_shape: bool) -> Definition:
         name = self.wire_name(spec.name)
         parameters, note = adapt(spec.schema)
         # The real name may be all that tells two renamed tools apart.
         title = f"{spec.name}:" if name != spec.name else ""
-        shape = shape_of(spec.result_schema) if self._result_shapes else ""
+        shape = shape_of(spec.result_schema) if with_shape else ""
         parts = (
             title,
             clip(spec.description, _DESCRIPTION_CHARS),

@@ -1,69 +1,200 @@
-"""How much of a thread the model sees."""
+"""How much of a thread the model sees.
 
-from collections.abc import Iterable, Sequence
+The history only grows, so that the provider's cache holds. When it is full, half of it goes at
+once. A few of the turns that go stay behind, abridged: the first, and those that name ids.
+"""
 
-from ..core.messages import NO_RECALL, Message, Recall, Turn
+import math
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+from ..core.limits import Limits
+from ..core.messages import NO_PREFIX, NO_RECALL, Message, Prefix, Recall, Turn, by_turn
 from ..core.values import clip, dumps, estimate_tokens
+
+Read: TypeAlias = Callable[[int, float | None], Awaitable[list[Turn]]]
+"""Up to so many of a conversation's latest turns before a time, oldest first."""
 
 _RECENT_TURNS = 4
 _RECENT_CHARS = 500
+_FARTHEST = 2_000
+_CARRIED = 12
+_EARLIEST = 3
+_CARRIED_TOKENS = 4_000
+_ROOM_TO_CARRY = 100
+_IDS = 20
+_WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9_@.+-]*")
+_ID = re.compile(r"(?!\d{4}-\d\d-\d\d(?:T|$))(?:.*@|(?=.*[A-Za-z]).*\d|.*\d{4})")
+_NAMES_AN_ID = re.compile(r"(?:^|_)id$|Id$")
 
 
-def recall_of(turns: Sequence[Turn], tokens: int) -> Recall:
-    """What a run gets to know of a thread's earlier turns, within about `tokens`."""
+async def turns_to_recall(read: Read, limits: Limits, farthest: int = _FARTHEST) -> list[Turn]:
+    """The turns since the last cut, and those carried over it: few, however long the thread."""
+    if not limits.history_turns:
+        return []
+    limit = limits.history_turns + 2
+    while True:
+        turns = await read(limit, None)
+        prefix = _latest_prefix(turns)
+        if len(turns) < limit:
+            return turns
+        if turns[0].at <= prefix.since or limit >= farthest:
+            break
+        limit = min(limit * 4, farthest)
+    earlier = [
+        turn
+        for at in prefix.carried or (0.0,)
+        if at < turns[0].at
+        for turn in await read(1, math.nextafter(at, math.inf))
+        if turn.at == at
+    ]
+    return earlier + turns
+
+
+def placed(turn: Turn, position: int) -> Turn:
+    """For a conversation that a client holds, and may have trimmed: positions stand for times."""
+    if prefix := turn.prefix:
+        moved = position - 1 - prefix.latest
+        carried = tuple(at + moved for at in prefix.carried if at + moved >= 0)
+        prefix = replace(prefix, since=max(prefix.since + moved, 0), carried=carried)
+    return replace(turn, at=position, prefix=prefix)
+
+
+def recall_of(turns: Sequence[Turn], tokens: int, most: int = _FARTHEST) -> Recall:
+    """What a run gets to know of earlier turns: at most `most` whole ones, in about `tokens`."""
     if not turns:
         return NO_RECALL
+    prefix = replace(_latest_prefix(turns), latest=turns[-1].at)
+    # Turns that are cut count too, since later answers may quote them. The run marks its own turn
+    # in the same way, so the mark stays.
+    untrusted = any(turn.untrusted for turn in turns)
     # Only the last turn of a run that paused is kept, or the model would imitate code's question.
     last = {turn.run_id: turn for turn in turns}
-    turns = [turn for turn in turns if not turn.run_id or last[turn.run_id] is turn]
-    latest = turns[-_RECENT_TURNS:]
+    turns = [t for t in turns if t.messages and (not t.run_id or last[t.run_id] is t)]
+    kept: list[Turn] = []
+    carried: list[Turn] = []
+    if tokens := min(tokens, prefix.room or tokens):
+        spare = min(tokens // 4, _CARRIED_TOKENS) if tokens >= _ROOM_TO_CARRY else 0
+        start = next((n for n, turn in enumerate(turns) if turn.at >= prefix.since), len(turns))
+        kept = _within([_shrunk(t, tokens - spare) for t in turns[start:]], tokens - spare, most)
+        gone = turns[: len(turns) - len(kept)]
+        earlier = [turn for turn in gone[:start] if turn.at in prefix.carried]
+        carried = [_abridged(turn, spare) for turn in earlier]
+        if len(gone) > start:
+            carried = _carried(earlier + gone[start:], spare) if spare else []
+            prefix = replace(prefix, since=kept[0].at, carried=tuple(turn.at for turn in carried))
+    history = tuple(message for turn in carried + kept for message in turn.messages)
+    if not any(prefix.told in message.content for message in history if message.role == "user"):
+        prefix = replace(prefix, told=prefix.today)
+    latest = (kept or carried or turns)[-_RECENT_TURNS:]
     said = (message for turn in latest for message in (turn.messages[0], turn.messages[-1]))
-    history = _within(turns, tokens)
-    taken = max(sum(message.role == "user" for message in history), len(latest))
     return Recall(
         history,
         tuple(message.content[:_RECENT_CHARS] for message in said),
         tuple(name for turn in latest for name in turn.tools),
-        # Turns that did not fit count too, since later answers may quote them. The run marks its
-        # own turn in the same way, so the mark stays while any such turn is left.
-        any(turn.untrusted for turn in turns),
-        tuple(turn.run_id for turn in turns[-taken:]),  # one for each turn, in order
+        untrusted,
+        tuple(turn.run_id for turn in carried + kept or latest),  # one for each turn, in order
+        prefix,
     )
 
 
-def _within(turns: Sequence[Turn], tokens: int) -> tuple[Message, ...]:
-    """The latest turns that fit. A call and its results are kept or dropped together."""
-    kept: list[Message] = []
-    for turn in reversed(turns):
-        for messages in _shrinking(turn.messages, tokens, latest=not kept):
-            if (cost := sum(map(_tokens, messages))) <= tokens:
-                kept[:0] = messages
-                tokens -= cost
-                break
-        else:
-            break
-    return tuple(kept)
+def halved(recall: Recall, messages: Sequence[Message], secrets: Collection[str]) -> Recall:
+    """For a model that could not hold this history with the run's `messages`."""
+    room = max(_tokens((*recall.history, *messages)) // 2, 1)
+    parts = by_turn(recall.history)
+    runs = recall.runs[len(recall.runs) - len(parts) :]
+    turns = [
+        Turn(id, at, tuple(part), secrets=tuple(secrets))
+        for at, (id, part) in enumerate(zip(runs, parts, strict=True))
+    ]
+    cut = recall_of(turns, room) if turns else recall
+    prefix = replace(recall.prefix, room=room)
+    return replace(cut, used=recall.used, untrusted=recall.untrusted, prefix=prefix)
 
 
-def _shrinking(
-    messages: Sequence[Message], tokens: int, latest: bool
-) -> Iterable[Sequence[Message]]:
-    yield messages
-    if latest:  # a request may refer to the last turn, so that turn is cut and never dropped
-        size = tokens // (len(messages) + 2)
-        for chars in (size * 3, size):
-            yield [_clipped(message, chars) for message in messages]
-    spoken = [m for m in messages if m.role != "tool" and not m.proposals]
-    yield [_clipped(message, tokens // 3) for message in spoken] if latest else spoken
+def _latest_prefix(turns: Sequence[Turn]) -> Prefix:
+    return next((turn.prefix for turn in reversed(turns) if turn.prefix), NO_PREFIX)
 
 
-def _clipped(message: Message, chars: int) -> Message:
-    content = clip(message.content, chars)
-    return Message(message.role, content, message.proposals, message.answers, message.extra)
+def _within(turns: list[Turn], tokens: int, most: int) -> list[Turn]:
+    """Turn by turn, so that the cuts fall in the same places however late they are worked out."""
+    costs = [_tokens(turn.messages) for turn in turns]
+    start = total = 0
+    for end, cost in enumerate(costs):
+        total += cost
+        if total > tokens or end - start >= most:
+            while start < end and (total > tokens // 2 or end - start >= (most + 1) // 2):
+                total -= costs[start]
+                start += 1
+    return turns[start:]
 
 
-def _tokens(message: Message) -> int:
-    tokens = estimate_tokens(message.content) + 4
-    if message.proposals or message.extra:
-        tokens += estimate_tokens(dumps([message.extra, [p.arguments for p in message.proposals]]))
+def _shrunk(turn: Turn, tokens: int) -> Turn:
+    """A turn that is too large by itself is clipped, since the next request may refer to it."""
+    if _tokens(messages := turn.messages) <= tokens:
+        return turn
+    size = tokens // (len(messages) + 2)
+    for chars in (size * 2, size):
+        if _tokens(clipped := _clipped(messages, chars)) <= tokens:
+            return replace(turn, messages=clipped)
+    # A call and its results are kept or dropped together.
+    spoken = [m for m in messages if m.role in ("user", "assistant") and not m.proposals]
+    return replace(turn, messages=_clipped([replace(m, extra={}) for m in spoken], tokens // 3))
+
+
+def _carried(gone: list[Turn], tokens: int) -> list[Turn]:
+    """The first turn, and others with further ids: the earliest, in which people say who they are,
+    and then the latest."""
+    naming = [(turn, ids) for turn in gone[1:] if (ids := _ids(turn))]
+    chosen, known = [_abridged(gone[0], tokens)], set(_ids(gone[0]))
+    left = tokens - _tokens(chosen[0].messages)
+    for turn, ids in naming[:_EARLIEST] + naming[_EARLIEST:][::-1]:
+        if len(chosen) < _CARRIED and not known.issuperset(ids):
+            short = _abridged(turn, tokens)
+            if (cost := _tokens(short.messages)) <= left:
+                chosen.append(short)
+                known.update(ids)
+                left -= cost
+    return sorted(chosen, key=lambda turn: turn.at)
+
+
+def _abridged(turn: Turn, tokens: int) -> Turn:
+    """What was asked and answered, with the mark of the cut. Nothing but this turn is in it, so
+    deleting its run removes all of it."""
+    asked, answer = turn.messages[0], turn.messages[-1]
+    text = clip(asked.content, min(2 * tokens, 1_000))
+    ids = ", ".join([id for id in _ids(turn) if id not in text][: tokens // 16])
+    mark = f"[truncated: history is cut here{f'. Ids: {ids}' if ids else ''}]"
+    spoken = (
+        _clipped([replace(answer, extra={})], min(tokens // 2, 200)) if answer is not asked else ()
+    )
+    return replace(turn, messages=(Message("user", f"{text}\n\n{mark}"), *spoken))
+
+
+def _ids(turn: Turn) -> list[str]:
+    """Those that calls were given, then those that were said, then those in results."""
+    given = [each for m in turn.messages for p in m.proposals for each in p.arguments.items()]
+    named = [str(v) for key, v in given if _NAMES_AN_ID.search(key) and isinstance(v, str | int)]
+    texts = [dumps([value for _, value in given])]
+    texts += [m.content for m in sorted(turn.messages, key=lambda m: m.role == "tool")]
+    words = (word.rstrip("._+-") for text in texts for word in _WORD.findall(text[:2_000]))
+    found = [*named, *(word for word in words if 3 <= len(word) <= 64 and _ID.match(word))]
+    # A piece of a secret would not be masked.
+    ids = (id for id in dict.fromkeys(found) if not any(id in secret for secret in turn.secrets))
+    return [id for id in ids if len(id) <= 64][:_IDS]
+
+
+def _clipped(messages: Iterable[Message], chars: int) -> tuple[Message, ...]:
+    return tuple(replace(message, content=clip(message.content, chars)) for message in messages)
+
+
+def _tokens(messages: Iterable[Message]) -> int:
+    tokens = 0
+    for message in messages:
+        tokens += estimate_tokens(message.content) + 4
+        if message.proposals or message.extra:
+            arguments = [proposal.arguments for proposal in message.proposals]
+            tokens += estimate_tokens(dumps([message.extra, arguments]))
     return tokens

@@ -1,8 +1,8 @@
 """The messages of a request, in the Chat Completions format."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
-from ..core.limits import Limits
 from ..core.messages import Message, Proposal
 from ..core.values import JsonObject, clip, dumps
 from .definitions import Definitions
@@ -12,13 +12,14 @@ _GLIMPSE_CHARS = 200
 
 
 def build_messages(
-    system: str, messages: Sequence[Message], definitions: Definitions, limits: Limits
+    system: str, messages: Sequence[Message], definitions: Definitions, results_chars: int
 ) -> tuple[JsonObject, ...]:
     """The system prompt and the messages, with tool results cut to fit `results_chars`."""
-    results = iter(_capped_results(messages, limits))
+    results = iter(_capped_results(messages, results_chars))
     built: list[JsonObject] = [{"role": "system", "content": system}] if system else []
     for message in messages:
-        entry = {**message.extra, "role": message.role, "content": message.content}
+        role = "user" if message.role == "remark" else message.role
+        entry = {**message.extra, "role": role, "content": message.content}
         if message.role == "tool":
             entry.update(tool_call_id=message.answers, content=next(results))
         elif message.proposals:
@@ -36,28 +37,36 @@ def _call(proposal: Proposal, definitions: Definitions) -> JsonObject:
     return {**proposal.extra, "id": proposal.id, "type": "function", "function": function}
 
 
-def _capped_results(messages: Sequence[Message], limits: Limits) -> list[str]:
-    """Each result keeps its start. The room left goes to the newest round of calls first."""
+def _capped_results(messages: Sequence[Message], limit: int) -> list[str]:
+    """Round by round, so that a result stays as it was first sent until the room runs out."""
     texts: list[str] = []
-    rounds: list[list[int]] = [[]]
-    for message in messages:
-        if message.role == "tool":
-            rounds[-1].append(len(texts))
-            texts.append(message.content)
-        elif rounds[-1]:
-            rounds.append([])
-    wanted = [len(text) for text in texts]
-    if sum(wanted) <= limits.results_chars:
-        return texts
-    glimpse = min(_GLIMPSE_CHARS, limits.results_chars // len(texts))
+    sizes: list[int] = []
+    rounds: list[range] = []
+    total = 0
+    for are_results, group in groupby(messages, lambda message: message.role == "tool"):
+        if are_results:
+            new = [message.content for message in group]
+            rounds.append(range(len(texts), len(texts) + len(new)))
+            texts += new
+            sizes += map(len, new)
+            if (total := total + sum(map(len, new))) > limit:
+                total = sum(sizes := _halved(sizes, rounds, limit))
+    return [_within(text, size) for text, size in zip(texts, sizes, strict=True)]
+
+
+def _halved(wanted: list[int], rounds: list[range], limit: int) -> list[int]:
+    """Each result keeps its start. The newest round may fill the room, older ones only half."""
+    glimpse = min(_GLIMPSE_CHARS, limit // len(wanted))
     given = [min(size, glimpse) for size in wanted]
-    room = limits.results_chars - sum(given)
+    room = limit - sum(given)
     for indexes in reversed(rounds):
         for served, index in enumerate(sorted(indexes, key=wanted.__getitem__)):
             more = min(wanted[index] - given[index], room // (len(indexes) - served))
             given[index] += more
             room -= more
-    return [_within(text, size) for text, size in zip(texts, given, strict=True)]
+        if indexes is rounds[-1]:
+            room = max(room - limit // 2, 0)
+    return given
 
 
 def _within(text: str, size: int) -> str:

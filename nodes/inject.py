@@ -24,11 +24,12 @@ async def inject(state: State, session: Session) -> Move:
         recent=recall.recent,
         used=[*recall.used, *(call.tool for call in state.calls)],
         found=[tool["name"] for call in searches[-2:] for tool in call.result],
+        kept=state.offered or recall.prefix.offered,
     )
     selection = await asyncio.to_thread(select) if app.selector.blocking else select()
 
     offered = [*selection.names]
-    if app.plans and offered:
+    if app.plans and app.definitions.suppliers(selection.names):
         offered.append(PLAN_TOOL)
     if not selection.complete:
         offered.append(SEARCH_TOOL)

@@ -10,41 +10,37 @@ from ..core.templates import count
 from ..core.wording import is_question
 from ..execution.answers import report
 from ..execution.outcomes import cause_of, failed_effects, is_repeat, open_failures
+from ..execution.progress import is_stuck
 from ..execution.proposals import plan_of
 from ..execution.secrets import keep_named_secrets
 from ..execution.shadows import verdicts
+from ..llm.history import halved
 from ..llm.parsing.reply import read_reply
+from ..llm.prefix import as_sent, last_request, what_broke
+from ..llm.prompts import EDITION, dated, day
 from ..llm.request import build_messages
 from ..runtime.hooks import ask
 from ..runtime.session import Move, Session
+from ..tools.catalog import PLAN_TOOL
 
 
 async def llm_decide(state: State, session: Session) -> Move:
     app = session.app
     number = state.model_calls + 1
-    last = state.closing or number >= app.limits.max_model_calls
-    offered = () if last else state.offered
-    transcript = (*state.recall.history, Message("user", session.run.text), *state.messages)
-    messages = build_messages(
-        await _system(state, session, last), transcript, app.definitions, app.limits
-    )
-    keep_named_secrets(session, session.run.text)
-    traced = await session.callbacks.model_started(next(iter(app.models.names), ""), messages)
-    exchange = await session.ask_model(messages, [app.definitions.of(name) for name in offered])
-    keep_named_secrets(session, exchange.reply)
-    if traced:
-        await session.callbacks.model_ended(traced, exchange)
+    last = state.closing or number >= app.limits.max_model_calls or is_stuck(state)
+    remarks = _remarks(state, session, last)
+    exchange = await _exchange(state, session, remarks, last)
     if exchange.reply is None:
         return replace(_without_model(state, session, exchange), exchange=exchange)
 
     reply = read_reply(
         exchange.reply,
         app.definitions,
-        state.offered,
+        (*state.offered, PLAN_TOOL) if app.plans else state.offered,
         lambda n: mint_proposal_id(session.run.seed, number, n),
     )
     if not isinstance(reply, Message):
-        again = number < app.limits.max_model_calls
+        again = number < app.limits.max_model_calls and not is_stuck(state)
         move = Move("llm_decide", f"unusable reply: {reply.reason}")
         if not again:
             move = _give_up(state, session, ErrorType.MODEL_UNUSABLE, error=reply.reason)
@@ -67,6 +63,10 @@ async def llm_decide(state: State, session: Session) -> Move:
         )
 
     move.exchange = exchange
+    if exchange.broke:
+        move.reason += f"; broke the prefix: the {exchange.broke} changed"
+    if remarks:  # they stay, so that the next request extends this one
+        move.update["messages"] = (*remarks, *move.update.get("messages", ()))
     move.update["model_calls"] = number
     move.update["input_tokens"] = state.input_tokens + exchange.input_tokens
     move.update["output_tokens"] = state.output_tokens + exchange.output_tokens
@@ -75,17 +75,55 @@ async def llm_decide(state: State, session: Session) -> Move:
     return move
 
 
-async def _system(state: State, session: Session, last: bool) -> str:
+def _remarks(state: State, session: Session, last: bool) -> tuple[Message, ...]:
+    before = next((step for step in reversed(session.steps) if step.kind == "visit"), None)
+    if last and state.offered:
+        name = "closing"
+    elif before and before.exchange and before.exchange.reply is not None:
+        name = "retry"  # at temperature 0, the same request would get the same reply
+    else:
+        return ()
+    text = session.app.prompts.texts[name]
+    return (Message("remark", f"[{text}]"),) if text else ()
+
+
+async def _exchange(
+    state: State, session: Session, remarks: tuple[Message, ...], last: bool
+) -> Exchange:
+    app, recall = session.app, state.recall
+    asked = Message("user", dated(session.run.text, recall, session.today))
+    chars = app.limits.results_chars
+    messages = build_messages(
+        await _system(state, session),
+        (*recall.history, asked, *state.messages, *remarks),
+        app.definitions,
+        min(chars, 2 * recall.prefix.room or chars),  # at two characters a token, half of the room
+    )
+    keep_named_secrets(session, session.run.text)
+    traced = await session.callbacks.model_started(next(iter(app.models.names), ""), messages)
+    exchange = await session.ask_model(
+        messages, app.definitions.offered(() if last else state.offered)
+    )
+    keep_named_secrets(session, exchange.reply)
+    if traced:
+        await session.callbacks.model_ended(traced, exchange)
+    before = last_request(session.steps)
+    price = app.observer.prices.get(exchange.model)
+    return replace(
+        exchange,
+        cost=price.of(exchange) if price else exchange.cost,
+        broke=what_broke(as_sent(recall.prefix, before) if before else recall.prefix, exchange),
+        edition=EDITION,
+    )
+
+
+async def _system(state: State, session: Session) -> str:
     app, run = session.app, session.run
     given = app.instructions
     instructions = given if isinstance(given, str) else await ask(given, run.caller)
-    remark = None
-    if last and state.offered:
-        remark = "closing"
-    elif next((s.node for s in reversed(session.steps) if s.kind == "visit"), None) == "llm_decide":
-        remark = "retry"  # at temperature 0, the same request would get the same reply
     notes = app.definitions.instructions(state.offered)
-    return app.prompts.system([instructions, *notes, run.instructions], session.today, remark)
+    today = state.recall.prefix.today or day(session.today)
+    return app.prompts.system([instructions, *notes, run.instructions], today)
 
 
 def _answer(state: State, session: Session, text: str) -> Move:
@@ -102,6 +140,12 @@ def _answer(state: State, session: Session, text: str) -> Move:
 
 
 def _without_model(state: State, session: Session, exchange: Exchange) -> Move:
+    too_long = any(attempt.error_type == "context_too_long" for attempt in exchange.attempts)
+    was_cut = session.steps[-1].node == "llm_decide" and "recall" in session.steps[-1].update
+    if too_long and not was_cut and (state.recall.history or state.messages):
+        recall = halved(state.recall, state.messages, session.secrets)
+        update: Update = {"recall": recall, "model_calls": state.model_calls + 1}
+        return Move("llm_decide", "too long for the model, so the history is cut", update)
     if not exchange.attempts:
         move = _give_up(state, session, ErrorType.NO_MODEL)
     elif (error := exchange.attempts[-1].error_type) == "auth":

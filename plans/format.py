@@ -14,6 +14,7 @@ _RESERVED = ("input", "item", "true", "false", "null")
 _KEYS = ("id", "tool", "arguments", "after", "when", "for_each", "fallback")
 _MAX_FALLBACKS = 4
 
+# Every request pays for this, so it is brief. `read_steps` checks a plan, and takes `after` too.
 SCHEMA: JsonObject = {
     "type": "object",
     "properties": {
@@ -25,12 +26,10 @@ SCHEMA: JsonObject = {
                     "id": {"type": "string"},
                     "tool": {"type": "string"},
                     "arguments": {"type": "object"},
-                    "after": {"type": "array", "items": {"type": "string"}},
-                    "when": {"type": "string", "description": "e.g. order.total > 100"},
-                    "for_each": {"type": "string", "description": "${a.list}; use ${item}"},
-                    "fallback": {"type": "object", "description": "{tool, arguments} if it fails"},
+                    "when": {"type": "string"},
+                    "for_each": {"type": "string"},
+                    "fallback": {"type": "object"},
                 },
-                "required": ["id", "tool", "arguments"],
             },
         }
     },

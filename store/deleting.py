@@ -4,12 +4,12 @@ Their copies of its messages become placeholders, in the recall and in each requ
 alike, so those runs still replay.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..core.masking import Substitutes
-from ..core.messages import NO_RECALL, Message, Proposal, Recall
+from ..core.messages import NO_RECALL, Message, Proposal, Recall, by_turn
 from ..core.runs import Record, Run
 from ..core.steps import Step
 from ..core.values import CUT, JsonObject
@@ -107,8 +107,21 @@ def without(record: Record, gone: DeletedRuns) -> Record:
 
     Its `secrets` become those that it still holds, whether its own or a deleted run's.
     """
-    recall = recall_in(record.steps)
-    turns = _turns(recall.history)
+    steps: list[Step] = []
+    erased: list[bool] = []
+    for step in record.steps:
+        if "recall" in step.update:  # a second one is a history that was cut for the model
+            recall, erased = _recalled_without(step.update["recall"], gone)
+            step = replace(step, update={**step.update, "recall": recall})
+        steps.append(_sent_without(step, erased))
+    run = replace(record.run, secrets=())
+    held = Substitutes.masks({*record.run.secrets, *gone.secrets}).found_in((run, steps))
+    return Record(replace(run, secrets=tuple(sorted(held))), tuple(steps))
+
+
+def _recalled_without(recall: Recall, gone: DeletedRuns) -> tuple[Recall, list[bool]]:
+    """Also says of each message in the history whether it is erased."""
+    turns = by_turn(recall.history)
     runs = _last(recall.runs, len(turns))
     erased = [
         lost
@@ -122,11 +135,7 @@ def without(record: Record, gone: DeletedRuns) -> Record:
         for text in pair
     )
     history = (_blank(m) if lost else m for m, lost in zip(recall.history, erased, strict=True))
-    recall = replace(recall, history=tuple(history), recent=recent)
-    steps = tuple(_with(step, recall, erased) for step in record.steps)
-    run = replace(record.run, secrets=())
-    held = Substitutes.masks({*record.run.secrets, *gone.secrets}).found_in((run, steps))
-    return Record(replace(run, secrets=tuple(sorted(held))), steps)
+    return replace(recall, history=tuple(history), recent=recent), erased
 
 
 def _opening(text: str) -> str:
@@ -136,15 +145,6 @@ def _opening(text: str) -> str:
 
 def _last(ids: Sequence[str], count: int) -> Sequence[str]:
     return [*[""] * count, *ids][len(ids) :]
-
-
-def _turns(history: Collection[Message]) -> list[list[Message]]:
-    turns: list[list[Message]] = []
-    for message in history:
-        if message.role == "user" or not turns:
-            turns.append([])
-        turns[-1].append(message)
-    return turns
 
 
 def _blank(message: Message) -> Message:
@@ -168,9 +168,7 @@ def _blank_as_sent(message: JsonObject) -> JsonObject:
     return blank | {"content": DELETED}
 
 
-def _with(step: Step, recall: Recall, erased: Sequence[bool]) -> Step:
-    if "recall" in step.update:
-        step = replace(step, update={**step.update, "recall": recall})
+def _sent_without(step: Step, erased: Sequence[bool]) -> Step:
     if step.exchange and any(erased):
         sent = list(step.exchange.messages)
         first = next((n for n, message in enumerate(sent) if message["role"] != "system"), 0)

@@ -44,6 +44,19 @@ class Price:
 
     input: float
     output: float
+    cached: float | None = None
+    """Input that is read from the provider's cache. By default, as `input`."""
+    cache_write: float | None = None
+    """Input that is written to it. By default, as `input`."""
+
+    def of(self, exchange: Exchange) -> float:
+        read, written = exchange.cached_tokens, exchange.cache_write_tokens
+        return (
+            (exchange.input_tokens - read - written) * self.input
+            + read * (self.input if self.cached is None else self.cached)
+            + written * (self.input if self.cache_write is None else self.cache_write)
+            + exchange.output_tokens * self.output
+        ) / 1e6
 
 
 class Metrics:
@@ -66,6 +79,8 @@ class Metrics:
         self._model_calls = counter("model_requests", "Model requests.", "model", "outcome")
         self._model_time = seconds("model", "Time of a request to a model.", "model")
         self._tokens = counter("tokens", "Tokens used.", "model", "type")
+        self._cached = counter("cached_tokens", "Input tokens read from a cache.", "model")
+        self._breaks = counter("prefix_breaks", "Requests that broke the prefix.", "part")
         self._cost = counter("cost", "Cost of the tokens, at the given prices.", "model")
         self._hits = counter("rule_hits", "Requests that a rule answered.", "rule", "tool")
         self._shadow = counter("shadow_matches", "Shadow rules' matches.", "rule", "agreed")
@@ -122,9 +137,11 @@ class Metrics:
             return
         self._tokens(exchange.model, "input").inc(exchange.input_tokens)
         self._tokens(exchange.model, "output").inc(exchange.output_tokens)
+        self._cached(exchange.model).inc(exchange.cached_tokens)
+        if exchange.broke:
+            self._breaks(exchange.broke).inc()
         if price := prices.get(exchange.model):
-            cost = exchange.input_tokens * price.input + exchange.output_tokens * price.output
-            self._cost(exchange.model).inc(cost / 1e6)
+            self._cost(exchange.model).inc(price.of(exchange))
 
 
 _shared: WeakKeyDictionary[CollectorRegistry, Metrics] = WeakKeyDictionary()

@@ -150,6 +150,20 @@ def decisions() -> Iterator[Any]:
         "{{model}}",
     ).span(8)
     yield breakers("model").span(8)
+    yield lines(
+        "Input read from the cache",
+        "The share of input tokens that the provider read from its prompt cache.",
+        "percentunit",
+        share(rate("cached_tokens_total", "model"), rate("tokens_total", "model", 'type="input"')),
+        "{{model}}",
+    ).max(1)
+    yield rates(
+        "Broken prefixes",
+        "Requests that did not extend the one before, by the part that changed.",
+        "reqps",
+        "prefix_breaks_total",
+        "part",
+    )
 
 
 def dashboard(name: str, title: str, panels: Iterator[Any]) -> Dashboard:

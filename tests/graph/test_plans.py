@@ -34,7 +34,7 @@ def test_a_plan_of_any_depth_costs_two_calls_and_keeps_types(desk, server):
 
 def test_the_model_sees_result_shapes(desk, server):
     run(desk, server, step("a", "list_orders"))
-    assert "{id, status, total}" in json.dumps(server.requests[0]["tools"])
+    assert "{id,status,total}" in json.dumps(server.requests[0]["tools"])
 
 
 async def test_a_step_starts_as_soon_as_its_own_inputs_exist(server):

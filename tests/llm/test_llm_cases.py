@@ -252,7 +252,7 @@ def test_results_are_capped_visibly_for_the_model_alone(server, rail_of, count, 
         return "x" * size
 
     server.script([call("page", n=n) for n in range(count)], "Done.")
-    result = rail_of(page).invoke("Read")
+    result = rail_of(page, results_chars=24_000).invoke("Read")
     shown = [message["content"] for message in sent(server, "tool")]
     assert [len(each.result) for each in result.calls] == [size] * count
     assert all("truncated" in text and len(text) <= 8_000 for text in shown)

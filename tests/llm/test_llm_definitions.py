@@ -8,7 +8,6 @@ import pytest
 from pydantic import BaseModel
 
 from toolrail import Tool
-from toolrail.core.limits import Limits
 from toolrail.core.messages import Message, Proposal
 from toolrail.llm.definitions import Definitions
 from toolrail.llm.parameters import adapt
@@ -176,7 +175,7 @@ def test_a_results_shape_is_told_only_when_asked_for():
     plain, shaped = (Definitions(tools, result_shapes=on).of("get") for on in (False, True))
     assert plain.json["function"]["description"] == "Does it."
     assert shaped.json["function"]["description"] == (
-        "Does it. Returns {id, items: [{sku}], tags: […], parent: {…}}"
+        "Does it. Returns {id,items:[{sku}],tags:[…],parent:{…}}"
     )
     assert plain.version != shaped.version
 
@@ -186,7 +185,7 @@ def results_sent(*rounds):
     for sizes in rounds:
         messages.append(Message("assistant", "", (Proposal("a" * 9, "t", {}),)))
         messages += [Message("tool", "x" * size, answers="a" * 9) for size in sizes]
-    built = build_messages("", messages, catalog(), Limits())
+    built = build_messages("", messages, catalog(), 24_000)
     return [message["content"] for message in built if message["role"] == "tool"]
 
 
