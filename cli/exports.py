@@ -32,18 +32,34 @@ def test_{name}_replays():
 
 def sources_of(given: Sequence[str]) -> list[Export | str]:
     """Exports, and the ids of stored runs."""
-    found: list[Export | str] = []
+    return [each if isinstance(each, str) else Export.read(each) for each in _files_and_ids(given)]
+
+
+def _files_and_ids(given: Sequence[str]) -> list[Path | str]:
+    found: list[Path | str] = []
     for each in map(str.strip, given):
         if not each:
             raise InputError("The id is empty.")
         if (path := Path(each).expanduser()).is_dir():
             if not (files := sorted(path.glob("*.json"))):
                 raise InputError(f"{each} holds no exported run.")
-            found += map(Export.read, files)
+            found += files
         else:
-            is_id = re.fullmatch(r"\w+", each) and not path.exists()
-            found.append(each if is_id else Export.read(path))
+            found.append(each if re.fullmatch(r"\w+", each) and not path.exists() else path)
     return found
+
+
+async def update_exports(app: App, given: Sequence[str]) -> list[Path]:
+    """Rewrite those in which only toolrail's own prompts differ, and say which."""
+    exports = {}
+    for file in _files_and_ids(given):
+        if isinstance(file, str):
+            raise InputError(f"--update rewrites exports, and {file} is no file or folder.")
+        exports[file] = Export.read(file)
+    stale = [file for file, old in exports.items() if (await old.replay(app)).cause == "toolrail"]
+    for file in stale:
+        (await exports[file].renewed(app)).save(file)
+    return stale
 
 
 async def records_of(

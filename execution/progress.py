@@ -9,8 +9,8 @@ _PATIENCE = 4
 
 
 def is_stuck(state: State) -> bool:
-    """The last four model calls led to no new result. One that only repeats calls counts twice."""
-    if state.model_calls < _PATIENCE // 2:
+    """After four model calls or more: the last four led to no new result, or two only repeated."""
+    if state.model_calls < _PATIENCE:
         return False
     seen: set[str] = set()
     news: dict[int, list[bool]] = {}  # by round, whether each new outcome was a success

@@ -23,6 +23,8 @@ PROMPTS = {
     ),
     "search_tools": "Only some tools are listed. If none fits, search for more in a few words.",
 }
+_OWN_SYSTEM = ("f56359c72d2f", digest(PROMPTS["system"]))
+"""The digest of the system prompt in each edition."""
 # Not `strftime`, whose names follow the locale, so that a run replays alike on any machine.
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -54,3 +56,10 @@ def dated(text: str, recall: Recall, today: date) -> str:
     """The user's text, with the date if that has changed since the model was last told it."""
     note = f"\n\n[Today is {day(today)}.]"
     return text if recall.prefix.told in ("", day(today)) else text + note
+
+
+def apps_part(system: str) -> list[str]:
+    """The paragraphs of a system message, of any edition, that the app gave."""
+    paragraphs = system.rpartition("Today is ")[0].split("\n\nNotes that apply only to")[0]
+    parts = (part.strip() for part in paragraphs.split("\n\n"))
+    return [part for part in parts if part and digest(part) not in _OWN_SYSTEM]

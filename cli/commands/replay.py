@@ -9,7 +9,7 @@ import typer
 from ...core.errors import InputError
 from ..loading import offline_rail, wait
 from ..options import AppOptions, CallerOptions, RunPath, option, parse_json, query_of
-from ..render.output import print_json
+from ..render.output import print_json, say
 
 
 class ForkOptions(NamedTuple):
@@ -70,6 +70,10 @@ def replay(
     live_model: Annotated[
         bool, typer.Option("--live-model", help="Ask the app's model. Of one run, makes a fork.")
     ] = False,
+    update: Annotated[
+        bool,
+        typer.Option("--update", help="Rewrite the exports in which only toolrail has changed."),
+    ] = False,
     *,
     fork: ForkOptions,
     every: Annotated[bool, typer.Option("--all", help="The newest stored runs.")] = False,
@@ -83,12 +87,18 @@ def replay(
 ) -> None:
     """Run recorded runs again on today's app, and say what differs. Or fork one, with an edit."""
     from ...offline import replay as replays
-    from ..exports import records_of, sources_of, stored_record
+    from ..exports import records_of, sources_of, stored_record, update_exports
     from ..render.replays import confirm, show_comparison, show_summary, step_through
 
     caller, changes, query = who.identity, fork.changes(), query_of(filters)
     if bool(runs) == (every or filters != Filters() or limit is not None):
         raise InputError("Give a run's id or an export; or else --all, or filters such as --since.")
+    if update:
+        if not runs or changes or live_model:
+            raise InputError("--update takes exports, or folders of them, and makes no fork.")
+        with offline_rail(options.app, "memory") as rail:
+            for file in wait(update_exports(rail.app, runs)):
+                say(f"Recorded {file} anew.", errors=options.as_json)
     sources = sources_of(runs or ())
     one = len(runs or ()) == 1 and not Path((runs or [""])[0]).is_dir()
     if not one and (changes or step):

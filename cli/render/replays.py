@@ -11,7 +11,7 @@ from ...core.secrets import values_at
 from ...core.templates import count
 from ...core.values import dumps
 from ...offline.replay import Comparison, Row, Summary
-from ...offline.replay.comparing import lines_of
+from ...offline.replay.comparing import UPGRADED, lines_of
 from ...tools.catalog import Catalog
 from .output import console, line, say, text
 
@@ -29,6 +29,8 @@ def show_comparison(compared: Comparison) -> None:
         say(f"differs at step {step.index} ({step.node})", "bold red")
         _show_diff(row.diff)
         say(f"\nchanged in the end: {', '.join(compared.changed) or 'nothing'}")
+        if row.cause == "toolrail":
+            say(UPGRADED, "yellow")
     else:
         say(text("same", "bold green") + text(f"  {count(len(compared.rows), 'step')}", "dim"))
     for note in compared.notes:
@@ -38,6 +40,7 @@ def show_comparison(compared: Comparison) -> None:
 def show_summary(summary: Summary) -> None:
     for number, run in enumerate(summary.differing[:_LISTED]):
         changed = f"; changed: {', '.join(run.changed)}" * bool(run.changed)
+        changed += "; only toolrail's prompts" * (run.cause == "toolrail")
         say(text(run.run_id, "bold") + text(f"  differs at step {run.step} ({run.node}){changed}"))
         if number < _DIFFS:
             _show_diff(run.diff)
@@ -50,6 +53,8 @@ def show_summary(summary: Summary) -> None:
     say(f"\n{verdict}, {len(summary.differing):,} different", "bold red")
     for change, runs in summary.changed.items():
         say(f"  changed {change:<10}{runs:>6,}")
+    if upgraded := sum(run.cause == "toolrail" for run in summary.differing):
+        say(f"\n{count(upgraded, 'run')}: {UPGRADED}", "yellow")
 
 
 def _show_diff(diff: str) -> None:

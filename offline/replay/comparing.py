@@ -16,9 +16,14 @@ from ...runtime.app import App
 from ...tools.catalog import SEARCH_TOOL
 from .recording import NOT_RECORDED
 from .reseeding import reseeded
-from .views import StepView, views_of
+from .views import StepView, apps_facts, views_of
 
 Change: TypeAlias = Literal["path", "tool", "arguments", "status", "answer"]
+Cause: TypeAlias = Literal["app", "toolrail"]
+UPGRADED = (
+    "Only toolrail's own prompts have changed since this was recorded, and not the app. "
+    "`toolrail replay FILE_OR_FOLDER --update` records such exports anew."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +35,8 @@ class Row:
     same: bool
     diff: str = ""
     """A unified diff of their facts."""
+    cause: Cause | None = None
+    """`toolrail` if they differ only in its own part of the prompt, which an upgrade changed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +60,14 @@ class Comparison:
 
     @property
     def difference(self) -> Row | None:
-        """The first."""
-        return next((row for row in self.rows if not row.same), None)
+        """The first that is the app's, or else the first."""
+        differing = (row for row in self.rows if not row.same)
+        return min(differing, key=lambda row: row.cause == "toolrail", default=None)
+
+    @property
+    def cause(self) -> Cause | None:
+        """`toolrail` if nothing differs but its own part of the prompt."""
+        return row.cause if (row := self.difference) else None
 
     @property
     def step(self) -> StepView | None:
@@ -65,10 +78,12 @@ class Comparison:
     def __str__(self) -> str:
         if not (row := self.difference) or not (step := self.step):
             return "same"
-        return f"differs at step {step.index} ({step.node})\n{row.diff}"
+        upgrade = f"\n{UPGRADED}" * (row.cause == "toolrail")
+        return f"differs at step {step.index} ({step.node})\n{row.diff}{upgrade}"
 
     def to_json(self) -> JsonObject:
-        return {"same": self.same, "step": self.step.index if self.step else None, **asdict(self)}
+        step = self.step.index if self.step else None
+        return {"same": self.same, "step": step, "cause": self.cause, **asdict(self)}
 
 
 async def diff(
@@ -79,13 +94,22 @@ async def diff(
     secrets = {*before.run.secrets, *after.run.secrets}
     masks = Substitutes.masks(secrets)
     rows = []
+    upgraded = _editions(before) - _editions(after) and _editions(after)
     for old, new in _paired(list(views_of(before.steps)), list(views_of(after.steps))):
         same = bool(old and new and _equal(old.facts, new.facts))
+        cause: Cause | None = None if same else "app"
+        if upgraded and old and new and not same:
+            then, now = before.steps[old.index], after.steps[new.index]
+            if _equal(apps_facts(old, then), apps_facts(new, now)):
+                cause = "toolrail"
+            elif "request" in old.facts and "request" in new.facts:  # or toolrail's would bury it
+                old = replace(old, facts=apps_facts(old, then))
+                new = replace(new, facts=apps_facts(new, now))
         if not same:
             old, new = await _with_definitions(app, old, new, definitions or {})
         if secrets:
             old, new = (v and replace(v, facts=masks.put_in(v.facts)) for v in (old, new))
-        rows.append(Row(old, new, same, "" if same else _unified(old, new)))
+        rows.append(Row(old, new, same, "" if same else _unified(old, new), cause))
     state = after.state
     return Comparison(
         before.run.id,
@@ -95,6 +119,10 @@ async def diff(
         masks.put_in(state.answer),
         fork_id=None if after.run.id == before.run.id else after.run.id,
     )
+
+
+def _editions(record: Record) -> set[int]:
+    return {step.exchange.edition for step in record.steps if step.exchange}
 
 
 def _paired(

@@ -14,7 +14,10 @@ from ...core.values import JsonObject, digest, dumps
 from ...runtime.app import App
 from ...store.base import Commit, Store
 from .comparing import Comparison
+from .isolation import isolated
+from .recording import Recording
 from .replaying import replay
+from .session import ReplaySession
 from .standins import disguised
 
 FORMAT, VERSION = "toolrail.run", 1
@@ -76,6 +79,27 @@ class Export:
     async def replay(self, app: App, *, live_model: bool = False) -> Comparison:
         return await replay(app, self.record, live_model=live_model, definitions=self.definitions)
 
+    async def renewed(self, app: App) -> "Export":
+        """With today's requests to the model, and the recorded replies, results and timings.
+
+        For a run whose replay has the `cause` "toolrail", so that its steps are the same.
+        """
+        session = ReplaySession(isolated(app), Recording(self.record), False)
+        visits = (step for step in (await session.play()).steps if step.kind != "progress")
+        steps = []
+        for step in self.steps:
+            if step.kind != "progress" and (new := next(visits, None)):
+                update = step.update.copy()
+                if "offered" in new.update:
+                    update["offered"] = new.update["offered"]
+                if "messages" in new.update:
+                    update["messages"] = new.update["messages"]
+                step = replace(
+                    new, index=step.index, update=update, started=step.started, ms=step.ms
+                )
+            steps.append(step)
+        return Export(self.run, tuple(steps), session.definitions)
+
 
 async def export(app: App, record: Record) -> Export:
     """With stand-ins for its secrets. If the run replays as the same, so does the export."""
@@ -119,10 +143,13 @@ async def _disguise(app: App, record: Record, secrets: set[str]) -> Record:
 
 
 def _without_digests(record: Record) -> Record:
-    """From a digest of a call's arguments, a short secret could be found by trying them all."""
+    """From a digest of arguments or messages, a short secret could be found by trying them all."""
     salt = os.urandom(16).hex()
 
     def salted(step: Step) -> Step:
+        if recall := step.update.get("recall"):
+            prefix = replace(recall.prefix, system="", messages="")
+            step = replace(step, update={**step.update, "recall": replace(recall, prefix=prefix)})
         if "calls" not in step.update:
             return step
         calls = (

@@ -12,7 +12,7 @@ from ...core.runs import Record
 from ...core.values import JsonObject, clip
 from ...runtime.app import App
 from ...store.base import Query, Store
-from .comparing import Change, Comparison
+from .comparing import Cause, Change, Comparison
 from .exports import Export
 from .replaying import check_model, replay
 
@@ -31,6 +31,7 @@ class Differing:
     diff: str
     """Of the first step that differs."""
     notes: tuple[str, ...]
+    cause: Cause | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,4 +109,12 @@ def _differing(compared: Comparison) -> Differing | None:
     if not (row := compared.difference) or not (step := compared.step):
         return None
     text = clip(row.diff, _DIFF_CHARS)
-    return Differing(compared.run_id, step.index, step.node, compared.changed, text, compared.notes)
+    return Differing(
+        compared.run_id,
+        step.index,
+        step.node,
+        compared.changed,
+        text,
+        compared.notes,
+        compared.cause,
+    )

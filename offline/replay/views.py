@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from ...core.calls import Call, PlannedCall
 from ...core.steps import Next, Node, Step
 from ...core.values import JsonObject
+from ...llm.prompts import apps_part
 
 _AS_THEY_ARE = ("path", "status", "error", "answer", "menu", "offered", "asked", "closing")
+_TOOLRAILS = ("request", "tools", "offered", "to_model")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,15 @@ def views_of(steps: Sequence[Step]) -> Iterator[StepView]:
             facts = _facts(step, sorted(calls.values(), key=lambda call: call.place))
             yield StepView(step.index, step.node, step.next, step.reason, facts)
             calls = {}
+
+
+def apps_facts(view: StepView, step: Step) -> JsonObject:
+    """The facts that stay the same when only toolrail's own part in a request changes."""
+    facts = {name: fact for name, fact in view.facts.items() if name not in _TOOLRAILS}
+    if request := view.facts.get("request"):
+        facts["instructions"] = apps_part(request[0]["content"])
+        facts["catalog"] = step.versions.get("tools")
+    return facts
 
 
 def _facts(step: Step, calls: Sequence[Call]) -> JsonObject:
