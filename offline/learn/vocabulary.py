@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from ...core.language import DEFAULT
 from ...rules.engine.text import Utterance, has_unspaced
 from ...rules.engine.typos import Typos
 from .evidence import members
@@ -147,7 +148,7 @@ def has_many_typos(frames: Sequence[Frame]) -> bool:
     usual = Counter((frame.intent, word) for frame in frames for word in frame.plain)
     typos = Typos(word for word, count in counts.items() if count > 2)
     mistyped = sum(
-        any(usual[frame.intent, meant] > 2 for meant in typos.meant(word))
+        any(usual[frame.intent, meant] > 2 for meant in typos.meant(word, DEFAULT))
         for frame in frames
         for word in frame.plain
         if counts[word] == 1
