@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -11,7 +11,7 @@ import fastapi
 from fastapi import FastAPI, Response
 from pydantic import BaseModel, Field
 
-from ...core.errors import InputError
+from ...core.errors import InputError, NotFound
 from ...core.runs import Result, Token
 from ...core.steps import state_after
 from ...core.values import JsonObject
@@ -22,6 +22,7 @@ from .. import schemas
 from ..auth import CurrentCaller
 from ..responses import JsonResponse, event, event_stream
 from ..service import Service
+from . import open_webui
 from .conversations import Conversation, Said
 from .retries import is_retry
 from .token_buffer import TokenBuffer
@@ -58,7 +59,20 @@ class Chat(BaseModel):
     stream: bool | None = False
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
-    user: str | None = Field(default=None, description="Keeps one key's users apart.")
+    tool_choice: str | JsonObject | None = Field(default=None, description="`none` runs no tool.")
+    function_call: str | JsonObject | None = Field(default=None, description="Its older name.")
+    user: str | None = Field(None, max_length=256, description="Keeps one key's users apart.")
+    safety_identifier: str | None = Field(None, max_length=256, description="Its newer name.")
+
+    def end_user(self, headers: Mapping[str, str]) -> str:
+        """The header goes first, since Open WebUI lets its users add fields to the body."""
+        return headers.get(open_webui.USER) or self.user or self.safety_identifier or ""
+
+    def forbids_tools(self, headers: Mapping[str, str]) -> bool:
+        alone = not any(message.role == "assistant" for message in self.messages)
+        prompts = [message.text for message in self.messages] if alone else []
+        choices = (self.tool_choice, self.function_call)
+        return "none" in choices or open_webui.is_task(headers, prompts)
 
     def read(self) -> tuple[str, list[Said], str]:
         """The instructions, the earlier turns, and what the user says now."""
@@ -107,6 +121,13 @@ def attach(api: FastAPI, service: Service) -> None:
         """Any name is taken for the app, as in a completion."""
         return JsonResponse(model)
 
+    @api.post("/v1/responses", include_in_schema=False)
+    async def refuse_responses() -> Response:
+        raise NotFound(
+            "This service speaks Chat Completions, at /v1/chat/completions. "
+            "With the Vercel AI SDK, use openai.chat(name) instead of openai(name)."
+        )
+
     @api.post(
         "/v1/chat/completions",
         tags=["chat"],
@@ -121,10 +142,12 @@ def attach(api: FastAPI, service: Service) -> None:
             raise InputError(
                 f"The system messages are longer than the limit of {limit} characters."
             )
+        if body.forbids_tools(http.headers):
+            raise InputError("This service cannot answer a request that may run no tool.")
         request = Request(
             text, None, caller, http.headers.get(schemas.KEY), instructions=instructions
         )
-        conversation = Conversation(app, caller, body.user or "", earlier)
+        conversation = Conversation(app, caller, body.end_user(http.headers), earlier)
         reply = partial(_reply, conversation, request, is_retry(http.headers))
         head = {
             "id": f"chatcmpl-{secrets.token_hex(12)}",

@@ -1,0 +1,30 @@
+"""What Open WebUI says about a request: whose it is, and whether a person typed it."""
+
+from collections.abc import Mapping
+
+USER = "x-openwebui-user-id"
+TASK = "x-openwebui-task"
+
+_TASK_PROMPTS = (
+    ("### Task:", "<chat_history>"),  # titles, tags, follow-ups, search queries, autocompletion
+    ("### Task:", "### Previous Summary:"),  # the summary of a long chat
+    ("Your task is to reflect the speaker's", "Message: ```"),  # an emoji, in a call
+    ("You have been provided with a set of responses", "Responses from models:"),
+    ("Available Tools:", "Query: "),  # the choice among its own tools
+)
+"""How each of its default prompts begins, and what it holds. The prompt that it wraps around a
+user's question about a document also begins with `### Task:`, and is none of these."""
+
+
+def is_task(headers: Mapping[str, str], prompts: list[str]) -> bool:
+    """Whether it asks on its own account. Such a prompt quotes the chat, and its commands with it.
+
+    `prompts` are the texts of a request that has no earlier turn.
+    """
+    if headers.get(TASK):
+        return True
+    return any(
+        text.lstrip().startswith(start) and any(part in each for each in prompts)
+        for text in prompts
+        for start, part in _TASK_PROMPTS
+    )
