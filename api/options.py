@@ -7,13 +7,31 @@ from difflib import get_close_matches
 from functools import wraps
 from typing import Any, ParamSpec, TypedDict
 
-from .core.caller import Caller
+from .core.caller import ANONYMOUS, Caller
 from .core.calls import Call, CallStatus
-from .core.errors import ConfigError
+from .core.errors import ConfigError, InputError
 from .core.steps import Path, RunStatus
 from .core.values import Json, JsonObject
+from .runs.request import Request
 
 P = ParamSpec("P")
+
+
+class Asking(TypedDict, total=False):
+    """Further options of a request."""
+
+    question: str | None
+    """The id of the question that the text replies to, as a button sends it."""
+    language: str | None
+    """The code of the language to read it in, and to answer in."""
+
+
+def request_of(
+    text: str, thread: str | None, caller: Caller | None, key: str | None, options: Asking
+) -> Request:
+    if unknown := options.keys() - Asking.__optional_keys__:
+        raise InputError(f"A request has no option {min(unknown)!r}.")
+    return Request(text, thread, caller or ANONYMOUS, key, **options)
 
 
 class Filters(TypedDict, total=False):

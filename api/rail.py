@@ -27,12 +27,14 @@ from .graph.build import compiled
 from .llm.prompts import Prompts
 from .llm.providers.models import Models
 from .offline import replay as replays
-from .options import Changes, Filters, naming_unknown_options
-from .runs import commands
+from .options import Asking, Changes, Filters, naming_unknown_options, request_of
+from .runs import commands, handoff
 from .runs.as_node import as_node
 from .runs.request import Request
 from .runs.start import start
 from .runs.stream import events
+from .runs.transcript import Line
+from .runs.transcript import transcript as transcript_of
 from .runtime.app import App
 from .runtime.hooks import Check, Checks, listed
 from .runtime.session import Event
@@ -63,7 +65,7 @@ class Rail:
         rules: Rules, and paths of rule files.
         model: A model's name, a LangChain chat model, or a list of them to try in order.
         store: Where runs are kept: a URL, a SQLite file's path, or a store. By default, memory.
-        instructions: Added to the system prompt: a text, or a function of the caller.
+        instructions: Added to the system prompt: a text, or a function of the caller or `Context`.
         context: A function of the caller. What it returns reaches tools as `Context.app`.
         name: The app's name in traces and in the service.
         plans: Whether the model may write plans.
@@ -74,6 +76,9 @@ class Rail:
         check_call: Gets each call and the caller, before the call starts.
         check_result: Gets each call that succeeded and the caller, before its result is recorded.
         on_pause: Gets the masked `Result` whenever a run pauses on a new question.
+        on_handoff: Gets the masked `Result` when a tool raises `Handoff`, and for each message
+            until the thread is released. By default, `on_pause` does.
+        language: A language's code or file; or a list of those, of which the first is the default.
         prices: By model, the cost of a million `input` and `output` tokens.
         tracer_provider: For spans. By default, OpenTelemetry's global one.
         registry: For Prometheus metrics.
@@ -106,7 +111,7 @@ class Rail:
         model: "ModelSource | Sequence[ModelSource] | None" = None,
         *,
         store: str | os.PathLike[str] | Store | None = None,
-        instructions: str | Callable[[Caller], Any] | None = None,
+        instructions: str | Callable[..., Any] | None = None,
         context: Callable[[Caller], Any] | None = None,
         name: str = "toolrail",
         plans: bool = True,
@@ -117,6 +122,8 @@ class Rail:
         check_call: Check | Sequence[Check] | None = None,
         check_result: Check | Sequence[Check] | None = None,
         on_pause: Callable[[Result], Any] | None = None,
+        on_handoff: Callable[[Result], Any] | None = None,
+        language: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
         prices: Mapping[str, Mapping[str, float]] | None = None,
         tracer_provider: "TracerProvider | None" = None,
         registry: CollectorRegistry = REGISTRY,
@@ -164,7 +171,7 @@ class Rail:
             observer=Observer(spans, metrics, prices_of(prices or {})),
             limits=bounds,
             prompts=texts,
-            wording=Wording(messages),
+            wording=Wording(messages, language),
             checks=Checks(
                 listed(check_input, "check_input"),
                 listed(check_call, "check_call"),
@@ -174,6 +181,7 @@ class Rail:
             instructions=instructions or "",
             context=context,
             on_pause=on_pause,
+            on_handoff=on_handoff,
         )
 
     @classmethod
@@ -191,6 +199,7 @@ class Rail:
         thread: str | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
+        **options: Unpack[Asking],
     ) -> Result:
         """Run one request.
 
@@ -199,8 +208,9 @@ class Rail:
             thread: The name of the caller's conversation that it belongs to.
             caller: Who is asking. By default, the one anonymous caller.
             idempotency_key: Sent again, it gives the first request's run.
+            options: See `Asking`.
         """
-        return await start(self.app, Request(text, thread, caller or ANONYMOUS, idempotency_key))
+        return await start(self.app, request_of(text, thread, caller, idempotency_key, options))
 
     def astream(
         self,
@@ -208,9 +218,10 @@ class Rail:
         thread: str | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
+        **options: Unpack[Asking],
     ) -> AsyncIterator[Event]:
         """Each `Step`, the answer's `Token`s, and last the `Result`."""
-        request = Request(text, thread, caller or ANONYMOUS, idempotency_key)
+        request = request_of(text, thread, caller, idempotency_key, options)
         return events(partial(start, self.app, request))
 
     async def acall(
@@ -224,6 +235,26 @@ class Rail:
         """Call one tool, through the same validation, guards and record."""
         request = Request("", thread, caller or ANONYMOUS, idempotency_key, tool, arguments)
         return await start(self.app, request)
+
+    # Threads. Each belongs to one caller, who is the anonymous one by default.
+
+    async def atranscript(self, thread: str, caller: Caller | None = None) -> list[Line]:
+        """All that was said on a thread, in order, with secrets masked."""
+        return await transcript_of(self.app, thread, caller or ANONYMOUS)
+
+    async def apost(
+        self, thread: str, text: str, caller: Caller | None = None, author: str = ""
+    ) -> Result:
+        """Write to the user of a thread, as the person who has taken it over."""
+        return await handoff.post(self.app, thread, caller or ANONYMOUS, text, author)
+
+    async def arelease(self, thread: str, caller: Caller | None = None, author: str = "") -> Result:
+        """Give a thread back to the assistant after a `Handoff`."""
+        return await handoff.release(self.app, thread, caller or ANONYMOUS, author)
+
+    transcript = blocking(atranscript)
+    post = blocking(apost)
+    release = blocking(arelease)
 
     # Recorded runs.
 

@@ -64,6 +64,8 @@ class Context:
     """What the rail's `context` function returned: clients, credentials, anything."""
     idempotency_key: str = ""
     """The same on every retry and resume of this call, and when a call in doubt is made again."""
+    state: dict[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    """The thread's own JSON values. A tool's changes are kept if its call succeeds."""
 
     def __post_init__(self) -> None:
         if not self.idempotency_key:

@@ -16,9 +16,9 @@ CallStatus: TypeAlias = Literal[
 _ENDINGS: dict[CallStatus, str] = {
     "invalid": "unknown_tool invalid_arguments unreadable_arguments invalid_plan "
     "bad_reference too_many_calls",
-    "denied": "forbidden refused unsettled declined rejected expired step_refused",
+    "denied": "forbidden refused requires unsettled declined rejected expired step_refused",
     "skipped": "condition dependency not_reached after_failed after_refused repeated "
-    "repeated_failure stopped",
+    "repeated_failure stopped no_choices",
 }
 _STATUSES = {
     ErrorType(name): status for status, names in _ENDINGS.items() for name in names.split()
@@ -43,6 +43,8 @@ class PlannedCall:
     problem: str | None = None
     """Why the proposal could not be read, if so."""
     repairs: tuple[str, ...] = ()
+    referred: tuple[str, ...] = ()
+    """The parameters whose values were taken from "it"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,26 @@ class Consent:
     approved: bool | None = None
     by: str | None = None
     at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    value: Json
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """A question for a value that a call lacks."""
+
+    parameter: str
+    text: str
+    expires: float
+    choices: tuple[Choice, ...] = ()
+    listed: bool = False
+    """The choices were shown, so that "the second" means something."""
+    problem: str = ""
+    """What was wrong with the last answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +132,16 @@ class Call:
     """The idempotency key that it took over from the same call in doubt. Else its id is its key."""
     within: str | None = None
     """For a workflow's step, the `effect` of the outermost workflow."""
+    wanted: Wanted | None = None
+    answered: JsonObject = field(default_factory=dict)
+    """The arguments that the user gave when asked, in that order."""
+    referred: tuple[str, ...] = ()
+    preview: str = ""
+    """The tool's own words for it, in a question."""
+    basis: JsonObject = field(default_factory=dict)
+    """What it takes from the state: by parameter, and as `state.KEY` for what it requires."""
+    changes: JsonObject = field(default_factory=dict)
+    """What it did to the state. `None` removes a key."""
     decimals: InitVar[tuple[Position, ...]] = ()
     """Only in its JSON: which texts of the result are decimals."""
 
@@ -142,3 +174,12 @@ class Call:
         if self.status != "pending":
             return None
         return next((consent for consent in self.consents if consent.approved is None), None)
+
+    @property
+    def waits(self) -> Wanted | Consent | None:
+        """The value or the decision that this call is waiting for."""
+        return (self.wanted if self.status == "pending" else None) or self.awaited
+
+    @property
+    def waits_for_requester(self) -> bool:
+        return (waits := self.waits) is not None and getattr(waits, "scope", None) is None

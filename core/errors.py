@@ -17,6 +17,7 @@ class ErrorType(StrEnum):
     # It is `denied`.
     FORBIDDEN = auto()
     REFUSED = auto()
+    REQUIRES = auto()
     UNSETTLED = auto()
     DECLINED = auto()
     REJECTED = auto()
@@ -31,6 +32,7 @@ class ErrorType(StrEnum):
     REPEATED = auto()
     REPEATED_FAILURE = auto()
     STOPPED = auto()
+    NO_CHOICES = auto()
     # It is an `error`, or `unknown` if a side effect is in doubt.
     TOOL_ERROR = auto()
     EXCEPTION = auto()
@@ -130,3 +132,14 @@ class ToolError(ToolrailError):
 
 class Refusal(ToolrailError):
     """Raised by a check to refuse an input, a call or a result."""
+
+
+class Handoff(ToolrailError):
+    """Raised by a tool to give the conversation to a person.
+
+    Args:
+        message: What the user is told. By default, that a person takes over.
+    """
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message)

@@ -1,11 +1,13 @@
 """Whatever a paused run waits for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
-from .calls import Call
+from .calls import Call, Choice
 from .steps import State, Step, state_after
+
+Kind: TypeAlias = Literal["confirmation", "approval", "value", "choice"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,15 +15,18 @@ class Question:
     """An open question, with what a widget needs to show it."""
 
     id: str
-    """Names this question and no later one of the same run."""
+    """Send it with the reply, as `question=`, and the reply can answer no other."""
     run_id: str
-    kind: Literal["confirmation", "approval"]
-    """A `confirmation` is for the requester, and an `approval` for a holder of its scope."""
+    kind: Kind
+    """An `approval` is for a holder of its scope. The others are for the requester."""
     text: str
-    calls: tuple[Call, ...]
+    choices: tuple[Choice, ...]
+    """For buttons. Send a choice's `label`, or its `value`, as the reply."""
+    calls: tuple[Call, ...] = field(repr=False)
     """Those that it is about."""
-    step: int
-    """The index of the step that paused for it."""
+    step: int = field(repr=False)
+    """The index of the step that last asked it."""
+    asides: int = field(repr=False)
 
     @property
     def is_for_requester(self) -> bool:
@@ -32,15 +37,21 @@ def question_at(run_id: str, state: State, steps: Sequence[Step]) -> Question | 
     """The open question of a run that is in this state after these steps."""
     if state.status != "paused":
         return None
-    step = max(each.index for each in steps if each.update.get("status") == "paused")
-    waiting = tuple(call for call in state.calls if call.awaited)
-    own = tuple(call for call in waiting if call.awaited and call.awaited.scope is None)
-    kind: Literal["confirmation", "approval"] = "confirmation" if own else "approval"
-    return Question(f"{run_id}-{step}", run_id, kind, state.answer, own or waiting, step)
+    pauses = [step for step in steps if step.update.get("status") == "paused"]
+    # A question that is asked again, from outside the graph, keeps its id.
+    first = next((step for step in reversed(pauses) if step.kind == "visit"), pauses[0])
+    waiting = [call for call in state.calls if call.waits]
+    kind: Kind = "approval"
+    if wanting := [call for call in waiting if call.wanted]:
+        kind, waiting = "choice" if state.choices else "value", wanting[:1]
+    elif own := [call for call in waiting if call.waits_for_requester]:
+        kind, waiting = "confirmation", own
+    id, step = f"{run_id}-{first.index}", pauses[-1].index
+    return Question(id, run_id, kind, state.answer, state.choices, (*waiting,), step, state.asides)
 
 
 def questions_in(run_id: str, steps: Sequence[Step]) -> list[Question]:
-    """Every question that a run has paused for, in order."""
+    """Every question that a run has paused for, in order, each as often as it was asked."""
     pauses = (steps[: step.index + 1] for step in steps if step.update.get("status") == "paused")
     found = (question_at(run_id, state_after(until), until) for until in pauses)
     return [question for question in found if question]

@@ -8,6 +8,7 @@ from .calls import Call, PlannedCall
 from .errors import ErrorType
 from .questions import Question, question_at
 from .steps import Path, RunStatus, State, Step, state_after
+from .values import JsonObject
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,12 @@ class Run:
     """The date where and when it started, as rules and the model were told it."""
     earlier_callers: tuple[tuple[int, Caller], ...] = ()
     """The requester as they were before each of these steps, where a resume changed them."""
+    language: str = ""
+    referents: JsonObject = field(default_factory=dict)
+    """If its text holds an "it": by parameter, the thread's latest value and its schema's digest."""
+    kind: str = ""
+    """`post`, `release` or `state` for what a person or the app did to a thread: no request."""
+    author: str = ""
 
     status: RunStatus = "running"
     path: Path = "fast"
@@ -128,6 +135,10 @@ class Result:
     """False if the store could not be written, so that it lacks this run, or the end of it."""
     question: Question | None = None
     """What a paused run waits for."""
+    handoff: str | None = None
+    """While a person has the conversation, the name of the thread that they write to."""
+    text: str = field(default="", repr=False)
+    """The request."""
 
     @classmethod
     def of(cls, run: Run, state: State, steps: tuple[Step, ...]) -> "Result":
@@ -146,6 +157,8 @@ class Result:
             steps=steps,
             secrets=run.secrets,
             question=question_at(run.id, state, steps),
+            handoff=state.memory.handoff,
+            text=run.text,
         )
 
 

@@ -6,10 +6,12 @@ from typing import ClassVar, Literal, TypeAlias
 
 from typing_extensions import TypedDict
 
-from .calls import Call, Plan
+from .calls import Call, Choice, Plan
 from .errors import ErrorType
+from .memory import NO_MEMORY, Memory
 from .messages import NO_RECALL, Exchange, Message, Recall
 from .routing import Hit, Miss, Verdict
+from .values import JsonObject
 
 Node: TypeAlias = Literal[
     "rule_match", "inject", "llm_decide", "validate", "execute", "approve", "reinject"
@@ -44,6 +46,12 @@ class Update(TypedDict, total=False):
     closing: bool
     untrusted: bool
     asked: bool
+    memory: Memory
+    changes: JsonObject
+    """To `memory`."""
+    choices: tuple[Choice, ...]
+    reply: str
+    asides: int
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,13 @@ class State:
     untrusted: bool = False
     """The conversation holds text from an untrusted tool."""
     asked: bool = False
+    memory: Memory = NO_MEMORY
+    choices: tuple[Choice, ...] = ()
+    """Those of the open question."""
+    reply: str = ""
+    """What the user last typed in answer to a question."""
+    asides: int = 0
+    """How often they have asked something else in place of answering it."""
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -79,9 +94,13 @@ class State:
         return tuple(dict.fromkeys(call.tool for call in self.calls if call.version))
 
     @property
-    def to_confirm(self) -> list[str]:
-        """The ids of the calls that wait for the requester's yes or no."""
-        return [call.id for call in self.calls if call.awaited and call.awaited.scope is None]
+    def question_pending(self) -> bool:
+        """Whether a call waits for its requester: for a value, or a yes or no."""
+        return any(call.waits_for_requester for call in self.calls)
+
+    @property
+    def changed_memory(self) -> bool:
+        return any(call.changes for call in self.calls)
 
     @property
     def acted(self) -> bool:
@@ -91,7 +110,7 @@ class State:
     @property
     def expires(self) -> float | None:
         """When the last of its open questions expires."""
-        return max((c.awaited.expires for c in self.calls if c.awaited), default=None)
+        return max((c.waits.expires for c in self.calls if c.waits), default=None)
 
     @property
     def planned(self) -> list[Call]:
@@ -111,6 +130,8 @@ class State:
             fields["calls"] = tuple({c.id: c for c in self.calls + update["calls"]}.values())
         if dropped := fields.pop("dropped", None):
             fields["calls"] = tuple(call for call in fields["calls"] if call.id not in dropped)
+        if changes := fields.pop("changes", None):
+            fields["memory"] = fields["memory"].changed(changes)
         if "plan" in update:
             fields["round"] = fields["model_calls"]
         return merged

@@ -10,7 +10,8 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
-from .calls import CallStatus, Consent
+from .calls import CallStatus, Choice, Consent
+from .questions import Kind
 from .steps import Path, RunStatus
 from .values import Json, JsonObject
 
@@ -79,6 +80,14 @@ class Call(View):
     consents: list[Consent]
 
 
+class Question(View):
+    id: str
+    run_id: str
+    kind: Kind
+    text: str
+    choices: list[Choice]
+
+
 class Result(View):
     run_id: str
     trace_id: str
@@ -92,6 +101,8 @@ class Result(View):
     tokens: int
     latency_ms: Latency
     recorded: bool = Field(description="False if the store could not be written.")
+    question: Question | None
+    handoff: str | None = Field(description="While a person has the conversation, its thread.")
 
 
 result_json = Result.of

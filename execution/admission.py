@@ -12,6 +12,7 @@ from ..core.steps import State
 from ..core.values import JsonObject, clip
 from ..plans.check import read_decimals
 from ..runtime.session import Session
+from ..tools.calling.results import as_json
 from ..tools.catalog import PLAN_TOOL
 from ..tools.tool import Tool
 
@@ -51,6 +52,7 @@ class Admission:
             # Even a write that never runs is known for one. `admitted` gives it its digest.
             effect=_UNCHECKED if self._means_a_write(step, tool) else None,
             repairs=step.repairs,
+            referred=step.referred,
         )
         if tool:
             self.session.keep_secret(tool, call)
@@ -81,23 +83,45 @@ class Admission:
             return call.ended(ErrorType.FORBIDDEN, "This caller lacks a value that the tool needs.")
         return None
 
-    def admitted(self, tool: Tool | None, call: Call) -> Call:
-        """The call with its final arguments, still `pending`; or else ended, with the reason."""
+    def can_ask(self, step: PlannedCall) -> bool:
+        """A direct call on no thread has nobody to ask, and a written plan must be complete."""
+        run = self.session.run
+        return step.literal and not (run.call and run.thread is None and not run.parent)
+
+    def admitted(
+        self, tool: Tool | None, call: Call, state: JsonObject | None = None, may_ask: bool = False
+    ) -> Call:
+        """The call with its final arguments, still `pending`; or else ended, with the reason.
+
+        Without `state`, what it needs of that is not checked yet: an earlier step may set it.
+        """
         if (refused := self.refusal(tool, call)) or tool is None:
             return refused or call
         caller = self.session.run.caller
-        checked = tool.arguments.check(call.arguments, tool.bound_arguments(caller))
+        if tool.needs_state and state is not None:
+            try:
+                call = replace(call, basis=as_json(tool.basis(caller, state)))
+            except KeyError as error:
+                why = self.session.say("needs_state", keys=error.args[0])
+                return call.ended(ErrorType.REQUIRES, why)
+        lacking = tool.lacks(call.arguments) if may_ask and tool.ask else []
+        later = [*lacking, *(tool.from_state if state is None else ())]
+        checked = tool.arguments.check(
+            call.arguments | dict.fromkeys(lacking) if lacking else call.arguments,
+            tool.bound_arguments(caller, call.basis),
+            [(name,) for name in later],
+        )
         if checked.problems:
             return call.ended(ErrorType.INVALID_ARGUMENTS, checked.error)
         if checked.repairs:
-            call = replace(
-                call, arguments=checked.arguments, repairs=call.repairs + checked.repairs
-            )
+            arguments = {k: v for k, v in checked.arguments.items() if k not in lacking}
+            call = replace(call, arguments=arguments, repairs=call.repairs + checked.repairs)
         self.session.keep_secret(tool, call)
         self.session.drop_wrong_guesses(call)
-        if tool.read_only:
+        if tool.read_only or later:
             return call
-        arguments = read_decimals(tool, with_defaults(tool, call), into=Decimal)
+        from_state = {name: call.basis[name] for name in tool.from_state}
+        arguments = read_decimals(tool, with_defaults(tool, call) | from_state, into=Decimal)
         return replace(call, effect=caller.key(tool.name, _canonical(arguments)))
 
 

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 from ..core.calls import Call
 from ..core.errors import ErrorType
-from ..core.masking import masked
+from ..core.memory import HANDOFF
 from ..core.places import Place
 from ..core.spec import Text
-from ..core.steps import State
-from ..core.templates import fill, in_language, plainly
-from ..core.values import clip, dumps
+from ..core.steps import State, Update
+from ..core.templates import fill, in_language, inline, plainly
+from ..core.values import clip
 from ..plans.workflow import Workflow
 from ..runtime.session import Session
 from ..tools.catalog import SEARCH_TOOL
 from .admission import with_defaults
 from .outcomes import failed_effects, is_failure, open_failures
+from .previews import action_of, asking, labelled
 
 _QUIET = (
     ErrorType.CONDITION,
@@ -43,39 +44,38 @@ def report(state: State, session: Session, calls: Sequence[Call], first: str = "
     return "\n".join(filter(None, lines))
 
 
-def question(state: State, session: Session) -> str:
-    """What a paused run asks, with the final arguments whole, and quoted so that they stay data."""
-    calls = state.calls
-    waiting = [(call, call.awaited.scope) for call in calls if call.awaited]
-    to_confirm = [call for call, scope in waiting if scope is None]
-    lines = []
-    for call in to_confirm or [call for call, _ in waiting]:
-        tool = session.app.catalog.of(call)
-        arguments = with_defaults(tool, call) if tool else call.arguments
-        names = dict.fromkeys([*(tool.schema.get("properties", ()) if tool else ()), *arguments])
-        shown = {
-            k: arguments[k] for k in names if k in call.arguments or arguments.get(k) is not None
-        }
-        pairs = (f"{dumps(k)[1:-1]}={dumps(masked(v, session.secrets))}" for k, v in shown.items())
-        lines.append(_visible(f"- {call.tool}({', '.join(pairs)})"))
+def question(state: State, session: Session) -> Update:
+    """What a paused run says: what the model said beside its call, what has run, and then what
+    code asks."""
+    update = asking(state, session)
     # Whoever is asked may never see the run's end, so this tells of every side effect that failed.
-    ran = [c for c in calls if c.effect and c.started and c.round == state.round]
-    told = {call.id for call in (*ran, *failed_effects(calls))}
-    done = report(state, session, [call for call in calls if call.id in told])
-    asking = session.say("confirm" if to_confirm else "approval", calls="\n".join(lines))
-    return f"{done}\n{asking}" if done else asking
-
-
-def _visible(text: str) -> str:
-    """Nobody can consent to what a line break or a change of direction hides."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    ran = [call for call in state.planned if call.effect and call.started]
+    told = {call.id for call in (*ran, *failed_effects(state.calls))}
+    done = report(state, session, [call for call in state.calls if call.id in told])
+    asked_before = any(
+        call.answered or (call.consents and call.consents[0].at) for call in state.planned
+    )
+    said = state.messages[-1].content if state.messages and state.messages[-1].proposals else ""
+    lines = ("" if asked_before else said.strip(), done, update["answer"])
+    return {**update, "answer": "\n".join(filter(None, lines))}
 
 
 def _line(state: State, session: Session, call: Call, calls: Sequence[Call]) -> str:
     if call.status == "ok":
-        return _success(state, session, call, calls)
+        text = _success(state, session, call, calls)
+        unnamed = [name for name in call.referred if inline(call.arguments[name]) not in text]
+        tool = session.app.catalog.of(call)
+        return "\n".join([*(labelled(tool, name, call.arguments[name]) for name in unnamed), text])
     if call.error_type in (ErrorType.DECLINED, ErrorType.REJECTED, ErrorType.EXPIRED):
-        key = str(call.error_type)
+        if sum(bool(each.consents) for each in calls if each.round == call.round) > 1:
+            return session.say("not_done", action=action_of(session, call))
+        key = (
+            "never_mind"
+            if call.wanted and call.error_type == ErrorType.DECLINED
+            else str(call.error_type)
+        )
+    elif call.error_type == ErrorType.NO_CHOICES:
+        key = "no_choices"
     elif call.status == "unknown" and (tool := session.app.catalog.of(call)) and tool.idempotent:
         key = "unsure"
     else:
@@ -85,6 +85,8 @@ def _line(state: State, session: Session, call: Call, calls: Sequence[Call]) -> 
 
 def _success(state: State, session: Session, call: Call, calls: Sequence[Call]) -> str:
     tool, hit = session.app.catalog.of(call), state.hit
+    if HANDOFF in call.changes:
+        return str(call.result or session.say("handoff"))
     reply: Text | None = tool.reply if tool else None
     if hit and hit.reply and not call.at.parent:
         reply = hit.reply
@@ -94,12 +96,13 @@ def _success(state: State, session: Session, call: Call, calls: Sequence[Call]) 
     ):
         reply = tool.otherwise
     if tool and reply:
-        values = {**with_defaults(tool, call), **tool.bound_arguments(session.run.caller)}
+        values = with_defaults(tool, call) | tool.bound_arguments(session.run.caller, call.basis)
         text = fill(in_language(reply, session.language), {**values, "result": call.result})
         if text is not None:
             return text
-    if call.result is None and call.effect:
-        return session.say("done", tool=call.tool)
+    if call.result is None and (call.effect or call.changes):
+        in_words = call.consents or call.answered or not call.effect
+        return session.say("done_agreed" if in_words else "done", tool=call.tool)
     places = [Place(step.id, call.at) for step in left_out]
     skipped = [
         _line(state, session, c, calls) for c in calls if c.at in places and c.round == call.round

@@ -3,10 +3,8 @@
 from dataclasses import replace
 
 from ..core.calls import Attempt, Call
-from ..core.copies import copied
 from ..core.errors import ErrorType, Refusal
 from ..core.values import JsonObject
-from ..runtime.hooks import ask
 from ..runtime.session import Session
 from ..tools.calling.results import as_json
 from ..tools.tool import Tool
@@ -20,10 +18,10 @@ async def checked(admission: Admission, tool: Tool, call: Call) -> Call:
         if call.settled:
             break
         try:
-            if (arguments := await ask(check, copied(call), session.run.caller)) is not None:
+            if (arguments := await session.check(check, call)) is not None:
                 repairs = (*call.repairs, "arguments: rewritten by a check")
                 call = replace(call, arguments=as_json(dict(arguments)), repairs=repairs)
-                call = admission.admitted(tool, call)
+                call = admission.admitted(tool, call, session.ledger.memory.state)
         except Exception as error:
             return after_failed_hook(session, call, error, ErrorType.REFUSED)
     return call
@@ -31,7 +29,9 @@ async def checked(admission: Admission, tool: Tool, call: Call) -> Call:
 
 async def checked_again(admission: Admission, tool: Tool, call: Call, asked: JsonObject) -> Call:
     """Just before it starts. The checks get the arguments as `asked`, like the first time."""
-    again = await checked(admission, tool, admission.admitted(tool, replace(call, arguments=asked)))
+    state = admission.session.ledger.memory.state
+    again = admission.admitted(tool, replace(call, arguments=asked), state)
+    again = await checked(admission, tool, again)
     if again.settled:
         return replace(again, arguments=call.arguments, effect=call.effect, repairs=call.repairs)
     if not (call.consents or call.attempts):
@@ -45,12 +45,14 @@ async def checked_again(admission: Admission, tool: Tool, call: Call, asked: Jso
 async def with_checked_result(session: Session, call: Call) -> Call:
     for check in session.app.checks.result:
         try:
-            if (result := await ask(check, call, session.run.caller)) is not None:
+            if (
+                result := await session.hook(check, call, session.run.caller, call=call)
+            ) is not None:
                 call = replace(call, result=as_json(result))
         except Exception as error:
             call = after_failed_hook(session, call, error, ErrorType.WITHHELD)
             why = f"It ran, but its result is withheld. {call.error}"
-            return replace(call, result=None, error=why)
+            return replace(call, result=None, error=why, changes={})
     return call
 
 

@@ -22,9 +22,11 @@ def consents_for(state: State, session: Session, tool: Tool, call: Call) -> tupl
     # Text that the model has read may have told it to ask for this.
     prompted = state.untrusted and state.path == "smart" and not tool.read_only
     prompted = prompted and not call.at.parent  # a workflow is confirmed once, as a whole
+    prompted = prompted or (bool(call.referred) and not tool.read_only)  # "it" is only a guess
     if not (prompted or tool.confirm or tool.approval):
         return ()
-    arguments = {**with_defaults(tool, call), **tool.bound_arguments(session.run.caller)}
+    bound = tool.bound_arguments(session.run.caller, call.basis)
+    arguments = {**with_defaults(tool, call), **bound}
     scopes: list[str | None] = [None] if prompted or _applies(tool, tool.confirm, arguments) else []
     if tool.approval and _applies(tool, tool.approval_when, arguments):
         scopes.append(tool.approval)
@@ -112,6 +114,6 @@ def denial(call: Call, now: float) -> Call | None:
         if refused.scope is None:
             return call.ended(ErrorType.DECLINED, "The user said no. Do not try it again.")
         return call.ended(ErrorType.REJECTED, "The approver refused it. Do not try it again.")
-    if call.awaited and now >= call.awaited.expires:
+    if call.waits and now >= call.waits.expires:
         return call.ended(ErrorType.EXPIRED, "Nobody decided on it in time.")
     return None

@@ -8,7 +8,13 @@ from ..core.calls import Call
 from ..core.errors import ErrorType
 from ..tools.catalog import SEARCH_TOOL
 
-SAID_NO = (ErrorType.DECLINED, ErrorType.REJECTED, ErrorType.STEP_REFUSED, ErrorType.AFTER_REFUSED)
+SAID_NO = (
+    ErrorType.DECLINED,
+    ErrorType.REJECTED,
+    ErrorType.STEP_REFUSED,
+    ErrorType.AFTER_REFUSED,
+    ErrorType.NO_CHOICES,
+)
 """A person said no. That is an outcome, not a failure."""
 
 
@@ -20,6 +26,15 @@ def is_failure(call: Call) -> bool:
 
 def _lacked_input(call: Call) -> bool:
     return bool(call.effect) and call.error_type == ErrorType.DEPENDENCY
+
+
+def _never_ran(call: Call) -> bool:
+    return call.status == "invalid" or call.error_type == ErrorType.REQUIRES or _lacked_input(call)
+
+
+def found_nothing(call: Call) -> bool:
+    """A look-up that its tool answered with a plain no, such as "there is no such order"."""
+    return not call.effect and call.error_type == ErrorType.TOOL_ERROR and len(call.attempts) < 2
 
 
 def cause_of(failures: Sequence[Call]) -> ErrorType | None:
@@ -101,7 +116,7 @@ def _corrected(calls: Sequence[Call], done: Sequence[Call]) -> set[str]:
     A later call stands for one call of a round. Those that had no fault get theirs first.
     """
     rejected = [c for c in calls if c.effect and c.error_type == ErrorType.NOT_REACHED]
-    rejected += [c for c in calls if c.effect and (c.status == "invalid" or _lacked_input(c))]
+    rejected += [c for c in calls if c.effect and _never_ran(c)]
     corrections: dict[tuple[int, str], str] = {}
     for wrong in rejected:
         for call in done:

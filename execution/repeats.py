@@ -29,7 +29,7 @@ def _same_write(tool: Tool, call: Call, earlier: Collection[Call]) -> Call | Non
             continue  # a workflow or a `for_each` may well mean to make one call twice
         doubtful = not tool.idempotent or may_have_happened(twin)
         ran = twin.status == "ok" or (twin.attempts and doubtful)
-        if ran or twin.awaited or twin.error_type in SAID_NO:
+        if ran or twin.waits or twin.error_type in SAID_NO:
             return twin
     return None
 

@@ -23,10 +23,12 @@ from ..plans.workflow import Workflow, alternatives
 from ..runtime.session import Move, Session
 from ..tools.tool import Tool
 from .admission import Admission
+from .asking import with_question, without_last_answer
 from .call import make_call
 from .checks import checked, checked_again
 from .consent import consents_for
 from .outcomes import SAID_NO, has_result, may_have_happened, with_lost_tries
+from .previews import preview_of
 from .repeats import repeat_of
 from .size import calls_needed, calls_of, over_the_limit
 
@@ -59,7 +61,7 @@ class Scheduler:
         self._state, self._session = state, session
         self._admission = Admission(state, session)
         self._ledger = session.ledger
-        self._ledger.open(state.calls)
+        self._ledger.open(state)
         self.waiting = False
         """A call waits for a person, so no later side effect may start."""
         self._reads_wait = False
@@ -79,7 +81,7 @@ class Scheduler:
         try:
             for step in plan:
                 writes = self._writes(step, parent)
-                if writes:
+                if writes or self._needs_state(step, parent):
                     await asyncio.gather(*tasks.values())
                 inputs = {name: tasks[name] for name in sorted(needs(step)) if name in tasks}
                 tasks[step.id] = asyncio.create_task(self._step(step, inputs, given, parent))
@@ -93,6 +95,11 @@ class Scheduler:
     def _writes(self, step: PlannedCall, parent: Place | None) -> bool:
         tools = (self._admission.tool(each, parent is not None) for each in alternatives(step))
         return any(tool and not tool.read_only for tool in tools)
+
+    def _needs_state(self, step: PlannedCall, parent: Place | None) -> bool:
+        """Then it waits for the steps before it, any of which may set that."""
+        tool = self._admission.tool(step, parent is not None)
+        return tool is not None and tool.needs_state
 
     async def _step(
         self,
@@ -188,16 +195,18 @@ class Scheduler:
             arguments = arguments_for(tool, step, scope)
         except ExpressionError as error:
             return self._end(step, place, ErrorType.BAD_REFERENCE, str(error))
-        if known:  # its arguments are final: consent was asked for them, or an attempt was made
-            call = admission.admitted(tool, replace(known, status="pending"))
+        state, may_ask = self._ledger.memory.state, admission.can_ask(step)
+        if known and (known.consents or known.attempts or not (known.answered or known.wanted)):
+            call = self._readmitted(tool, known)
         else:
-            call = self._ledger.take_admitted(id) or admission.admitted(
-                tool, admission.new_call(step, place, arguments)
-            )
-            call = await self._prepared(tool, call) if tool and not call.settled else call
+            call = known or admission.new_call(step, place, arguments)
+            call = self._ledger.take_admitted(id) or admission.admitted(tool, call, state, may_ask)
+            call = await self._prepared(tool, call) if tool else call
+        if tool and call.waits and self._ledger.memory.handoff:
+            call = call.ended(ErrorType.AFTER_REFUSED, "A person has taken over.")
         if call.settled or tool is None:
             return self._outcome(self._note(call))
-        if call.awaited:
+        if call.waits:
             self.waiting = True
             self._note(call)
             return _WAITING
@@ -207,19 +216,35 @@ class Scheduler:
             return self._outcome(await self._start(tool, call))
         # What the checks saw may have changed while the call waited for a person or for its turn.
         async with app.runner.turn(tool) as queued:
-            if (known or queued) and not self._stopped(tool, call):
-                call = await checked_again(admission, tool, call, arguments)
+            waited = known and (known.consents or not known.answered)
+            if (waited or queued) and not self._stopped(tool, call):
+                call = await checked_again(admission, tool, call, arguments | call.answered)
             return self._outcome(
                 self._note(call) if call.settled else await self._start(tool, call)
             )
+
+    def _readmitted(self, tool: Tool | None, known: Call) -> Call:
+        """Its arguments are final: consent was asked for them, or an attempt was made."""
+        call = replace(known, status="pending")
+        call = self._admission.admitted(tool, call, self._ledger.memory.state)
+        if call.basis == known.basis or call.settled or (tool and self._has_begun(tool, call)):
+            return replace(call, basis=known.basis, effect=known.effect or call.effect)
+        return known.ended(ErrorType.REFUSED, "The state has changed since this was asked for.")
 
     def _has_begun(self, tool: Tool, call: Call) -> bool:
         """Whether it is a workflow that paused, or was cut short, among its steps."""
         return isinstance(tool, Workflow) and any(map(call.holds, self._ledger.calls.values()))
 
     async def _prepared(self, tool: Tool, call: Call) -> Call:
-        """A new call after the app's checks, with the consents that it needs; or else ended."""
-        made = self._ledger.calls.values()
+        """A new call with the value or the consents that it waits for; or else ended."""
+        made, session = self._ledger.calls.values(), self._session
+        if call.error_type == ErrorType.INVALID_ARGUMENTS and call.answered:
+            problem = (call.error or "").removeprefix(f"{[*call.answered][-1]}: ")
+            return await with_question(session, tool, without_last_answer(call), problem)
+        if call.settled or call.wanted:
+            return call
+        if tool.ask and tool.lacks(call.arguments):
+            return await with_question(session, tool, call)
         if (call := await checked(self._admission, tool, call)).settled:
             return call
         if not self._has_begun(tool, call):
@@ -228,12 +253,14 @@ class Scheduler:
                 return call.ended(ErrorType.TOO_MANY_CALLS, problem)
         if repeated := repeat_of(tool, call, made):
             return repeated
-        if consents := consents_for(self._state, self._session, tool, call):
-            call = replace(call, consents=consents)
+        if consents := consents_for(self._state, session, tool, call):
+            call = replace(call, consents=consents, preview=await preview_of(session, tool, call))
         return self._stopped(tool, call) or call
 
     def _stopped(self, tool: Tool, call: Call) -> Call | None:
         """After a refusal, only a side effect with consent of its own goes on."""
+        if not tool.read_only and self._ledger.memory.handoff:
+            return call.ended(ErrorType.AFTER_REFUSED, "A person has taken over.")
         if not tool.read_only and self._halted is Ending.FAILED:
             return call.ended(ErrorType.AFTER_FAILED, "An earlier side effect failed.")
         if not tool.read_only and self._halted is Ending.REFUSED and not call.consents:
@@ -264,7 +291,7 @@ class Scheduler:
         if call.effect and not self._has_begun(workflow, call) and await session.is_half_done(call):
             why = "A step of an earlier try may have taken effect. A person must check that first."
             return self._note(call.ended(ErrorType.UNSETTLED, why))
-        inputs = workflow.inputs(call.arguments, session.run.caller)
+        inputs = workflow.inputs(call, session.run.caller)
         given = {"input": read_decimals(workflow, inputs), GIVEN: list(call.arguments)}
         with session.app.observer.spans.tool(call) as span:
             outer = self._workflow_effect

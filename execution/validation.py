@@ -42,7 +42,9 @@ def _fault(admission: Admission, step: PlannedCall) -> Call | None:
     if step.problem and tool:
         return call.ended(ErrorType.UNREADABLE_ARGUMENTS, step.problem)
     if step.literal:
-        admission.session.ledger.keep_admitted(call := admission.admitted(tool, call))
+        call = admission.admitted(tool, call, may_ask=admission.can_ask(step))
+        if not (tool and tool.needs_state):
+            admission.session.ledger.keep_admitted(call)
         return call if call.settled else None
     for each in alternatives(step):
         refused = admission.refusal(admission.tool(each), admission.new_call(each, place))

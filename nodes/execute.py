@@ -13,7 +13,7 @@ async def execute(state: State, session: Session) -> Move:
     known = earlier_results(call for call in state.calls if call.round < state.round)
     await scheduler.run(state.plan.calls, known)
     if scheduler.waiting:
-        return Move("approve", "a call needs consent")
+        return Move("approve", "a call waits for a person")
     statuses = Counter(c.status for c in session.ledger.calls.values() if c.round == state.round)
     counted = ", ".join(f"{n} {status}" for status, n in statuses.items())
     return Move("reinject", counted or "no calls")

@@ -7,9 +7,8 @@ from ..core.ids import mint_proposal_id
 from ..core.messages import Exchange, Message
 from ..core.steps import State, Update
 from ..core.templates import count
-from ..core.wording import is_question
 from ..execution.answers import report
-from ..execution.outcomes import cause_of, failed_effects, is_repeat, open_failures
+from ..execution.outcomes import cause_of, failed_effects, found_nothing, is_repeat, open_failures
 from ..execution.progress import is_stuck
 from ..execution.proposals import plan_of
 from ..execution.secrets import keep_named_secrets
@@ -19,7 +18,7 @@ from ..llm.parsing.reply import read_reply
 from ..llm.prefix import as_sent, last_request, what_broke
 from ..llm.prompts import EDITION, dated, day
 from ..llm.request import build_messages
-from ..runtime.hooks import ask
+from ..rules.replies import is_question
 from ..runtime.session import Move, Session
 from ..tools.catalog import PLAN_TOOL
 
@@ -120,7 +119,7 @@ async def _exchange(
 async def _system(state: State, session: Session) -> str:
     app, run = session.app, session.run
     given = app.instructions
-    instructions = given if isinstance(given, str) else await ask(given, run.caller)
+    instructions = given if isinstance(given, str) else await session.hook(given, run.caller)
     notes = app.definitions.instructions(state.offered)
     today = state.recall.prefix.today or day(session.today)
     return app.prompts.system([instructions, *notes, run.instructions], today)
@@ -128,8 +127,12 @@ async def _system(state: State, session: Session) -> str:
 
 def _answer(state: State, session: Session, text: str) -> Move:
     calls = state.calls
-    failures = open_failures(calls)
-    update: Update = {"status": "failed" if failures else "done", "asked": is_question(text)}
+    # The model has read that a look-up found nothing, and its answer deals with that.
+    failures = [call for call in open_failures(calls) if not found_nothing(call)]
+    update: Update = {
+        "status": "failed" if failures else "done",
+        "asked": is_question(text, session.app.wording.language(session.language)),
+    }
     # Whatever the model says, the user must learn that a side effect did not go as planned.
     if effects := failed_effects(calls):
         text = f"{text}\n\n{report(state, session, effects)}".rstrip()

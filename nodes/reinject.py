@@ -23,7 +23,7 @@ async def reinject(state: State, session: Session) -> Move:
 
     proposals = state.messages[-1].proposals
     update["messages"] = tool_messages(proposals, calls, app.limits)
-    if _needs_no_model(session, calls):
+    if state.memory.handoff or _needs_no_model(session, calls):
         return _reply(state, session, update)
     repeating = all(c.effect and is_repeat(c) for c in calls)
     if (calls and repeating) or any(call.status == "unknown" for call in calls):

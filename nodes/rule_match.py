@@ -1,44 +1,72 @@
 """Match the whole utterance against the rules."""
 
+from functools import partial
+
 from ..core.calls import Plan, PlannedCall
 from ..core.errors import ErrorType
 from ..core.messages import Recall
 from ..core.places import Place
-from ..core.routing import MenuEntry
+from ..core.routing import Hit, MenuEntry
 from ..core.steps import State, Update
-from ..core.templates import in_language
+from ..core.templates import fill, in_language
+from ..execution.referents import resolved
 from ..runtime.session import Move, Session
 
 
 async def rule_match(state: State, session: Session) -> Move:
-    run, rules = session.run, session.app.rules
+    move = await _route(session)
+    if session.memory.values:  # the first step records the state that the run found
+        move.update["memory"] = session.memory
+    return move
+
+
+async def _route(session: Session) -> Move:
+    app, run = session.app, session.run
     if run.refusal is not None:
-        return Move(
-            "end",
-            "refused by a check",
-            {"status": "failed", "error": ErrorType.REFUSED, "answer": run.refusal},
-        )
+        refused: Update = {"status": "failed", "error": ErrorType.REFUSED, "answer": run.refusal}
+        return Move("end", "refused by a check", refused)
     if run.call:
         return Move("validate", "a direct call", {"plan": Plan((run.call,))})
+    if session.memory.handoff:
+        return Move("end", "a person has the thread", {"status": "done"})
 
-    routing = rules.match(
-        run.text, commands_only=run.after_question, menu=run.after_menu, today=session.today
+    language = app.wording.language(session.language)
+    match = partial(
+        app.rules.match,
+        commands_only=run.after_question,
+        menu=run.after_menu,
+        today=session.today,
+        language=language,
     )
-    if hit := routing.hit:
-        plan = Plan((PlannedCall(hit.tool, hit.arguments, str(Place.alone(1))),))
-        update: Update = {"hit": hit, "plan": plan}
-        if run.thread is None and session.history:  # so that its secrets are masked in them
-            update["recall"] = Recall(runs=(await session.recall()).runs)
-        return Move("validate", f"rule {hit.rule}", update)
+    routing = match(run.text)
+    hit, referred = routing.hit, tuple[str, ...]()
+    if run.referents:
+        hit, referred = resolved(
+            app, run.text, language, run.referents, hit, lambda t: match(t).hit
+        )
+    if hit:
+        return await _follow(session, hit, referred)
     if entries := [entry for entry in routing.menu if _usable(session, entry)]:
         return _menu(session, entries)
-    miss = rules.explain(run.text, commands_only=run.after_question)
+    miss = app.rules.explain(run.text, commands_only=run.after_question, language=language)
     return Move("inject", "no rule matched", {"path": "smart", "shadows": routing.shadows}, miss)
+
+
+async def _follow(session: Session, hit: Hit, referred: tuple[str, ...]) -> Move:
+    update: Update = {"hit": hit}
+    if session.run.thread is None and session.history:  # so that its secrets are masked in them
+        update["recall"] = Recall(runs=(await session.recall()).runs)
+    if not hit.tool:
+        reply = in_language(hit.reply or "", session.language)
+        answer = fill(reply, hit.arguments) or reply
+        return Move("end", f"rule {hit.rule}", {**update, "status": "done", "answer": answer})
+    call = PlannedCall(hit.tool, hit.arguments, str(Place.alone(1)), referred=referred)
+    return Move("validate", f"rule {hit.rule}", {**update, "plan": Plan((call,))})
 
 
 def _usable(session: Session, entry: MenuEntry) -> bool:
     tool = session.app.catalog.find(entry.tool)
-    return tool is not None and tool.allows(session.run.caller)
+    return not entry.tool or (tool is not None and tool.allows(session.run.caller))
 
 
 def _menu(session: Session, entries: list[MenuEntry]) -> Move:

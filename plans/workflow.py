@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from ..core.caller import Caller
-from ..core.calls import PlannedCall
+from ..core.calls import Call, PlannedCall
 from ..core.errors import ConfigError
 from ..core.spec import Text
 from ..core.templates import check_template
@@ -56,10 +56,10 @@ class Workflow(Tool):
         except (PlanError, ConfigError) as error:
             raise ConfigError(f"Workflow {self.name!r}: {error}.") from None
 
-    def inputs(self, arguments: JsonObject, caller: Caller) -> JsonObject:
+    def inputs(self, call: Call, caller: Caller) -> JsonObject:
         """What its steps read as `input`. An argument that was left out is its default, or null."""
         left_out = {**dict.fromkeys(self.schema.get("properties", ())), **self.arguments.defaults}
-        return {**left_out, **arguments, **self.bound_arguments(caller)}
+        return {**left_out, **call.arguments, **self.bound_arguments(caller, call.basis)}
 
 
 def _named(steps: Any) -> Any:

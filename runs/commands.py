@@ -176,7 +176,13 @@ async def pending(app: App, caller: Caller | None, limit: int) -> list[Result]:
 
 
 def _can_answer(record: Record, caller: Caller | None) -> bool:
-    asked = [c.awaited for c in record.state.calls if c.awaited and c.awaited.expires > time.time()]
+    waiting = [
+        call for call in record.state.calls if call.waits and call.waits.expires > time.time()
+    ]
     if caller is None or OPERATOR in caller.scopes:
-        return bool(asked)
-    return any(may_decide(consent, record.run.caller, caller) for consent in asked)
+        return bool(waiting)
+    requester = record.run.caller
+    return any(
+        may_decide(call.awaited, requester, caller) if call.awaited else caller.is_same(requester)
+        for call in waiting
+    )

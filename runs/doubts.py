@@ -12,7 +12,7 @@ from ..execution.outcomes import open_failures
 from ..runtime.session import Move, Session
 from .holding import holding
 from .lifecycle import drive
-from .resume import resumed
+from .resume import current_memory, resumed
 from .threads import turn_of
 
 _HELD_BACK = (
@@ -48,7 +48,7 @@ def going_on(session: Session, call: Call, reason: str) -> Move | None:
         ),
         "dropped": tuple(c.id for c in held if c not in agreed),
     }
-    return Move("execute", reason, update, kind="outside")
+    return Move("execute", reason, update | current_memory(session), kind="outside")
 
 
 async def close_with(session: Session, call: Call, reason: str) -> Result:

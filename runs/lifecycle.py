@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from langchain_core.runnables import RunnableConfig
 from ..core.calls import Call
 from ..core.errors import ErrorType, LeaseLost, StoreError
 from ..core.masking import masked
+from ..core.memory import HANDOFF
 from ..core.runs import Record, Result, Run
 from ..core.steps import Node, Update
 from ..execution.answers import report
@@ -39,17 +41,14 @@ async def drive(session: Session, first: Move | None = None) -> Result:
         shown = False
         try:
             await _advance(session, first)
-            if any(call.key for call in session.state.calls):
-                from .doubts import close_twins  # which may drive the twin's run in its turn
-
-                await close_twins(session)
+            await _tidy_other_runs(session)
             shown = await _reaches_reader(session)
         finally:
             # Also when the caller's task is cancelled: what happened must be recorded.
             try:
                 # A question is not on its way to the user for as long as `on_pause` holds it up.
                 notifies = bool(app.on_pause and _awaited(session) - asked_before)
-                held_up = notifies and bool(session.state.to_confirm)
+                held_up = notifies and session.state.question_pending
                 result = await _finish(session, shown and not held_up)
                 span.ran(session.run, result.error)
             finally:
@@ -59,13 +58,29 @@ async def drive(session: Session, first: Move | None = None) -> Result:
             await _notify(app.on_pause, session.run, result)
             if shown and held_up:
                 await mark_shown(app, Record(session.run, result.steps))
+        is_news = not first or any(HANDOFF in call.changes for call in result.calls)
+        if result.handoff and is_news and (callback := app.on_handoff or app.on_pause):
+            await _notify(callback, session.run, result)
     return result
+
+
+async def _tidy_other_runs(session: Session) -> None:
+    """Imported here, since ending or reviving another run goes through `drive` in its turn."""
+    if any(call.key for call in session.state.calls):
+        from .doubts import close_twins
+
+        await close_twins(session)
+    if any(HANDOFF in call.changes for call in session.state.calls):
+        from .handoff import cancel_questions
+
+        with suppress(StoreError):
+            await cancel_questions(session)
 
 
 async def _reaches_reader(session: Session) -> bool:
     """Only a question is worth a look at the connection."""
     reader = session.reader
-    return reader is not None and (not session.state.to_confirm or await reader.is_there())
+    return reader is not None and (not session.state.question_pending or await reader.is_there())
 
 
 async def _advance(session: Session, first: Move | None) -> None:
@@ -119,9 +134,10 @@ def stopping(session: Session, why: ErrorType) -> Move:
         if ended := _cut_short(session, call, final):
             changed[call.id] = ended
     update: Update = {"calls": tuple(changed.values())}
-    if (
-        final or not session.run.background or why == ErrorType.INTERNAL
-    ):  # else a worker picks it up
+    if any(call.changes for call in changed.values()):
+        update["changes"] = session.ledger.state_changes
+    left_to_a_worker = session.run.background and not final and why != ErrorType.INTERNAL
+    if not left_to_a_worker:
         state = session.state.merge(update)
         said = "" if why == ErrorType.EXPIRED else session.say(_SAID_AS.get(why, why))
         update |= {
@@ -139,10 +155,14 @@ def _cut_short(session: Session, call: Call, final: bool) -> Call | None:
         return call.ended(
             ErrorType.TIMEOUT, "It was cut short, and may have taken effect.", in_doubt=True
         )
-    if final and call.awaited and (expired := denial(call, session.now())):
+    if final and call.waits and (expired := denial(call, session.now())):
         return expired
     if call.status == "pending" and final:
-        return with_lost_tries(call.ended(ErrorType.STOPPED, "The run was stopped first."), call)
+        why = "The run was stopped first."
+        if call.waits_for_requester:  # the model reads this, with the arguments so far
+            asked = f"for {call.wanted.parameter}" if call.wanted else "to confirm it"
+            why = f"The user was asked {asked}, and it did not run."
+        return with_lost_tries(call.ended(ErrorType.STOPPED, why), call)
     return None
 
 

@@ -1,87 +1,73 @@
-"""The one reader of replies to a question, and what a reply does on a thread."""
+"""Whether a user's words are a reply to a question that their thread is waiting on."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ..core.errors import Conflict
 from ..core.messages import Turn
-from ..core.questions import Question
-from ..core.runs import Record, Result, Run
-from ..core.wording import yes_or_no
+from ..core.questions import questions_in
+from ..core.runs import Record, Result
 from ..runtime.app import App
 from ..runtime.leases import Hold
-from ..runtime.session import Reader
+from ..runtime.session import Session
+from .answering import Utterance, answer
+from .reading import Reply, read_reply
 from .resume import end_early, go_on
-from .showing import show
-from .threads import awaiting_confirmation, last_shown
+from .showing import ask_again, show
+from .threads import awaiting_reply, last_shown
 
 
-def read_reply(question: Question, reply: str | bool) -> dict[str, bool] | None:
-    """The decision on each of the question's calls, or `None` if the reply is no answer to it."""
-    yes = yes_or_no(reply) if isinstance(reply, str) else reply
-    return None if yes is None else {call.id: yes for call in question.calls}
-
-
-async def as_reply(
-    app: App, reply: Run, turns: Sequence[Turn], hold: Hold, reader: Reader | None
-) -> Result | None:
-    """The result of the run that this answers, or `None` if it is a request of its own."""
-    key = f"{reply.id}:{reply.input_digest}" if reply.input_digest else ""
-    if record := await _answered_before(app, reply, key, turns):
-        return await show(app, record, hold, reader if key == turns[-1].reply_key else None)
+async def on_thread(app: App, said: Utterance, turns: Sequence[Turn], hold: Hold) -> Result:
+    """A typed answer counts only for the question that its user saw last, before they typed."""
+    if record := await _answered_before(app, said, turns):
+        reader = said.reader if said.key == turns[-1].reply_key else None
+        return await show(app, record, hold, reader)
+    shown, asking = last_shown(turns), awaiting_reply(turns)
+    early = bool(turns) and (hold.overlapped or said.run.started < (shown or turns[-1]).at)
+    run_id = asking or (shown.run_id if shown and early else None)
+    if not (run_id and (record := await app.store.get(run_id))):
+        return await said.as_request(said.run)
+    if early and record.state.reply == said.run.text and not said.run.background:
+        if record.run.status != "running":  # one reply, delivered twice
+            return await show(app, record, hold, said.reader, said.key)
+    if not asking or not (questions := questions_in(run_id, record.steps)):
+        return await said.as_request(said.run)
+    own = [question for question in questions if question.is_for_requester][-1]
     # A background run was sent before the question was asked, or it would have acted at once.
-    yes = None if reply.call or reply.background or reply.refusal else yes_or_no(reply.text)
-    shown = last_shown(turns)
-    if yes is None:
-        if shown and shown.confirming:
-            record = await app.store.get(shown.run_id)
-            if record and record.state.to_confirm:
-                with hold.lent():
-                    await end_early(app, record, hold)
-        return None
-
-    early = bool(turns) and (hold.overlapped or reply.started < (shown or turns[-1]).at)
-    asking = awaiting_confirmation(turns)
-    if not (asking or (early and shown)):
-        return None
-    if not (record := await app.store.get(asking or (shown.run_id if shown else ""))):
-        return None
-    if not asking:  # the same word, delivered twice, and the first has been acted on
-        return await show(app, record, hold, reader, key) if _was_told(record, yes) else None
-    if record.run.status != "running":
-        latest = next(turn for turn in reversed(turns) if turn.run_id == asking)
-        if early or latest is not shown or not record.state.to_confirm:
-            return await show(app, record, hold, reader, key)
-    return await _decide(app, record, hold, reply, yes, key, reader)
+    reply = Reply("request") if said.run.background else read_reply(app, own, said.run)
+    is_open = own == record.question
+    was_shown = shown is next(turn for turn in reversed(turns) if turn.run_id == asking)
+    if is_open and was_shown and not (early and reply.is_answer):
+        return await answer(app, record, hold, said, reply)
+    if not reply.is_answer:
+        return await said.as_request(said.run)
+    secrets = (*record.run.secrets, *reply.secrets)
+    run = replace(record.run, secrets=secrets, reply_key=said.key or record.run.reply_key)
+    if is_open:
+        session = Session(app, replace(record, run=run), hold, said.reader)
+        return await ask_again(session, said.run.text, own.text)
+    if record.run.status != "running":  # it was cancelled, or has expired
+        return await show(app, record, hold, said.reader, said.key)
+    if reply.kind == "decision" and not reply.yes:  # it crashed after a yes, which this takes back
+        return await end_early(app, replace(record, run=run), hold)
+    return await go_on(
+        app, replace(record, run=run), hold, caller=said.run.caller, reader=said.reader
+    )
 
 
-async def _answered_before(app: App, reply: Run, key: str, turns: Sequence[Turn]) -> Record | None:
-    """Sent again with its idempotency key, a yes must not answer the next question."""
+async def _answered_before(app: App, said: Utterance, turns: Sequence[Turn]) -> Record | None:
+    """Sent again with its idempotency key, a reply must not answer the next question."""
+    if not said.key:
+        return None
     for turn in turns:
-        if turn.reply_key.startswith(reply.id):
-            if turn.reply_key != key:
+        if turn.reply_key.startswith(said.run.id):
+            if turn.reply_key != said.key:
                 raise Conflict("This idempotency key was already used with different input.")
             return await app.store.get(turn.run_id)
     # If a crash followed it, its run has the key, and no turn does.
-    for turn in {turn.run_id: turn for turn in turns}.values() if key else ():
+    for turn in {turn.run_id: turn for turn in turns}.values():
         if turn.confirming and turn is not last_shown(turns):
             record = await app.store.get(turn.run_id)
-            if record and record.run.reply_key == key:
+            if record and record.run.reply_key == said.key:
                 return record
     return None
-
-
-def _was_told(record: Record, yes: bool) -> bool:
-    consents = (consent for call in record.state.calls for consent in call.consents)
-    return any(consent.scope is None and consent.approved is yes for consent in consents)
-
-
-async def _decide(
-    app: App, record: Record, hold: Hold, reply: Run, yes: bool, key: str, reader: Reader | None
-) -> Result:
-    record = replace(record, run=replace(record.run, reply_key=key or record.run.reply_key))
-    crashed = record.run.status == "running"  # after an answer, which this no may take back
-    if crashed and not yes:
-        return await end_early(app, record, hold)
-    decisions = read_reply(record.question, yes) if record.question else None
-    return await go_on(app, record, hold, decisions=decisions, caller=reply.caller, reader=reader)

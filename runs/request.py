@@ -2,14 +2,18 @@
 
 import asyncio
 import secrets
+import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from ..core.caller import ANONYMOUS, Caller
+from ..core.caller import ANONYMOUS, Caller, Context
 from ..core.calls import PlannedCall
+from ..core.copies import copied
 from ..core.errors import InputError, Refusal
+from ..core.hooks import call_with, parameters_of
+from ..core.memory import NO_MEMORY, Memory, state_key
 from ..core.messages import Turn
 from ..core.places import Place
 from ..core.runs import Run
@@ -38,6 +42,11 @@ class Request:
     background: bool = False
     connected: Callable[[], Awaitable[bool]] | None = None
     """Whether its client is still there, if it can leave without stopping the run."""
+    question: str | None = None
+    """The id of the question that `text` replies to."""
+    language: str | None = None
+    memory: Memory = NO_MEMORY
+    """The conversation's state, if it is on no thread."""
 
 
 async def new_run(app: App, request: Request) -> Run:
@@ -50,7 +59,7 @@ async def new_run(app: App, request: Request) -> Run:
             PlannedCall(request.tool, request.arguments or {}, str(Place.alone(1))),
         )
     seed, started = secrets.token_hex(20), time.time()
-    text, refusal = (text, None) if call else await _checked_text(app, text, request.caller)
+    text, refusal = (text, None) if call else await _checked_text(app, request)
     given = (request.text, request.thread, request.tool, request.arguments, request.conversation)
     return Run(
         id=f"run_{seed[16:]}" if key is None else run_id_of(request.caller, key),
@@ -65,6 +74,7 @@ async def new_run(app: App, request: Request) -> Run:
         call=call,
         input_digest="" if key is None else digest(*given, size=32),
         refusal=refusal,
+        language=app.wording.code_for(text, request.language),
         secrets=() if call else _secrets_in(app, text),
         background=request.background,
     )
@@ -91,7 +101,8 @@ def check_caller(caller: Caller | None) -> None:
 
 def _check(app: App, request: Request) -> None:
     check_caller(request.caller)
-    for name, value in (("thread", request.thread), ("idempotency_key", request.idempotency_key)):
+    for name in ("thread", "idempotency_key", "question"):
+        value = getattr(request, name)
         if value is not None and not (isinstance(value, str) and 0 < len(value) <= _MAX_NAME):
             raise InputError(f"{name} must be a text of 1 to {_MAX_NAME} characters.")
     if request.tool is None:
@@ -113,12 +124,14 @@ def check_text(text: str, limit: int) -> None:
         raise InputError("The request is empty.")
 
 
-async def _checked_text(app: App, text: str, caller: Caller) -> tuple[str, str | None]:
+async def _checked_text(app: App, request: Request) -> tuple[str, str | None]:
     """Before anything is recorded, so that what a check removes is never stored."""
+    text, caller = request.text, request.caller
     for check in app.checks.input:
+        context = await _context_for(app, request) if parameters_of(check).context else None
         try:
             async with asyncio.timeout(app.limits.deadline):
-                rewritten = await ask(check, text, caller)
+                rewritten = await ask(call_with, check, (text, caller), context)
             if rewritten is not None:
                 check_text(rewritten, app.limits.max_input_chars)
                 text = rewritten
@@ -127,3 +140,12 @@ async def _checked_text(app: App, text: str, caller: Caller) -> tuple[str, str |
         except Exception as error:
             return "", f"The request could not be checked ({type(error).__name__})."
     return text, None
+
+
+async def _context_for(app: App, request: Request) -> Context:
+    caller, memory = request.caller, request.memory
+    if request.thread is not None:
+        key = state_key(caller.key("thread", request.thread))
+        memory = Memory.after(await app.store.turns(key, sys.maxsize))
+    objects = await ask(app.context, caller) if app.context else None
+    return Context(caller, thread=request.thread, app=objects, state=copied(memory.state))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..core.caller import ANONYMOUS, Caller
 from ..core.calls import Attempt, Call
 from ..core.errors import ErrorType
+from ..core.memory import Memory
 from ..core.runs import Record, Result
 from ..core.secrets import storable
 from ..core.steps import Update
@@ -13,6 +14,7 @@ from ..execution.consent import decided, denial
 from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Move, Reader, Session
+from ..store.deleting import conversation_of
 from .lifecycle import drive, lost_call, stopping
 from .showing import show
 
@@ -23,26 +25,44 @@ async def go_on(
     hold: Hold,
     *,
     decisions: Mapping[str, bool] | None = None,
+    answered: Call | None = None,
+    reply: str | None = None,
     caller: Caller | None = None,
     reader: Reader | None = None,
 ) -> Result:
+    """`answered` is a call with the value that it waited for, and `reply` what the user typed."""
     session = Session(app, record, hold, reader)
     if caller and caller.is_same(record.run.caller):  # with today's scopes, and their credentials
         was, earlier = record.run.caller, record.run.earlier_callers
         if storable(caller) != was:
             earlier += ((len(record.steps), was),)
         session.run = replace(record.run, caller=caller, earlier_callers=earlier)
-    first = resuming(session, decisions or {}, caller or ANONYMOUS)
+    first = resuming(session, decisions or {}, caller or ANONYMOUS, answered)
     if first is None:
         return await show(app, record, hold, reader)
+    if (
+        reply is None
+        and decisions
+        and reader
+        and record.question
+        and record.question.kind == "confirmation"
+        and record.state.choices
+    ):  # a button
+        reply = record.state.choices[not all(decisions.values())].label
+    if reply is not None:
+        first.update["reply"] = reply
     return await drive(session, first)
 
 
-def resuming(session: Session, decisions: Mapping[str, bool], by: Caller) -> Move | None:
+def resuming(
+    session: Session, decisions: Mapping[str, bool], by: Caller, answered: Call | None
+) -> Move | None:
     """The step that lets a run go on, or `None` if it has ended or must still wait."""
     state, now = session.state, session.now()
     made = decided(session.record, decisions, by, now)
-    expired = any(call.awaited and denial(call, now) for call in state.calls)
+    expired = any(call.waits and denial(call, now) for call in state.calls)
+    if answered and not expired:
+        made += (answered,)
     if session.next == "end" or (state.status == "paused" and not made and not expired):
         return None
     return resumed(session, "got a decision" if made else "resumed", made)
@@ -53,7 +73,15 @@ def resumed(session: Session, reason: str, changed: tuple[Call, ...]) -> Move:
     calls = {call.id: _found_running(session, call) for call in running}
     calls |= {call.id: call for call in changed}
     update: Update = {"status": "running", "answer": "", "error": None, "calls": (*calls.values(),)}
-    return Move(session.next, reason, update, kind="outside")
+    return Move(session.next, reason, update | current_memory(session), kind="outside")
+
+
+def current_memory(session: Session) -> Update:
+    """The thread's state may have changed while the run waited."""
+    if (hold := session.journal.hold) is None or conversation_of(session.run) is None:
+        return {}
+    memory = Memory.after(hold.lease.changes)
+    return {} if memory.values == session.state.memory.values else {"memory": memory}
 
 
 def _found_running(session: Session, call: Call) -> Call:

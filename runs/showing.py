@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from ..core.errors import Conflict, StoreError
 from ..core.runs import Record, Result, Token
+from ..core.steps import Update
 from ..runtime.app import App
 from ..runtime.leases import Hold
-from ..runtime.session import Reader, Session
+from ..runtime.session import Move, Reader, Session
 from .holding import holding
 from .threads import turn_of
 
@@ -21,15 +22,33 @@ async def show(
     """Give a run's answer as it stands. `reply_key` is that of the yes or no that led here."""
     if reader and reader.emit:
         reader.emit(Token(record.run.answer))
-    if reader and record.run.thread_key and (reply_key or record.state.to_confirm):
+    if reader and record.run.thread_key and (reply_key or record.state.question_pending):
         await asyncio.sleep(0)  # so that a reply sent at the same moment finds the thread busy
         await _add_turn(app, record, hold, await reader.is_there(), reply_key)
     return record.result
 
 
+async def ask_again(
+    session: Session, reply: str | None, text: str, asides: int | None = None
+) -> Result:
+    """Repeat the open question, after a `reply` that did not settle it, or after an aside."""
+    update: Update = {"status": "paused", "answer": text}
+    if reply is not None:
+        update["reply"] = reply
+    if asides is not None:
+        update["asides"] = asides
+    await asyncio.sleep(0)  # so that a reply sent at the same moment finds the thread busy
+    session.add_step("approve", Move("approve", "asked again", update, kind="outside"))
+    shown = session.reader is not None and await session.reader.is_there()
+    run, turn = session.summary(), turn_of(session, shown) if session.run.thread else None
+    await session.journal.save(run, session.steps, durable=True, last=True, turn=turn)
+    session.stream_rest(text)
+    return Record(run, tuple(session.steps)).result
+
+
 async def mark_shown(app: App, record: Record) -> None:
     """If the run still stands as recorded, as its thread's last word. Else a yes asks again."""
-    if not (record.run.thread_key and record.state.to_confirm):
+    if not (record.run.thread_key and record.state.question_pending):
         return
     with suppress(Conflict, StoreError):
         async with holding(app, record.run, wait=_PATIENCE) as hold:

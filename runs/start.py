@@ -1,45 +1,81 @@
-"""Starting a run: its idempotency key, its place on the thread, and a pending yes or no."""
+"""Starting a run: its idempotency key, its place on the thread, and an open question."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from ..core.errors import Conflict
+from ..core.errors import Conflict, NotFound
+from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Turn
+from ..core.questions import questions_in
 from ..core.runs import Record, Result, Run
 from ..core.secrets import storable
-from ..core.wording import yes_or_no
+from ..execution.referents import referents_in
+from ..rules.replies import has_pronoun
 from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Emit, Reader, Session
 from ..store.base import Commit
+from .answering import Utterance, answer_named
+from .handoff import with_a_person
 from .holding import holding
 from .lifecycle import drive
-from .replies import as_reply
+from .reading import read_reply
+from .replies import on_thread
 from .request import Request, new_run
 from .resume import go_on
-from .threads import LATEST, awaiting_confirmation, last_shown
+from .threads import LATEST, awaiting_reply, last_shown
+
+_LOOK_BACK = 20
+"""Turns in which a reply's idempotency key, or the value of "it", is looked for."""
 
 
 async def start(app: App, request: Request, emit: Emit | None = None) -> Result:
+    if request.memory.handoff and request.thread is None:
+        return await with_a_person(app, request, emit, start)
     run = await new_run(app, request)
     reader = Reader(emit, request.connected)
+    if request.question is not None:
+        return await _reply_to(
+            app, request, Utterance(run, reader, partial(_own, app, request, reader))
+        )
+    return await _own(app, request, reader, run)
+
+
+async def _own(app: App, request: Request, reader: Reader, run: Run) -> Result:
+    """As a request that names no question."""
     keyed = request.idempotency_key is not None
     if run.thread is None and not keyed:
-        return await begin(app, run, None, reader, request.history)
+        return await begin(app, run, None, reader, request.history, request.memory)
     async with holding(app, run) as hold:
         earlier = await _same_request(app, run) if keyed else None
         if earlier and earlier.steps:
             return await go_on(app, earlier, hold, caller=run.caller, reader=reader)
-        return await begin(app, earlier.run if earlier else run, hold, reader, request.history)
+        run = earlier.run if earlier else run
+        return await begin(app, run, hold, reader, request.history, request.memory)
+
+
+async def _reply_to(app: App, request: Request, said: Utterance) -> Result:
+    """`request.question` is a question's id, which begins with its run's."""
+    run_id = (request.question or "").rpartition("-")[0]
+    record = await app.store.get(run_id) if run_id else None
+    own = record and record.run.id == run_id and record.run.caller.is_same(said.run.caller)
+    asked = questions_in(run_id, record.steps) if record and own else []
+    question = next((each for each in reversed(asked) if each.id == request.question), None)
+    if record is None or question is None or record.run.parent:
+        raise NotFound(f"There is no question with the id {request.question!r}.")
+    if request.history is None and record.run.thread is not None:
+        said = replace(said, run=replace(said.run, thread=record.run.thread))
+        if not read_reply(app, question, said.run, named=True).is_answer:
+            return await said.as_request(said.run)  # its thread knows what to make of other words
+    return await answer_named(app, record.run, question, said, button=not request.conversation)
 
 
 async def accept(app: App, request: Request) -> Result:
-    """Record a run for `resume` to carry out. A yes or no has no run of its own, and acts now."""
+    """Record a run for `resume` to carry out. An answer has no run of its own, and acts now."""
     run = await new_run(app, replace(request, background=True))
-    if run.thread_key and yes_or_no(run.text) is not None:
-        turns = await app.store.turns(run.thread_key, LATEST)
-        if awaiting_confirmation(turns) or any(t.reply_key.startswith(run.id) for t in turns):
-            return await start(app, replace(request, background=False))
+    if request.question is not None or await _is_answer(app, run):
+        return await start(app, replace(request, background=False))
     if request.idempotency_key is not None and (earlier := await _same_request(app, run)):
         return earlier.result
     with app.observer.spans.accepted(run) as span:
@@ -53,26 +89,57 @@ async def accept(app: App, request: Request) -> Result:
     return Record(run, ()).result
 
 
+async def _is_answer(app: App, run: Run) -> bool:
+    turns = await app.store.turns(run.thread_key, LATEST) if run.thread_key else []
+    if any(turn.reply_key.startswith(run.id) for turn in turns):
+        return True
+    record = await app.store.get(asking) if (asking := awaiting_reply(turns)) else None
+    question = record.question if record else None
+    return question is not None and read_reply(app, question, run).kind != "request"
+
+
 async def begin(
     app: App,
     run: Run,
     hold: Hold | None,
     reader: Reader | None,
     history: Sequence[Turn] | None = None,
+    memory: Memory = NO_MEMORY,
 ) -> Result:
-    """Run from the top. On a thread, `hold` is its lease."""
-    turns: Sequence[Turn] = ()
-    if run.thread_key and hold:
-        turns = hold.lease.turns
-        if run.input_digest and yes_or_no(run.text) is not None:  # it may repeat an older answer
-            turns = await app.store.turns(run.thread_key, max(app.limits.history_turns, LATEST))
-        if settled := await as_reply(app, run, turns, hold, reader):
-            return settled
-        if history is None and len(turns) < LATEST and not awaiting_confirmation(turns):
-            history = turns  # that is the whole thread, so `inject` need not read it again
-    if latest := last_shown(turns if history is None else history):
+    """Run from the top, unless it answers a question. On a thread, `hold` is its lease."""
+    if not (run.thread_key and hold):
+        return await _run(app, hold, reader, history, history or (), memory, run)
+    turns = hold.lease.turns
+    if not memory.handoff:  # which a chat client or a parent graph brings along
+        memory = Memory.after(hold.lease.changes)
+    if len(turns) == LATEST and (run.input_digest or _refers_back(app, run)):
+        turns = tuple(await app.store.turns(run.thread_key, _LOOK_BACK))
+    if history is None and len(turns) < LATEST and not awaiting_reply(turns):
+        history = turns  # that is the whole thread, so `inject` need not read it again
+    as_request = partial(_run, app, hold, reader, history, turns, memory)
+    if memory.handoff:
+        return await as_request(run)
+    return await on_thread(app, Utterance(run, reader, as_request), turns, hold)
+
+
+async def _run(
+    app: App,
+    hold: Hold | None,
+    reader: Reader | None,
+    history: Sequence[Turn] | None,
+    turns: Sequence[Turn],
+    memory: Memory,
+    run: Run,
+) -> Result:
+    if (latest := last_shown(turns)) and (latest.asked or latest.menu):
         run = replace(run, after_question=latest.asked, after_menu=latest.menu)
-    return await drive(Session(app, Record(run, ()), hold, reader, history))
+    if any(turn.values for turn in turns) and _refers_back(app, run):
+        run = replace(run, referents=referents_in(turns))
+    return await drive(Session(app, Record(run, ()), hold, reader, history, memory))
+
+
+def _refers_back(app: App, run: Run) -> bool:
+    return not run.call and has_pronoun(run.text, app.wording.language(run.language))
 
 
 async def _same_request(app: App, run: Run) -> Record | None:

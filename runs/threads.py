@@ -3,10 +3,13 @@
 import time
 from collections.abc import Sequence
 
+from ..core.caller import Caller
+from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Message, Turn
 from ..core.steps import State
 from ..core.values import dumps
 from ..execution.feedback import note_of
+from ..execution.referents import values_of
 from ..runtime.app import App
 from ..runtime.session import Session
 
@@ -23,7 +26,8 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
     untold = state.path == "fast" or len(exchanged) < len(state.messages)
     if untold or any(call.settled_by for call in ended):
         text += note_of(ended, NOTE_CHARS)
-    messages = (Message("user", text), *exchanged, Message("assistant", state.answer))
+    answer = [Message("assistant", state.answer)] if state.answer else []  # none during a handoff
+    messages = (Message("user", text), *exchanged, *answer)
     said = (
         dumps([(m.content, [p.arguments for p in m.proposals]) for m in messages])
         if session.secrets
@@ -35,12 +39,14 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
         messages,
         state.tools,
         asked=state.asked,
-        confirming=bool(state.to_confirm),
+        confirming=state.question_pending,
         menu=state.menu,
         untrusted=holds_untrusted(session.app, state),
         secrets=tuple(sorted(s for s in session.secrets if s in said or dumps(s)[1:-1] in said)),
         reply_key=session.run.reply_key,
         shown=shown,
+        values=values_of(session.app, state.calls, session.secrets),
+        kind=session.run.kind,
     )
 
 
@@ -50,18 +56,26 @@ def holds_untrusted(app: App, state: State) -> bool:
     return state.untrusted or any(tool and tool.untrusted for tool in tools)
 
 
+async def memory_after(app: App, run_id: str, caller: Caller) -> Memory:
+    """The state as one of this caller's runs left it, for a conversation on no thread."""
+    record = await app.store.get(run_id)
+    if record is None or not record.run.caller.is_same(caller):
+        return NO_MEMORY
+    return record.state.memory.handed_on(run_id)
+
+
 def last_shown(turns: Sequence[Turn]) -> Turn | None:
     """What the user's next words follow on."""
     return next((turn for turn in reversed(turns) if turn.shown), None)
 
 
-def awaiting_confirmation(turns: Sequence[Turn]) -> str | None:
-    """The id of the run that a yes or no is meant for: the one that asked last, or else, unless
+def awaiting_reply(turns: Sequence[Turn]) -> str | None:
+    """The id of the run that a reply is meant for: the one that asked last, or else, unless
     the model has asked something, one whose question the user has yet to see."""
     shown = last_shown(turns)
     if shown and shown.confirming:
         return shown.run_id
-    latest = {turn.run_id: turn for turn in turns}
+    latest = {turn.run_id: turn for turn in turns[-LATEST:]}
     unseen = (turn for turn in reversed(latest.values()) if turn.confirming and not turn.shown)
     return None if shown and shown.asked else next((turn.run_id for turn in unseen), None)
 

@@ -39,13 +39,20 @@ class App:
     wording: Wording
     checks: Checks
     plans: bool
-    instructions: str | Callable[[Caller], Any]
+    instructions: str | Callable[..., Any]
     context: Callable[[Caller], Any] | None
     on_pause: Callable[[Result], Any] | None
+    on_handoff: Callable[[Result], Any] | None
 
     @cached_property
     def leases(self) -> Leases:
         return Leases.of(self.store)
+
+    @cached_property
+    def parameter_names(self) -> frozenset[str]:
+        return frozenset(
+            name for tool in self.catalog for name in tool.schema.get("properties", ())
+        )
 
     @cached_property
     def secret_names(self) -> frozenset[str]:

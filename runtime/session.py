@@ -6,18 +6,19 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ..core.caller import Context
-from ..core.calls import Call
+from ..core.calls import Call, Choice
 from ..core.copies import copied
 from ..core.errors import LeaseLost, StoreError
+from ..core.hooks import call_with, parameters_of
+from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Exchange, Recall, Turn
 from ..core.routing import Miss, Verdict
 from ..core.runs import Record, Result, Run, Token
-from ..core.secrets import values_at
+from ..core.secrets import credentials_in, values_at
 from ..core.steps import Next, Node, Step, StepKind, Update
-from ..core.templates import language_of
 from ..core.values import JsonObject
 from ..llm.definitions import Definition
 from ..llm.history import recall_of
@@ -73,9 +74,10 @@ class Session:
         hold: Hold | None = None,
         reader: Reader | None = None,
         history: Sequence[Turn] | None = None,
+        memory: Memory = NO_MEMORY,
     ) -> None:
         """`reader` is `None` if the answer goes to somebody else, such as an approver. `history`
-        stands in for the turns of the run's thread."""
+        stands in for the turns of the run's thread, and `memory` is the state that a new run finds."""
         self.app = app
         self.run = record.run
         self.steps = list(record.steps)
@@ -83,7 +85,8 @@ class Session:
         """As recorded so far, for the run's start and end. Nodes are given the graph's state."""
         self.reader = reader
         self.history = history
-        self.language = language_of(self.run.text)
+        self.memory = memory
+        self.language = self.run.language or app.wording.code_for(self.run.text)
         self.deadline = Deadline(app.limits.deadline)
         self.journal = Journal(app, self.run.id, hold, len(self.steps))
         self.ledger = Ledger()
@@ -118,6 +121,8 @@ class Session:
     def add_step(self, node: Node, move: Move) -> Step:
         now, update = time.perf_counter(), move.update
         if changed := self.changed_calls():
+            if any(call.changes for call in changed.values()):
+                update["changes"] = self.ledger.state_changes
             changed.update((call.id, call) for call in update.get("calls", ()))
             update["calls"] = tuple(changed.values())
         seconds, self._mark = now - self._mark, now
@@ -180,6 +185,7 @@ class Session:
 
     def keep_secret(self, tool: Tool, call: Call) -> None:
         """Remember the call's secret values, to mask them wherever the run is shown."""
+        self.secrets.update(credentials_in(call.changes) if call.changes else ())
         if not tool.secret_paths:
             return
         both = {"arguments": call.arguments, "result": call.result}
@@ -256,11 +262,39 @@ class Session:
         )
 
     async def context(self, call: Call) -> Context:
-        run, make = self.run, self.app.context
+        """For a tool."""
+        return await self._context(call)
+
+    async def _context(self, call: Call | None) -> Context:
+        run, state = self.run, (self.ledger if call else self.state).memory.state
+        id, key = (call.id, call.key or call.id) if call else ("", "")
+        return Context(run.caller, id, run.id, run.thread, await self.app_objects(), key, state)
+
+    async def app_objects(self) -> object:
+        make = self.app.context
         if make and not self._app_objects:  # one task, so that parallel calls share what it makes
-            self._app_objects = asyncio.ensure_future(ask(make, run.caller))
-        objects = self._app_objects and await self._app_objects
-        return Context(run.caller, call.id, run.id, run.thread, objects, call.key or call.id)
+            self._app_objects = asyncio.ensure_future(ask(make, self.run.caller))
+        return self._app_objects and await self._app_objects
+
+    async def hook(
+        self, function: Callable[..., Any], *given: object, call: Call | None = None
+    ) -> Any:
+        """Call one of the app's functions. What it does to the state is not kept."""
+        if parameters_of(function).context is None:
+            return await ask(function, *given)
+        context = await self._context(call)
+        return await ask(call_with, function, given, replace(context, state=copied(context.state)))
+
+    async def check(self, check: Callable[..., Any], call: Call) -> Any:
+        return await self.hook(check, copied(call), self.run.caller, call=call)
+
+    async def choices(
+        self, call: Call, name: str, find: Callable[[], Awaitable[tuple[Choice, ...]]]
+    ) -> tuple[Choice, ...]:
+        return await find()
+
+    async def preview(self, call: Call, write: Callable[[], Awaitable[object]]) -> object:
+        return await write()
 
     async def run_tool(self, tool: Tool, call: Call, context: Context) -> Call:
         return await self.app.runner.run(tool, call, context, self.deadline.at)

@@ -15,7 +15,7 @@ from .auth import Authenticate
 from .middleware import RequestGuard
 from .reloading import RuleFiles
 from .responses import error_response
-from .routes import chat, monitoring, records, replays, runs
+from .routes import chat, monitoring, records, replays, runs, threads
 from .schemas import ERRORS
 from .service import Service
 from .settings import Settings
@@ -53,7 +53,7 @@ def create_app(
     )
     api.state.service = service
     api.add_middleware(RequestGuard, service=service)
-    for routes in (runs, records, replays, chat, monitoring, console):
+    for routes in (runs, threads, records, replays, chat, monitoring, console):
         routes.attach(api, service)
     return api
 

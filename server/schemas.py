@@ -48,6 +48,8 @@ class Body(BaseModel):
 class NewRun(Body):
     input: str = Field(min_length=1)
     thread: Thread = None
+    question: Thread = Field(default=None, description="The id of the question that it answers.")
+    language: Thread = None
     stream: bool = Field(default=False, description="Answer with server-sent events.")
     background: bool = Field(default=False, description="Answer with 202, and carry it out later.")
 

@@ -7,6 +7,7 @@ from typing import Protocol, get_args
 
 from ..core.calls import Call, CallStatus
 from ..core.errors import InputError
+from ..core.memory import state_key
 from ..core.messages import Turn
 from ..core.runs import Record, Run
 from ..core.steps import Path, RunStatus, Step
@@ -26,6 +27,8 @@ class Lease:
     """Random and never reused, so that it fences writes even after the lease's row is gone."""
     turns: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
     """The thread's latest turns, if `acquire` was asked for some. This saves a read."""
+    changes: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
+    """With those, every change to the thread's state."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,18 @@ class Commit:
     durable: bool = False
     """Must survive a power cut, not only the death of the process."""
     release: bool = False
+
+    @property
+    def turns(self) -> list[tuple[str, Turn]]:
+        """What to append to its thread and to that thread's state, each with its key."""
+        if (key := self.run.thread_key) is None:
+            return []
+        changes = [
+            (state_key(key), Turn(self.run.id, step.started, (), changes=step.update["changes"]))
+            for step in self.steps
+            if "changes" in step.update and self.run.parent is None
+        ]
+        return [*changes, (key, self.turn)] if self.turn else changes
 
     @property
     def calls(self) -> list[Call]:

@@ -5,7 +5,6 @@ from typing import Any, TypeAlias, TypedDict
 
 from pydantic import BaseModel
 
-from ..core.caller import Caller
 from ..core.spec import Ask, Text
 from ..core.values import JsonObject
 
@@ -31,8 +30,10 @@ class CommonOptions(TypedDict, total=False):
     approval: str | None
     approval_when: Condition
     ask: Mapping[str, Text | Ask]
+    preview: Text | Callable[..., Any] | None
+    requires: Sequence[str]
     scopes: Sequence[str]
-    bind: Mapping[str, str | Callable[[Caller], Any]]
+    bind: Mapping[str, str | Callable[..., Any]]
     secret: Sequence[str]
     untrusted: bool
     offered: bool

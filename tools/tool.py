@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from pydantic import BaseModel
 
-from ..core.caller import Caller
+from ..core.caller import Caller, Context
+from ..core.copies import copied
 from ..core.errors import ConfigError
-from ..core.spec import Text, ToolSpec
+from ..core.hooks import call_with, parameters_of
+from ..core.spec import Ask, Text, ToolSpec
 from ..core.templates import check_template
 from ..core.values import JsonObject
 from .options import Condition as Condition
@@ -53,8 +55,12 @@ class Tool(ToolSpec):
         approval: The scope of the person who must approve a call.
         approval_when: When that approval is needed, in the same forms as `confirm`.
         ask: By parameter, how code asks for a missing value: a question, or an `Ask`.
+        preview: What a person is asked to confirm or approve: a template, one for each language,
+            or a function of the arguments.
+        requires: Keys that the thread's state must have, or the call is refused.
         scopes: The caller must have all of these.
         bind: Parameters taken from the caller: `id`, `tenant`, an attribute's name, or a function.
+            `state.KEY` takes one from the thread's state.
         secret: Parameters (`card`) and result fields (`result.token`) to mask when a run is shown.
         untrusted: Its results may hold text that a third party wrote.
         offered: False keeps it from the model. Rules and workflows can still use it.
@@ -78,7 +84,9 @@ class Tool(ToolSpec):
     confirm: Condition = False
     approval: str | None = None
     approval_when: Condition = True
-    bind: Mapping[str, str | Callable[[Caller], Any]] = field(default_factory=dict)
+    bind: Mapping[str, str | Callable[..., Any]] = field(default_factory=dict)
+    preview: Text | Callable[..., Any] | None = None
+    requires: Sequence[str] = ()
     secret: Sequence[str] = ()
     untrusted: bool = False
     offered: bool = True
@@ -101,7 +109,7 @@ class Tool(ToolSpec):
                 "result_schema": schema_of_result(self.returns),
                 "version": str(self.version),
             }
-            for name in ("scopes", "examples", "keywords", "secret"):
+            for name in ("scopes", "examples", "keywords", "secret", "requires"):
                 value = getattr(self, name)
                 derived[name] = (value,) if isinstance(value, str) else tuple(value)
             vars(self).update(derived)
@@ -132,6 +140,16 @@ class Tool(ToolSpec):
     def _check_names(self, parameters: frozenset[str] | None) -> None:
         if self.reply is not None:
             check_template(self.reply, parameters)
+        if self.preview is not None and not callable(self.preview):
+            check_template(self.preview, parameters)
+        if not isinstance(self.ask, Mapping):
+            raise ConfigError("ask gives a question by parameter, as in {'order': 'Which order?'}.")
+        for name, ask in self.ask.items():
+            if name not in self.schema.get("properties", ()):
+                raise ConfigError(
+                    f"ask names {name!r}, which is no parameter that a user can give."
+                )
+            check_template(ask.text if isinstance(ask, Ask) else ask, parameters)
         for path in self.secret:
             root = path.partition(".")[0]
             if parameters is not None and root != "result" and root not in parameters:
@@ -171,10 +189,41 @@ class Tool(ToolSpec):
         marked = secret_paths(self.schema, "arguments") + secret_paths(self.result_schema, "result")
         return tuple(dict.fromkeys(named + marked))
 
-    def bound_arguments(self, caller: Caller) -> JsonObject:
-        """Raises `KeyError` for an attribute that the caller lacks."""
-        known = {**caller.attributes, "id": caller.id, "tenant": caller.tenant}
+    def lacks(self, arguments: JsonObject) -> list[str]:
+        """The required parameters that are missing, and that code can ask for."""
+        required = self.schema.get("required", ())
+        return [name for name in self.ask if name in required and arguments.get(name) is None]
+
+    @cached_property
+    def from_state(self) -> dict[str, str | Callable[..., Any]]:
+        """Those of `bind` that read the thread's state."""
         return {
-            name: source(caller) if callable(source) else known[source]
+            name: source
             for name, source in self.bind.items()
+            if (parameters_of(source).context if callable(source) else source.startswith("state."))
         }
+
+    @property
+    def needs_state(self) -> bool:
+        return bool(self.requires or self.from_state)
+
+    def basis(self, caller: Caller, state: JsonObject) -> JsonObject:
+        """What a call takes from the state. Raises `KeyError` for a key that the state lacks."""
+        found = {f"state.{key}": state[key] for key in self.requires}
+        for name, source in self.from_state.items():
+            if callable(source):
+                found[name] = call_with(source, [caller], Context(caller, state=copied(state)))
+            else:
+                found[name] = state[source.removeprefix("state.")]
+        return found
+
+    def bound_arguments(self, caller: Caller, basis: JsonObject | None = None) -> JsonObject:
+        """Raises `KeyError` for an attribute that the caller lacks."""
+        if not self.bind:
+            return {}
+        known = {**caller.attributes, "id": caller.id, "tenant": caller.tenant}
+        own = {name: source for name, source in self.bind.items() if name not in self.from_state}
+        bound = {
+            name: each(caller) if callable(each) else known[each] for name, each in own.items()
+        }
+        return bound | {name: (basis or {}).get(name) for name in self.from_state}

@@ -30,7 +30,7 @@ _SECTIONS = ("tools", "workflows", "rules", "limits", "server")
 _SETTINGS = (
     *("name", "model", "store", "instructions", "context", "plans", "embeddings", "prompts"),
     *("messages", "prices", "check_input", "check_call", "check_result", "on_pause"),
-    *("capture_content", *_LIMITS),
+    *("on_handoff", "language", "capture_content", *_LIMITS),
 )
 
 
@@ -125,11 +125,14 @@ class AppFile:
             case "model":
                 models = [self._text_or_code(name) for name in reader.value(owner, key, "texts")]
                 return models[0] if len(models) == 1 else models
+            case "language":
+                named = reader.value(owner, key, "texts")
+                return [reader.beside(n) if n.endswith((".yaml", ".yml")) else n for n in named]
             case "instructions":
                 return self._text_or_code(reader.value(owner, key, "text"))
             case "embeddings":
                 return self._text_or_code(typed(reader.node(owner, key), {"type": "boolean"}))
-            case "context" | "on_pause":
+            case "context" | "on_pause" | "on_handoff":
                 return function(reader, reader.value(owner, key, "text"))
             case "check_input" | "check_call" | "check_result":
                 return [function(reader, name) for name in reader.value(owner, key, "texts")]

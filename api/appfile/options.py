@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.caller import Context
 from ..core.errors import ConfigError, ToolError
+from ..core.spec import Ask
 from ..core.yaml_file import Map, typed
 from .code import load, names_code
 from .json_schema import json_schema
@@ -15,7 +16,7 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys(("name", "description", "version", "approval", "instructions"), "text"),
     **dict.fromkeys(("read_only", "idempotent", "final", "core", "untrusted", "offered"), "flag"),
     **dict.fromkeys(("timeout", "retries", "cache", "concurrency", "max_bytes"), "number"),
-    **dict.fromkeys(("scopes", "examples", "keywords", "secret"), "texts"),
+    **dict.fromkeys(("scopes", "examples", "keywords", "secret", "requires"), "texts"),
     **dict.fromkeys(("include", "exclude", "args", "query"), "texts"),
     **dict.fromkeys(("prefix", "base_url", "method", "cwd"), "text"),
     **dict.fromkeys(("reply", "otherwise"), "wording"),
@@ -25,11 +26,21 @@ TOOL_OPTIONS = (
     *("name", "description", "parameters", "returns", "version", "read_only", "idempotent"),
     *("timeout", "retries", "cache", "concurrency", "reply", "final", "confirm", "approval"),
     *("approval_when", "bind", "secret", "untrusted", "offered", "core", "scopes", "examples"),
-    *("keywords", "instructions"),
+    *("keywords", "instructions", "ask", "preview", "requires"),
 )
 
 # These may not be empty: a wrong indent would silently leave a tool unguarded.
-_GUARDS = ("confirm", "approval", "scopes", "bind", "secret", "include", "exclude", "options")
+_GUARDS = (
+    "confirm",
+    "approval",
+    "scopes",
+    "bind",
+    "secret",
+    "requires",
+    "include",
+    "exclude",
+    "options",
+)
 _FIELD = re.compile(r"(?<!\$)\{\s*([\w.-]+)\s*\}")
 _CONTEXT = ("caller", "app", "tool_call_id", "idempotency_key", "run_id", "thread")
 _CALLER = ("id", "tenant", "attributes")
@@ -76,11 +87,29 @@ def _option(reader: Reader, node: Map, key: str) -> Any:
             if empty := [name for name, source in sources.items() if source is None]:
                 raise ConfigError(f"`{empty[0]}` needs id, tenant, an attribute or file.py:name.")
             return {k: function(reader, v) if names_code(v) else v for k, v in sources.items()}
+        case "preview":
+            return reader.value(node, key, "wording")
+        case "ask":
+            questions = mapping_at(node, key)
+            return {name: _ask(reader, questions, name) for name in questions}
         case "options":
             patterns = mapping_at(node, key)
             return {p: options_of(reader, mapping_at(patterns, p), TOOL_OPTIONS) for p in patterns}
     supplied = mapping_at(node, key)  # headers, list_headers, auth, fixed or env
     return {name: _supplied(reader, supplied, name, key != "env") for name in supplied}
+
+
+def _ask(reader: Reader, questions: Map, name: str) -> Any:
+    """A question, one for each language, or a mapping with `text` and `choices`."""
+    if not (isinstance(node := questions[name], Map) and {"text", "choices"} & node.keys()):
+        return reader.value(questions, name, "wording")
+    reader.known(node, ("text", "choices"))
+    choices = reader.node(node, "choices") if "choices" in node else None
+    if names_code(choices):
+        choices = function(reader, choices)
+    elif isinstance(choices, str):
+        raise ConfigError("`choices` is a list, a mapping of value to label, or file.py:name.")
+    return Ask(reader.value(node, "text", "wording"), choices)
 
 
 def _supplied(reader: Reader, owner: Map, name: str, per_call: bool) -> Any:

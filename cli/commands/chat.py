@@ -27,14 +27,14 @@ def chat(
     who: CallerOptions,
     options: AppOptions,
 ) -> None:
-    """Hold a conversation. Answers stream, and a plain yes or no settles a confirmation."""
+    """Hold a conversation. Answers stream, and code reads the replies to its own questions."""
     import secrets
 
     from ...core.masking import masked
     from ...core.views import result_json
     from ..render.timeline import latest, summary, timeline
 
-    asker, thread = who.identity, thread or f"chat-{secrets.token_hex(4)}"
+    asker, thread = who.identity, thread or f"talk-{secrets.token_hex(4)}"
     with options.load_rail() as rail:
         if typed := sys.stdin.isatty():
             with suppress(ImportError):

@@ -28,6 +28,7 @@ def isolated(app: App) -> App:
         store=MemoryStore(),
         observer=observer,
         on_pause=None,
+        on_handoff=None,
         models=app.models.unobserved(observer.spans),
         runner=app.runner.unobserved(),
         checks=replace(app.checks, result=()),  # recorded results have been through them

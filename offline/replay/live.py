@@ -7,6 +7,7 @@ from typing import Any
 from ...core.caller import ANONYMOUS, Caller, Context
 from ...core.calls import Attempt, Call, Consent
 from ...core.errors import ErrorType
+from ...core.hooks import call_with
 from ...core.messages import Exchange
 from ...core.runs import Run
 from ...core.steps import Step, state_after
@@ -61,7 +62,10 @@ class ForkSession(RecordedSession):
         self._decided: set[tuple[str, str | None]] = set()
 
     def _if_new(self, check: Check) -> Check:
-        return lambda call, caller: check(call, caller) if call.id in self._new else None
+        def if_new(call: Call, caller: Caller, ctx: Context) -> Any:
+            return call_with(check, (call, caller), ctx) if call.id in self._new else None
+
+        return if_new
 
     def has_reply(self) -> bool:
         return self.state.model_calls in self.edited.replies or super().has_reply()
@@ -97,7 +101,7 @@ class ForkSession(RecordedSession):
             if refused := await self._refusal(call):
                 self._refused[call.id] = replace(refused, started=self.now())
             else:
-                context = await Session.context(self, call)
+                context = replace(await super().context(call), app=await Session.app_objects(self))
                 self._running.add(call.id)
                 return context
         elif call.tool in self._live.tools and call.id not in self.edited.outcomes:

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from ...core.calls import Call, Consent
+from ...core.calls import Call, Choice, Consent
 from ...core.errors import ErrorType
+from ...core.memory import NO_MEMORY
 from ...core.messages import NO_RECALL, Exchange
 from ...core.runs import Record
 from ...core.steps import Step
@@ -25,6 +26,9 @@ class Recording:
     def __init__(self, record: Record) -> None:
         self.run, self.steps = record.run, record.steps
         self.recall = NO_RECALL
+        self.memory = record.steps[0].update.get("memory", NO_MEMORY) if record.steps else NO_MEMORY
+        self.choices: dict[tuple[str, str], tuple[Choice, ...]] = {}
+        """By call and parameter."""
         self.exchanges: dict[int, Exchange] = {}
         """By the number of model calls before each."""
         self.selections: dict[int, Step] = {}
@@ -43,6 +47,8 @@ class Recording:
             model_calls = update.get("model_calls", model_calls)
             for call in update.get("calls", ()):
                 self.calls[call.id] = call
+                if call.wanted:
+                    self.choices.setdefault((call.id, call.wanted.parameter), call.wanted.choices)
                 if call.settled and (call.started or call.error_type in _BEFORE_THE_TOOL):
                     self._outcomes.setdefault(call.id, call)  # not what a person made of it later
         self.order = {id: at for at, id in enumerate(self.calls)}
@@ -67,6 +73,7 @@ class Recording:
             error_type=then.error_type,
             attempts=then.attempts,
             cache=then.cache,
+            changes=then.changes,
             started=then.started,
             ms=then.ms,
         )

@@ -1,11 +1,13 @@
 """A run whose outside world is a recording. The graph and its lifecycle are the real ones."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from ...core.caller import Context
-from ...core.calls import Call, Consent
-from ...core.errors import ErrorType
+from ...core.calls import Call, Choice, Consent
+from ...core.errors import ErrorType, Refusal
+from ...core.hooks import parameters_of
 from ...core.messages import Exchange, Recall
 from ...core.runs import Record, Run
 from ...core.steps import Node, Step, Update
@@ -33,7 +35,7 @@ class RecordedSession(Session):
                 app, lambda: recording.selections.get(self.state.model_calls)
             )
             app = replace(app, selector=selector)
-        super().__init__(app, Record(run, ()))
+        super().__init__(app, Record(run, ()), memory=recording.memory)
         self.recording = recording
         self.live_model = live_model
         self.notes: list[str] = []
@@ -43,6 +45,8 @@ class RecordedSession(Session):
 
     async def play(self) -> Record:
         self.between_nodes()
+        if self.run.kind:  # a person's message, which no node made
+            return Record(self.run, self.recording.steps)
         await drive(self)
         return self.record
 
@@ -125,8 +129,33 @@ class RecordedSession(Session):
             )
         return then
 
-    async def context(self, call: Call) -> Context:
-        return Context(self.run.caller, call.id, self.run.id)
+    async def app_objects(self) -> object:
+        return None
+
+    async def check(self, check: Callable[..., Any], call: Call) -> Any:
+        """A check that fails for want of `ctx.app` is taken to say what it said then."""
+        try:
+            return await super().check(check, call)
+        except (AttributeError, TypeError):
+            if not (parameters_of(check).context and (then := self.recording.calls.get(call.id))):
+                raise
+        if then.error_type == ErrorType.REFUSED:
+            raise Refusal(then.error)
+        return None if then.arguments == call.arguments else then.arguments
+
+    async def choices(
+        self, call: Call, name: str, find: Callable[[], Awaitable[tuple[Choice, ...]]]
+    ) -> tuple[Choice, ...]:
+        then = self.recording.calls.get(call.id)
+        empty = () if then and then.error_type == ErrorType.NO_CHOICES else None
+        recorded = self.recording.choices.get((call.id, name), empty)
+        return await find() if recorded is None else recorded
+
+    async def preview(self, call: Call, write: Callable[[], Awaitable[object]]) -> object:
+        try:
+            return await write()
+        except (AttributeError, TypeError):  # for want of `ctx.app`
+            return self.recording.calls[call.id].preview
 
     async def lost_twin(self, call: Call) -> Call | None:
         return None  # if there was one, the recorded outcome says so
@@ -155,7 +184,7 @@ class ReplaySession(RecordedSession):
 
     def __init__(self, app: App, recording: Recording, live_model: bool) -> None:
         run = recording.run
-        super().__init__(app, replace(run, thread=None), recording, live_model)
+        super().__init__(app, run, recording, live_model)
         callers = (*run.earlier_callers, (len(recording.steps) + 1, run.caller))
         self._callers = [(until, with_credentials(app, recording, c)) for until, c in callers]
         if not live_model:
@@ -204,7 +233,13 @@ class ReplaySession(RecordedSession):
 
         def gist(steps: Sequence[Step]) -> dict[str, object]:
             return {
-                c.id: (c.tool, c.arguments, c.status, [consent.scope for consent in c.consents])
+                c.id: (
+                    c.tool,
+                    c.arguments,
+                    c.status,
+                    bool(c.wanted),
+                    [consent.scope for consent in c.consents],
+                )
                 for step in steps
                 for c in step.update.get("calls", ())
             }

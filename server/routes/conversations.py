@@ -14,18 +14,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ...core.caller import Caller
-from ...core.errors import Conflict, Forbidden, InputError, NotFound, StoreError
+from ...core.errors import Conflict, InputError, NotFound, StoreError
+from ...core.memory import NO_MEMORY, Memory
 from ...core.messages import Message, Turn
 from ...core.questions import Question, questions_in
 from ...core.runs import Record, Result
 from ...core.values import digest
-from ...core.wording import is_question
+from ...rules.replies import is_question
 from ...runs import commands
 from ...runs.holding import holding
-from ...runs.replies import read_reply
 from ...runs.request import Request, new_run
 from ...runs.start import start
-from ...runs.threads import turn_of
+from ...runs.threads import memory_after, turn_of
 from ...runtime.app import App
 from ...runtime.session import Emit, Session
 from ...store.base import Commit
@@ -34,6 +34,7 @@ from .retries import first_try
 _REFERENCE = re.compile(r"\(ref ([0-9a-f]{24})-([0-9a-f]{8})\)$")
 _ALIKE = 8
 """How many turns with the same words are read."""
+_MANY = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,18 +64,16 @@ class Conversation:
             self._chain.append(digest(self._chain[-1], self._thread(said), size=32))
 
     async def answer(self, request: Request, retry: bool, emit: Emit | None) -> Result:
-        """Settle the question just asked with a yes or no. Anything else cancels it."""
+        """The words may be a reply to the question that the last answer ended in."""
         pause = await self._pause(self._earlier[-1]) if self._earlier else None
-        if pause and (decisions := read_reply(pause.question, request.text)):
-            now = pause.record.question
-            if pause.question.is_for_requester:
-                return await self._decide(pause.question, decisions, emit)
-            if now and now.is_for_requester:  # an approval led to it, and they have yet to see it
-                return pause.record.result
-        elif pause and {c.id for c in pause.question.calls} & {*pause.record.state.to_confirm}:
-            await commands.cancel(self._app, pause.record.run.id, self._caller)
         before = digest(self._user, self._chain[-1], size=32)
-        request = replace(request, history=await self._history(), conversation=before)
+        request = replace(
+            request,
+            history=await self._history(),
+            conversation=before,
+            memory=await self._memory(),
+            question=pause.question.id if pause else None,
+        )
         if request.idempotency_key is not None:
             return await start(self._app, request, emit)
         mark = self._caller.key("chat", before, request.text)
@@ -83,15 +82,18 @@ class Conversation:
                 return await commands.resume(self._app, run_id, None, self._caller, emit)
             return await start(self._app, replace(request, marks=(mark,)), emit)
 
-    async def _decide(
-        self, question: Question, decisions: dict[str, bool], emit: Emit | None
-    ) -> Result:
-        # By the calls' ids, so that a yes sent twice cannot answer the next question.
-        run_id = question.run_id
-        try:
-            return await commands.resume(self._app, run_id, decisions, self._caller, emit)
-        except (Conflict, Forbidden):  # it was decided otherwise, so say how it stands
-            return (await commands.load(self._app, run_id, self._caller)).result
+    async def _memory(self) -> Memory:
+        """Only from a turn that is surely this conversation's, or a login could be borrowed."""
+        for position in reversed(range(len(self._earlier))[-_ALIKE:]):
+            said = self._earlier[position]
+            if pause := await self._pause(said):
+                return pause.record.state.memory.handed_on(pause.record.run.id)
+            alike = await self._app.store.turns(
+                self._caller.key("thread", self._thread(said)), _MANY
+            )
+            if ours := [turn for turn in alike if turn.reply_key == self._chain[position]]:
+                return await memory_after(self._app, ours[-1].run_id, self._caller)
+        return NO_MEMORY
 
     # Answers that pause a run.
 
@@ -99,9 +101,9 @@ class Conversation:
         """What must follow the answer of a paused run."""
         if result.question is None:
             return ""
-        record = await commands.load(self._app, result.run_id, self._caller)
+        record = await commands.load(self._app, result.question.run_id, self._caller)
         proof = self._proof(record, text, result.question)
-        return f"\n\n(ref {result.run_id.removeprefix('run_')}-{proof})"
+        return f"\n\n(ref {record.run.id.removeprefix('run_')}-{proof})"
 
     def _proof(self, record: Record, text: str, question: Question) -> str:
         return digest(record.run.seed, question.step, self._user, _words(text), size=8)
@@ -161,13 +163,15 @@ class Conversation:
         if not ours:
             # Anything may stand in it. A greeting is no question that the rules must leave alone.
             untrusted = bool(said.shown) and any(tool.untrusted for tool in self._app.catalog)
-            asked = bool(said.text) and is_question(said.shown)
+            language = self._app.wording.language(self._app.wording.code_for(said.shown))
+            asked = bool(said.text) and is_question(said.shown, language)
             return Turn("", 0, (), asked=asked, untrusted=untrusted)
         if len(alike) < _ALIKE and len({turn.run_id for turn in ours}) == 1:
             return ours[-1]
         return replace(
             ours[-1],
             messages=(),
+            values=ours[-1].values if all(t.values == ours[-1].values for t in ours) else {},
             untrusted=any(turn.untrusted for turn in ours),
             secrets=tuple({secret for turn in alike for secret in turn.secrets}),
         )

@@ -65,6 +65,8 @@ def attach(api: FastAPI, service: Service) -> None:
             body.thread,
             caller,
             key,
+            question=body.question,
+            language=body.language,
             background=body.background,
             connected=partial(_is_connected, http),
         )

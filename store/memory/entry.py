@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass, field, replace
 
-from ...core.calls import Call
+from ...core.calls import Call, Wanted
 from ...core.copies import Sealed, copied, sealed
 from ...core.runs import Record, Run
 from ...core.steps import Step
@@ -52,7 +52,7 @@ class Entry:
         """When the last question of a pause expires."""
         if self.run.status != "paused" or self.open:
             return None
-        return max((c.awaited.expires for c in self.calls.values() if c.awaited), default=None)
+        return max((c.waits.expires for c in self.calls.values() if c.waits), default=None)
 
     @property
     def conversation_keys(self) -> tuple[str, ...]:
@@ -79,6 +79,7 @@ class Entry:
                 version=call.version,
                 effect=call.effect,
                 consents=call.consents,
+                wanted=call.wanted and Wanted("", "", call.wanted.expires),
                 ms=call.ms,
             )
             others = tuple(id for id in self.open if id != call.id)
@@ -115,7 +116,7 @@ class Entry:
 
 def copy_of(run: Run) -> Run:
     """In most runs only the caller's empty attributes are mutable, so a shallow copy will do."""
-    if run.caller.attributes or run.call or run.earlier_callers:
+    if run.caller.attributes or run.call or run.earlier_callers or run.referents:
         return copied(run)
     return replace(run, caller=replace(run.caller))
 

@@ -2,15 +2,16 @@
 
 import heapq
 import secrets
+import sys
 import threading
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 from ...core.calls import Call
 from ...core.copies import Sealed, sealed
 from ...core.errors import ConfigError, LeaseLost
+from ...core.memory import state_key
 from ...core.messages import Turn
 from ...core.runs import Record, Run
 from ...core.values import JsonObject
@@ -61,7 +62,10 @@ class MemoryStore:
                 if evicted is None or evicted.lease != holder:
                     return None
             self._leases.grant(lease := Lease(key, secrets.randbits(63)), ttl)
-        return replace(lease, turns=tuple(await self.turns(key, turns))) if turns else lease
+            if not turns:
+                return lease
+            changes = self._threads.latest(state_key(key), sys.maxsize, None)
+            return Lease(key, lease.number, (*self._threads.latest(key, turns, None),), (*changes,))
 
     async def renew(self, lease: Lease, ttl: float) -> bool:
         with self._lock:
@@ -188,8 +192,8 @@ class MemoryStore:
         self._note_secrets(entry)
         if deleted := {id for id in entry.recalls if id in self._deleted}:
             self._erase(entry, DeletedRuns(deleted))
-        if commit.turn and (key := entry.run.thread_key):
-            self._threads.append(key, commit.turn, entry.run)
+        for key, turn in commit.turns:
+            self._threads.append(key, turn, entry.run)
         if entry.open:
             self._open[entry.run.id] = entry
         if (expires := entry.expires) is not None:

@@ -37,7 +37,7 @@ class Threads:
         if (key := (thread_key, turn.run_id, turn.at)) in thread:
             return
         stored = thread[key] = _StoredTurn(sealed(turn), run)
-        if len(thread) > _TURNS_PER_THREAD:
+        if len(thread) > _TURNS_PER_THREAD and not turn.changes:  # the state needs all of those
             self._drop(next(iter(thread)))
         for evicted in self._quota.add(key, owner_of(run), len(stored.turn.data) + size_of(run)):
             self._drop(evicted)

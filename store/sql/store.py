@@ -3,6 +3,7 @@
 import asyncio
 import math
 import secrets
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from concurrent.futures import Future
@@ -12,6 +13,7 @@ from functools import partial
 from typing import TypeVar
 
 from ...core.errors import StoreError
+from ...core.memory import state_key
 from ...core.messages import Turn
 from ...core.runs import Record, Run
 from ...core.values import JsonObject
@@ -46,8 +48,11 @@ class SqlStore:
         def take(session: Session) -> Lease | None:
             if not leases.acquire(session, lease, ttl, evict):
                 return None
-            latest = reads.latest_turns(session, key, turns, math.inf) if turns else ()
-            return replace(lease, turns=tuple(latest))
+            if not turns:
+                return lease
+            latest = reads.latest_turns(session, key, turns, math.inf)
+            changes = reads.latest_turns(session, state_key(key), sys.maxsize, math.inf)
+            return replace(lease, turns=tuple(latest), changes=tuple(changes))
 
         try:
             return await self._write(key, take)

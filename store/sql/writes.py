@@ -105,8 +105,8 @@ def write(session: Session, commit: Commit, search: bytes) -> None:
         _add_definition, ({"version": key(v), "body": encode(new.definitions[v])} for v in unsent)
     )
     session.definitions.update(unsent)
-    if new.turn and (thread := new.run.thread_key):
-        session.run(_add_turn, thread=thread, run=number, at=new.turn.at, body=encode(new.turn))
+    for thread, turn in new.turns:
+        session.run(_add_turn, thread=thread, run=number, at=turn.at, body=encode(turn))
 
 
 def run_row(

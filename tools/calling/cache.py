@@ -52,7 +52,8 @@ class Cache:
         shared = None
         try:
             outcome = await call()
-            shared = Outcome(copy.deepcopy(outcome.result), outcome.failure)
+            if not outcome.changes:  # a call that writes state must run for everyone who asks
+                shared = Outcome(copy.deepcopy(outcome.result), outcome.failure)
             return outcome
         finally:
             with self._lock:

@@ -3,16 +3,19 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from ...core.caller import Context
 from ...core.calls import Attempt
+from ...core.copies import copied
+from ...core.errors import Handoff
 from ...core.loops import Gate
+from ...core.memory import HANDOFF
 from ...core.resilience import Breakers, backoff
 from ...core.tasks import in_own_task
-from ...core.values import Json, JsonObject
+from ...core.values import Json, JsonObject, dumps
 from ...telemetry.untraced import outside_the_graph
 from ..tool import Tool
 from .failures import BUSY, CIRCUIT_OPEN, DEADLINE, Failure, failure_of
@@ -29,6 +32,8 @@ class Outcome:
     failure: Failure | None = None
     attempts: tuple[Attempt, ...] = ()
     """Their errors are not scrubbed yet."""
+    changes: JsonObject = field(default_factory=dict)
+    """To the thread's state."""
 
 
 class Guard:
@@ -44,10 +49,17 @@ class Guard:
         if not self._breakers.admit(context.caller):
             return Outcome(failure=CIRCUIT_OPEN)
         attempts: list[Attempt] = []
-        in_doubt = False
+        in_doubt, uses_state = False, self._tool.context_parameter is not None
+        handed_off: JsonObject = {}
         while True:
             started, clock = time.time(), time.perf_counter()
-            result, failure = await self._attempt(arguments, context, deadline)
+            # Each try has its own copy, since one that failed may have changed it, or still run.
+            own = replace(context, state=copied(context.state)) if uses_state else context
+            try:
+                result, failure = await self._attempt(arguments, own, deadline)
+            except Handoff as handoff:
+                result, failure = str(handoff) or None, None
+                handed_off = {HANDOFF: context.thread or f"handoff-{context.run_id}"}
             ms = (time.perf_counter() - clock) * 1000
             error = (failure.type, failure.detail or failure.message) if failure else (None, None)
             attempts.append(Attempt(self._tool.name, started, ms, *error))
@@ -62,7 +74,8 @@ class Guard:
             self._breakers.record(context.caller, failure)
         if failure and in_doubt:  # whatever the last try met, an earlier one may have acted
             failure = replace(failure, outcome="unknown")
-        return Outcome(result, failure, tuple(attempts))
+        changes = _changes(context.state, own.state) if uses_state and not failure else {}
+        return Outcome(result, failure, tuple(attempts), changes | handed_off)
 
     def _may_retry(self, failure: Failure, attempts: int) -> bool:
         tool = self._tool
@@ -89,6 +102,8 @@ class Guard:
             if task is None or task.cancelling():
                 raise
             return None, failure_of(error)  # something inside the tool was cancelled, not the run
+        except Handoff:
+            raise
         except (Exception, SystemExit, BaseExceptionGroup) as error:
             return None, failure_of(error)
 
@@ -117,3 +132,9 @@ class Guard:
         if name := self._tool.context_parameter:
             keywords[name] = context
         return self._tool.handler(**keywords)
+
+
+def _changes(before: JsonObject, after: JsonObject) -> JsonObject:
+    now = as_json(after)
+    keys = (key for key in {**before, **now} if key != HANDOFF)
+    return {key: now.get(key) for key in keys if dumps(now.get(key)) != dumps(before.get(key))}

@@ -38,14 +38,15 @@ class Runner:
     async def run(self, tool: Tool, call: Call, context: Context, deadline: float) -> Call:
         """The call with its outcome. A tool's failure is never raised."""
         started, clock = time.time(), time.perf_counter()
-        arguments = {**call.arguments, **tool.bound_arguments(context.caller)}
+        arguments = {**call.arguments, **tool.bound_arguments(context.caller, call.basis)}
         attempt = partial(self._guard(tool).call, arguments, context, deadline)
         cached = None
         try:
             if tool.cache:
                 cache = self._caches.get(tool) or self._caches.setdefault(tool, Cache(tool.cache))
                 caller = context.caller
-                key = (caller.key(), digest(arguments, caller.scopes, size=32))
+                state = context.state if tool.context_parameter else call.basis
+                key = (caller.key(), digest(arguments, caller.scopes, state, size=32))
                 outcome, cached = await cache.get(key, attempt, deadline)
             else:
                 outcome = await attempt()
@@ -59,6 +60,7 @@ class Runner:
             result=without_echoes(outcome.result, context),
             attempts=outcome.attempts,
             cache=cached,
+            changes=without_echoes(outcome.changes, context) if outcome.changes else {},
             started=started,
             ms=(time.perf_counter() - clock) * 1000,
         )

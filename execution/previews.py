@@ -1,0 +1,112 @@
+"""A question as a person reads it: what they are asked to confirm, approve or supply."""
+
+import re
+from collections.abc import Iterator
+
+from ..core.calls import Call, Choice, Wanted
+from ..core.hooks import of_arguments
+from ..core.masking import masked
+from ..core.secrets import values_at
+from ..core.steps import State, Update
+from ..core.templates import fill, in_language, inline
+from ..core.values import Json, JsonObject
+from ..runtime.session import Session
+from ..tools.tool import Tool
+from .admission import with_defaults
+
+_SENTENCE = re.compile(r".+?(?:[.!?](?=\s|$)|[。！？]|$)")
+
+
+async def preview_of(session: Session, tool: Tool, call: Call) -> str:
+    """The tool's own preview. If it cannot be made, the default one stands in."""
+    if tool.preview is None:
+        return ""
+    values = {**with_defaults(tool, call), **tool.bound_arguments(session.run.caller, call.basis)}
+    values = _each_text(values)
+    if not callable(preview := tool.preview):
+        return _without_secrets(tool, call, fill(in_language(preview, session.language), values))
+    try:
+        text = await session.preview(
+            call, lambda: session.hook(preview, *of_arguments(preview, values), call=call)
+        )
+    except Exception:
+        return ""
+    return _without_secrets(tool, call, text)
+
+
+def asking(state: State, session: Session) -> Update:
+    """The question that comes first, and its choices. Values come before consent."""
+    if wanted := next((call.wanted for call in state.calls if call.waits and call.wanted), None):
+        return {"answer": _for_value(session, wanted), "choices": wanted.choices * wanted.listed}
+    waiting = [call for call in state.calls if call.waits]
+    own = [call for call in waiting if call.waits_for_requester]
+    choices = (Choice(True, session.say("yes_label")), Choice(False, session.say("no_label")))
+    if len(own) == 1 and own[0].preview.endswith(("?", "？")):
+        return {"answer": "\n".join(_described(session, own[0])), "choices": choices}
+    calls = "\n".join("- " + "\n  ".join(_described(session, call)) for call in own or waiting)
+    return {
+        "answer": session.say("confirm" if own else "approval", calls=calls),
+        "choices": choices,
+    }
+
+
+def action_of(session: Session, call: Call) -> str:
+    """A call on one line, for a reader who was asked about several."""
+    first, *values = _described(session, call)
+    return f"{first} ({', '.join(values)})" if values else first
+
+
+def labelled(tool: Tool | None, name: str, value: Json) -> str:
+    schema = tool.schema.get("properties", {}).get(name) if tool else None
+    title = schema.get("title") if isinstance(schema, dict) else None
+    return _visible(f"{title or _in_words(name)}: {inline(value)}")
+
+
+def _for_value(session: Session, wanted: Wanted) -> str:
+    lines = [session.say("bad_value", reason=wanted.problem)] if wanted.problem else []
+    listed = enumerate(wanted.choices if wanted.listed else (), 1)
+    return "\n".join([*lines, wanted.text, *(f"{n}. {_visible(c.label)}" for n, c in listed)])
+
+
+def _described(session: Session, call: Call) -> Iterator[str]:
+    tool = session.app.catalog.of(call)
+    arguments = with_defaults(tool, call) if tool else call.arguments
+    if call.preview:
+        yield call.preview
+        names = [name for name in call.referred if inline(arguments[name]) not in call.preview]
+    else:
+        sentence = _SENTENCE.match(" ".join(tool.description.split())) if tool else None
+        plain = sentence and call.tool not in re.findall(r"\w*_\w+", sentence[0])
+        yield _visible(sentence[0] if sentence and plain else _in_words(call.tool))
+        order = dict.fromkeys([*(tool.schema.get("properties", ()) if tool else ()), *arguments])
+        names = [n for n in order if n in call.arguments or arguments.get(n) is not None]
+    secrets = _secrets(tool, call)
+    yield from (labelled(tool, name, masked(arguments[name], secrets)) for name in names)
+
+
+def _in_words(name: str) -> str:
+    return re.sub(r"[_.-]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().capitalize()
+
+
+def _secrets(tool: Tool | None, call: Call) -> set[str]:
+    paths = (path.split(".") for path in (tool.secret_paths if tool else ()))
+    return {value for path in paths for value in values_at({"arguments": call.arguments}, path)}
+
+
+def _without_secrets(tool: Tool, call: Call, text: object) -> str:
+    return masked(text.strip(), _secrets(tool, call)) if isinstance(text, str) else ""
+
+
+def _each_text(value: Json) -> JsonObject | Json:
+    if isinstance(value, dict):
+        return {key: _each_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_each_text, value))
+    return _visible(value) if isinstance(value, str) else value
+
+
+def _visible(text: str) -> str:
+    """Nobody can consent to what a line break or a change of direction hides."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

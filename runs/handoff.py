@@ -1,0 +1,100 @@
+"""A conversation that a person has taken over: what they write, and giving it back."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from ..core.caller import Caller
+from ..core.memory import HANDOFF
+from ..core.messages import Message, Turn
+from ..core.runs import Record, Result, Token
+from ..core.steps import Update
+from ..core.values import JsonObject
+from ..runtime.app import App
+from ..runtime.session import Emit, Move, Session
+from ..store.base import Query
+from .holding import holding
+from .request import Request, check_text, new_run
+from .resume import end_early
+from .threads import turn_of
+
+_NOTES = {
+    "post": "[A person from the team wrote to the user]",
+    "release": "[The person from the team handed the conversation back]",
+    "state": "[The application set the state]",
+}
+_LOOK_BACK = 200
+
+
+async def post(app: App, thread: str, caller: Caller, text: str, author: str) -> Result:
+    check_text(text, app.limits.max_input_chars)
+    return await _note(app, thread, caller, "post", {"answer": text}, author)
+
+
+async def release(app: App, thread: str, caller: Caller, author: str) -> Result:
+    return await _note(app, thread, caller, "release", {"changes": {HANDOFF: None}}, author)
+
+
+async def set_state(app: App, thread: str, caller: Caller, values: JsonObject) -> Result:
+    return await _note(app, thread, caller, "state", {"changes": values}, "application")
+
+
+async def _note(
+    app: App, thread: str, caller: Caller, kind: str, update: Update, author: str
+) -> Result:
+    """A run of one step, so that it is listed, masked and deleted like any other."""
+    run = await new_run(app, Request(thread=thread, caller=caller, tool=kind))
+    run = replace(run, text=_NOTES[kind], call=None, kind=kind, author=author)
+    async with holding(app, run) as hold:
+        session = Session(app, Record(run, ()), hold)
+        session.add_step(
+            "rule_match", Move("end", kind, {**update, "status": "done"}, kind="outside")
+        )
+        turn = turn_of(session, shown=kind == "post")
+        if kind == "release":  # the model must see both, and providers want turns that alternate
+            turn = replace(turn, messages=(*turn.messages, Message("assistant", "[Noted]")))
+        summary = session.summary()
+        await session.journal.save(
+            summary, session.steps, durable=True, last=True, turn=None if kind == "state" else turn
+        )
+    return Record(summary, tuple(session.steps)).result
+
+
+async def cancel_questions(session: Session) -> None:
+    """Once a thread is handed over, nothing that it waited for can be answered any more."""
+    app, run, hold = session.app, session.run, session.journal.hold
+    if run.thread is None or hold is None:
+        return
+    query = Query(
+        tenant=run.caller.tenant, caller=run.caller.id, thread=run.thread, status="paused"
+    )
+    for paused in await app.store.find(query, sys.maxsize):
+        if paused.id != run.id and (record := await app.store.get(paused.id)):
+            with hold.lent():
+                await end_early(app, record, hold)
+
+
+async def with_a_person(
+    app: App,
+    request: Request,
+    emit: Emit | None,
+    start: Callable[[App, Request, Emit | None], Awaitable[Result]],
+) -> Result:
+    """For a chat client or a parent graph, which own the history and cannot be written to.
+
+    The handoff has a thread of its own. What the person wrote there comes with the next answer.
+    """
+    thread = request.memory.handoff or ""
+    turns = await app.store.turns(request.caller.key("thread", thread), _LOOK_BACK)
+    spoke = max((n for n, turn in enumerate(turns) if not turn.kind), default=-1)
+    news: list[Turn] = turns[spoke + 1 :]
+    written = "".join(f"{turn.messages[-1].content}\n\n" for turn in news if turn.kind == "post")
+    if any(turn.kind == "release" for turn in turns):
+        memory = request.memory.changed({HANDOFF: None})
+        request = replace(request, memory=memory, history=[*(request.history or ()), *news])
+    else:
+        request, written = replace(request, thread=thread, history=None), written.rstrip()
+    if emit and written:
+        emit(Token(written))
+    result = await start(app, request, emit)
+    return replace(result, answer=written + result.answer)

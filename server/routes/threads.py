@@ -1,0 +1,55 @@
+"""Threads: reading one, and, for whoever takes one over, writing to it and giving it back."""
+
+from fastapi import FastAPI, Response
+from pydantic import Field
+
+from ...core import views
+from ...core.caller import OPERATOR, Caller
+from ...core.errors import Forbidden
+from ...runs.transcript import Line
+from ..auth import CurrentCaller
+from ..responses import JsonResponse
+from ..schemas import Body
+from ..service import Service
+
+
+class Whose(Body):
+    caller: str | None = Field(default=None, description="Whose thread. By default, your own.")
+
+
+class Post(Whose):
+    text: str = Field(min_length=1)
+
+
+class Transcript(views.View):
+    lines: list[Line]
+
+
+def attach(api: FastAPI, service: Service) -> None:
+    rail = service.rail
+
+    @api.post("/v1/threads/{thread:path}/messages", tags=["threads"], response_model=views.Result)
+    async def post_message(thread: str, body: Post, asker: CurrentCaller) -> Response:
+        """An operator writes to the user."""
+        owner = owner_of(body.caller, asker, writes=True)
+        return JsonResponse(views.result_json(await rail.apost(thread, body.text, owner, asker.id)))
+
+    @api.post("/v1/threads/{thread:path}/release", tags=["threads"], response_model=views.Result)
+    async def release_thread(
+        thread: str, asker: CurrentCaller, body: Whose | None = None
+    ) -> Response:
+        """An operator gives the thread back to the assistant."""
+        owner = owner_of(body.caller if body else None, asker, writes=True)
+        return JsonResponse(views.result_json(await rail.arelease(thread, owner, asker.id)))
+
+    @api.get("/v1/threads/{thread:path}", tags=["threads"], response_model=Transcript)
+    async def get_thread(thread: str, asker: CurrentCaller, caller: str | None = None) -> Response:
+        """All that was said, in order. An operator may name another `caller`."""
+        lines = await rail.atranscript(thread, owner_of(caller, asker))
+        return JsonResponse(Transcript.holding(lines=lines))
+
+
+def owner_of(named: str | None, asker: Caller, writes: bool = False) -> Caller:
+    if (writes or named not in (None, asker.id)) and OPERATOR not in asker.scopes:
+        raise Forbidden(f"That takes the scope {OPERATOR!r}.")
+    return Caller(named or asker.id, asker.tenant)
