@@ -49,7 +49,7 @@ class Run:
     """The requester as they were before each of these steps, where a resume changed them."""
     language: str = ""
     referents: JsonObject = field(default_factory=dict)
-    """If its text holds an "it": by parameter, the thread's latest value and its schema's digest."""
+    """If its text holds an "it": by parameter, the latest value and a digest of its schema."""
     kind: str = ""
     """`post`, `release` or `state` for what a person or the app did to a thread: no request."""
     author: str = ""
@@ -63,6 +63,8 @@ class Run:
     latency_ms: float = 0.0
     """Time spent running, without pauses."""
     updated: float = 0.0
+    stateful: bool = False
+    """It holds a copy of its conversation's state."""
     expires: float | None = None
     """Of a paused run, when the last of its questions expires."""
     secrets: tuple[str, ...] = field(default=(), repr=False)

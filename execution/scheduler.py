@@ -239,8 +239,8 @@ class Scheduler:
         """A new call with the value or the consents that it waits for; or else ended."""
         made, session = self._ledger.calls.values(), self._session
         if call.error_type == ErrorType.INVALID_ARGUMENTS and call.answered:
-            problem = (call.error or "").removeprefix(f"{[*call.answered][-1]}: ")
-            return await with_question(session, tool, without_last_answer(call), problem)
+            why = (call.error or "").removeprefix(f"{[*call.answered][-1]}: ")
+            return await with_question(session, tool, without_last_answer(call), why)
         if call.settled or call.wanted:
             return call
         if tool.ask and tool.lacks(call.arguments):

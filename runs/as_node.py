@@ -91,7 +91,7 @@ async def _visit(
 async def _memory(app: App, messages: list[BaseMessage], caller: Caller) -> Memory:
     """The state is kept with the last run, so that a parent's checkpoints hold none of it."""
     facts = (message.response_metadata.get("toolrail") for message in reversed(messages))
-    last = next(filter(None, facts), {})
+    last: JsonObject = next(filter(None, facts), {})
     return await memory_after(app, last["run_id"], caller) if last.get("stateful") else NO_MEMORY
 
 

@@ -27,9 +27,9 @@ async def on_thread(app: App, said: Utterance, turns: Sequence[Turn], hold: Hold
     run_id = asking or (shown.run_id if shown and early else None)
     if not (run_id and (record := await app.store.get(run_id))):
         return await said.as_request(said.run)
-    if early and record.state.reply == said.run.text and not said.run.background:
-        if record.run.status != "running":  # one reply, delivered twice
-            return await show(app, record, hold, said.reader, said.key)
+    delivered_twice = early and record.state.reply == said.run.text and not said.run.background
+    if delivered_twice and record.run.status != "running":
+        return await show(app, record, hold, said.reader, said.key)
     if not asking or not (questions := questions_in(run_id, record.steps)):
         return await said.as_request(said.run)
     own = [question for question in questions if question.is_for_requester][-1]

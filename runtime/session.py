@@ -77,7 +77,8 @@ class Session:
         memory: Memory = NO_MEMORY,
     ) -> None:
         """`reader` is `None` if the answer goes to somebody else, such as an approver. `history`
-        stands in for the turns of the run's thread, and `memory` is the state that a new run finds."""
+        stands in for the turns of the run's thread. `memory` is the state that a new run
+        finds."""
         self.app = app
         self.run = record.run
         self.steps = list(record.steps)
@@ -164,6 +165,7 @@ class Session:
             tokens=state.input_tokens + state.output_tokens,
             latency_ms=self.run.latency_ms + self.seconds * 1000,
             updated=time.time(),
+            stateful=bool(state.memory.values or self.memory.values),
             expires=state.expires if state.status == "paused" else None,
             secrets=tuple(sorted(self.secrets)),
         )

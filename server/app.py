@@ -6,9 +6,11 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ..core.errors import ConfigError
 from ..rail import Rail
 from . import console
 from .auth import Authenticate
@@ -53,6 +55,17 @@ def create_app(
     )
     api.state.service = service
     api.add_middleware(RequestGuard, service=service)
+    if origins := service.settings.cors_origins:  # outermost, since a preflight carries no key
+        if "*" in origins and service.access.local_only:
+            raise ConfigError("cors_origins: * would open a service with no keys to every site.")
+        api.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            allow_credentials="*" not in origins,
+            expose_headers=["Location", "Retry-After"],
+        )
     for routes in (runs, threads, records, replays, chat, monitoring, console):
         routes.attach(api, service)
     return api

@@ -103,7 +103,7 @@ def is_loopback(host: str) -> bool:
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-def check_local(request: Request) -> None:
+def check_local(request: Request, origins: Sequence[str] = ()) -> None:
     """Without keys: refuse other machines, and what a browser sends for another site's page."""
     headers, client = request.headers, request.scope.get("client")
     host = headers.get("host", "").lower()
@@ -116,6 +116,8 @@ def check_local(request: Request) -> None:
     if request.method == "GET" and path.rstrip("/").endswith("/console") and "/v1/" not in path:
         return  # a link from an alert to the console's page, which holds no data
     origin = headers.get("origin")
+    if origin in origins:
+        return
     foreign = origin is not None and origin.lower().partition("://")[2] != host
     if foreign or headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         raise Forbidden("This service has no API keys, so it refuses other sites' pages.")

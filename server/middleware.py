@@ -50,7 +50,7 @@ class RequestGuard:
 
     async def _admit(self, request: Request, path: str) -> None:
         if self._service.access.local_only and path not in _PROBES:
-            check_local(request)
+            check_local(request, self._service.settings.cors_origins)
         if path.startswith(_API):  # authenticate before any of the body is read
             await current_caller(request)
 

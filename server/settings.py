@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from os import PathLike
 from typing import Annotated, Any, Self
 
@@ -100,6 +101,7 @@ class Settings(_Section):
         max_runs: How many runs may be in flight at once.
         drain_seconds: How long a shutdown waits for the runs in flight.
         public_metrics: Whether /metrics is served without a key.
+        cors_origins: The sites whose pages may call the service, as in https://shop.example.
         trace_url: Where the console links a trace, as in http://localhost:16686/trace/{trace_id}.
         temporal: Where background runs go. With `None`, the service carries them out itself.
     """
@@ -111,8 +113,17 @@ class Settings(_Section):
     max_runs: PositiveInt = 2_000
     drain_seconds: PositiveFloat = 25.0
     public_metrics: bool = True
+    cors_origins: Names = ()
     trace_url: str | None = None
     temporal: Temporal | None = None
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _are_origins(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
+        plain = tuple(origin.lower().rstrip("/") for origin in origins)
+        if not all(origin == "*" or re.fullmatch(r"https?://[^/*\s]+", origin) for origin in plain):
+            raise ValueError("each is a scheme and a host with no path, as in https://shop.example")
+        return plain
 
     @field_validator("trace_url")
     @classmethod

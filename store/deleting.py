@@ -13,6 +13,7 @@ from ..core.messages import NO_RECALL, Message, Proposal, Recall, by_turn
 from ..core.runs import Record, Run
 from ..core.steps import Step
 from ..core.values import CUT, JsonObject
+from .deleting_state import without_state_of
 
 DELETED = "[deleted]"
 _OPENING = 100
@@ -55,7 +56,9 @@ class DeletedRuns:
             return conversation in self.conversations
         if run.parent is not None:
             return True
-        return None in self.conversations and (run.path != "fast" or bool(self.secrets))
+        return None in self.conversations and (
+            run.path != "fast" or run.stateful or bool(self.secrets)
+        )
 
     def said(self, run_id: str, text: str) -> bool:
         """Whether a recalled text is a deleted run's: by its id or, with none, by how it begins."""
@@ -107,6 +110,7 @@ def without(record: Record, gone: DeletedRuns) -> Record:
 
     Its `secrets` become those that it still holds, whether its own or a deleted run's.
     """
+    record = without_state_of(record, gone.ids)
     steps: list[Step] = []
     erased: list[bool] = []
     for step in record.steps:

@@ -26,7 +26,7 @@ __all__ = ["AppFile", "read_app", "read_rules", "read_section", "rule_files"]
 File: TypeAlias = str | os.PathLike[str]
 
 _LIMITS = tuple(limit.name for limit in fields(Limits))
-_SECTIONS = ("tools", "workflows", "rules", "limits", "server")
+_SECTIONS = ("tools", "workflows", "rules", "small_talk", "limits", "server")
 _SETTINGS = (
     *("name", "model", "store", "instructions", "context", "plans", "embeddings", "prompts"),
     *("messages", "prices", "check_input", "check_call", "check_result", "on_pause"),
@@ -182,6 +182,7 @@ class AppFile:
     def rules(self) -> "list[Rule]":
         """The inline rules and those of the named files, in order."""
         from ..rules.files import read_rules
+        from ..rules.small_talk import small_talk
 
         found = []
         for source, where in self.rule_sources():
@@ -194,6 +195,11 @@ class AppFile:
                     self.reader.report(ConfigError(self.reader.hide(str(each))))
                 else:
                     found.append(each)
+        if "small_talk" in self._keys:
+            with self.reader.at(self.root.where("small_talk")):
+                if self.reader.value(self.root, "small_talk", "flag"):
+                    language = "language" in self._keys and self._setting(self.root, "language")
+                    found += small_talk(language or None)
         return found
 
     def rule_sources(self) -> Iterator[tuple[Path | Map | Seq, str]]:

@@ -56,6 +56,9 @@ def show_pending(waiting: list[tuple[Result, Run]]) -> None:
                 wait = f"for {asker}, needs {needs} by {moment(consent.expires)}"
                 say(text("  ") + line(wait, 400))
                 say(text(f"  {call.id}", "yellow") + text(f"  in {run.id}\n", "dim"))
+            elif call.waits and call.wanted:
+                say(signature(call.tool, call.arguments), "bold")
+                say(text("  ") + line(f"for {asker}, needs their {call.wanted.parameter}\n", 400))
     say(
         "Decide with `toolrail resume --approve ID` or `--deny ID`."
         if waiting

@@ -26,6 +26,7 @@ rules:
     prefix: /track
     say:
       - "[please] track [my] [order|parcel|package] {order_id}"
+      - "[please] track (it|my (order|parcel|package))"
       - "[请][帮我][查询|查一下|查]订单{order_id}的(物流|快递)[信息]"
 
   - name: cancel
@@ -33,13 +34,15 @@ rules:
     prefix: /cancel
     say:
       - "[please] cancel [my] order {order_id}"
-      - "[请][帮我]取消订单{order_id}"
+      - "[please|I want to|I'd like to] cancel (it|(my|an) order)"
+      - "[请][帮我]取消订单[{order_id}]"
 
   - name: refund
     tool: refund_order
     prefix: /refund
     say:
       - "[please] refund [$]{amount} [dollars] (for|of|on|from) [my] order {order_id}"
+      - "I (want|need|would like) a refund"
       - "[请][给]订单{order_id}退款{amount}[美元]"
 
   - name: refund_last
@@ -62,3 +65,15 @@ rules:
     say:
       - "[show] [me] [the] sales [report] [from {start} to {end}]"
       - "[查看]销售(报表|报告)"
+
+  - name: person
+    tool: get_a_person
+    say:
+      - "[can I|I want to|let me] (talk|speak) to a (person|human)"
+      - "[请][转]人工[客服]"
+
+  - name: cancellation_fee
+    say:
+      - "(what|how much) (will|does) (it|that|cancelling) cost"
+      - "is there a fee"
+    reply: Cancelling is free, and you get your money back within three days.

@@ -8,6 +8,7 @@ tools:
   - python: tools.py
 
 rules: rules.yaml
+small_talk: true
 
 workflows:
   - name: refund_last_order

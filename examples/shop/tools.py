@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from toolrail import Context, ToolError, tool
+from toolrail import Ask, Context, Handoff, ToolError, tool
 
 # No sample id in a description: a weak model that lacks the real one sends the sample.
 OrderId = Annotated[str, Field(pattern=r"^\d{8}-\d{4}$")]
@@ -57,6 +57,16 @@ def _order(db: sqlite3.Connection, order_id: str, customer: str) -> sqlite3.Row:
     return found
 
 
+def which_order(*statuses: Status) -> dict[str, Ask]:
+    """Asks for one of the customer's orders that have one of these statuses."""
+
+    def orders(ctx: Context) -> dict[str, str]:
+        found = list_orders(ctx.caller.id, ctx)
+        return {order.order_id: order.item for order in found if order.status in statuses}
+
+    return {"order_id": Ask({"en": "Which order?", "zh": "请问是哪个订单？"}, orders)}
+
+
 @tool(
     read_only=True,
     bind=OWN,
@@ -87,6 +97,7 @@ def list_orders(customer: str, ctx: Context, status: Status | None = None) -> li
 @tool(
     read_only=True,
     bind=OWN,
+    ask=which_order("shipped", "delivered"),
     keywords=["shipping", "delivery", "package", "物流", "快递"],
     reply={
         "en": "Order {order_id} was last seen at {result.location} "
@@ -109,6 +120,8 @@ def track_order(order_id: OrderId, customer: str, ctx: Context) -> Parcel:
     confirm=True,
     final=True,
     bind=OWN,
+    ask=which_order("paid"),
+    preview={"en": "Cancel order {order_id}?", "zh": "确认取消订单 {order_id} 吗？"},
     keywords=["取消"],
     reply={"en": "Order {order_id} is cancelled.", "zh": "订单 {order_id} 已取消。"},
 )
@@ -129,6 +142,14 @@ def cancel_order(order_id: OrderId, customer: str, ctx: Context) -> Order:
     approval_when="amount > 100",
     final=True,
     bind=OWN,
+    ask={
+        **which_order("paid", "shipped", "delivered"),
+        "amount": {"en": "How many dollars?", "zh": "退款多少美元？"},
+    },
+    preview={
+        "en": "Refund ${amount:.2f} for order {order_id}?",
+        "zh": "确认为订单 {order_id} 退款 ${amount:.2f} 吗？",
+    },
     keywords=["money back", "退款"],
     reply={
         "en": "Refunded ${result.amount:.2f} for order {order_id}.",
@@ -181,3 +202,9 @@ def sales_report(ctx: Context, start: date | None = None, end: date | None = Non
             (start.isoformat(), end.isoformat()),
         ).fetchone()
     return Sales(**row)
+
+
+@tool(offered=False)
+def get_a_person() -> None:
+    """Hand the conversation to a member of staff."""
+    raise Handoff

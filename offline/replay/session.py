@@ -152,10 +152,11 @@ class RecordedSession(Session):
         return await find() if recorded is None else recorded
 
     async def preview(self, call: Call, write: Callable[[], Awaitable[object]]) -> object:
-        try:
-            return await write()
-        except (AttributeError, TypeError):  # for want of `ctx.app`
-            return self.recording.calls[call.id].preview
+        """One that takes the `Context` may read `ctx.app`, so the recorded text stands."""
+        tool, then = self.app.catalog.of(call), self.recording.calls.get(call.id)
+        reads_app = tool and callable(tool.preview) and parameters_of(tool.preview).context
+        same = then and then.arguments == call.arguments
+        return then.preview if then and same and reads_app else await write()
 
     async def lost_twin(self, call: Call) -> Call | None:
         return None  # if there was one, the recorded outcome says so

@@ -17,11 +17,12 @@ class TokenBuffer:
 
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
-        self.shown = ""
+        self.shown = self._sent = ""
         self._begin()
 
     def _begin(self) -> None:
         self._held: list[str] = []
+        self._withdrawn = self._sent
         self._received = self._sent = ""
         self._since = 0.0
 
@@ -46,6 +47,9 @@ class TokenBuffer:
 
     def _release(self) -> None:
         for text in filter(None, self._held):
+            if not self._sent and self._withdrawn and text.startswith(self._withdrawn):
+                # A question keeps what the model said beside its call, which they have already.
+                self._sent, text = self._withdrawn, text.removeprefix(self._withdrawn)
             gap = "\n\n" if self.shown and not self._sent else ""
             self._sent += text
             self.shown += gap + text

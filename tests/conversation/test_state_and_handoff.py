@@ -169,3 +169,51 @@ def test_a_parent_graph_gets_what_the_person_wrote_with_the_next_answer(cafe):
     assert parent.say("anyone?") == "I am here."
     rail.release(told[0].handoff)
     assert parent.say("cancel order 71") == "Cancel order 71?"
+
+
+@pytest.mark.parametrize("keys", [[], [{"key": "k", "id": "ann"}]])
+def test_a_widget_on_a_named_site_may_call_the_service(cafe, keys):
+    site, body = {"Origin": "https://shop.example"}, {"input": "track order 1"}
+    with serving(cafe.rail(), keys=keys, cors_origins=["https://shop.example/"]) as url:
+        client = client_of(url, "k")
+        asked = {**site, "Access-Control-Request-Method": "POST"}
+        assert client_of(url).options("/v1/runs", headers=asked).status_code == 200
+        sent = client.post("/v1/runs", json=body, headers=site)
+        other = client.post("/v1/runs", json=body, headers={"Origin": "https://other.example"})
+    assert (sent.status_code, sent.headers["access-control-allow-origin"]) == (200, site["Origin"])
+    assert "access-control-allow-origin" not in other.headers
+    assert other.status_code == (200 if keys else 403)
+
+
+APP = """
+language: en
+small_talk: true
+tools:
+  - python: tools.py
+    options:
+      pour:
+        confirm: true
+        preview: "Pour {cups} cups of {drink}?"
+        reply: Poured.
+        ask:
+          drink: {text: "Which drink?", choices: [tea, coffee]}
+          cups: How many?
+rules:
+  - {tool: pour, say: [pour]}
+"""
+
+
+def test_an_app_file_holds_a_conversation(tmp_path):
+    (tmp_path / "tools.py").write_text(
+        "from toolrail import tool\n@tool\ndef pour(drink: str, cups: int): ..."
+    )
+    (tmp_path / "toolrail.yaml").write_text(APP)
+    rail = Rail.from_file(tmp_path / "toolrail.yaml")
+    answers = [talk(rail, text).answer for text in ("pour", "the second", "two", "yes")]
+    assert answers == [
+        "Which drink?\n1. tea\n2. coffee",
+        "How many?",
+        "Pour 2 cups of coffee?",
+        "Poured.",
+    ]
+    assert talk(rail, "thanks").status == "done"

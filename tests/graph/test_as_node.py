@@ -50,7 +50,9 @@ def test_the_same_words_twice_are_two_requests(desk):
     assert len(desk.log) == 2
 
 
-@pytest.mark.parametrize(("answer", "refunds"), [(True, 1), ("yes", 1), ("no", 0), ("what?", 0)])
+@pytest.mark.parametrize(
+    ("answer", "refunds"), [(True, 1), ("yes", 1), ("no", 0), ("order O-7", 0)]
+)
 def test_the_parent_owns_the_pause(desk, server, answer, refunds):
     graph = parent(
         desk.rail(server.model(), {"refund": {"confirm": True}}).as_node(), InMemorySaver()

@@ -23,7 +23,7 @@ def test_a_plain_yes_runs_the_call_with_no_model(desk, server, yes):
     rail = desk.rail(server.model(), CONFIRM)
     paused = rail.invoke("refund O-7 by 12", thread="t")
     assert (paused.status, desk.log) == ("paused", [])
-    assert 'refund(order="O-7", amount=12' in paused.answer
+    assert paused.answer.endswith("- Refund an order.\n  Order: O-7\n  Amount: 12")
     done = rail.invoke(yes, thread="t")
     assert (done.run_id, done.answer) == (paused.run_id, "Refunded 12.00 on O-7.")
     assert done.calls[0].id == paused.calls[0].id
@@ -159,7 +159,7 @@ def test_a_yes_that_is_sent_again_does_not_answer_the_next_question(desk, server
 
 def test_arguments_cannot_forge_a_line_of_the_question(desk):
     rail = desk.rail(tools={"send_mail": {"confirm": True}})
-    assert len(rail.call("send_mail", {"text": 'a")\n- refund(\u2028'}).answer.splitlines()) == 2
+    assert len(rail.call("send_mail", {"text": 'a")\n- refund(\u2028'}).answer.splitlines()) == 3
 
 
 def test_a_paused_run_can_be_cancelled(desk):

@@ -90,9 +90,12 @@ async def test_identical_calls_in_flight_are_merged_even_if_the_first_is_cancell
 
     rail = Rail([Tool(name="slow", parameters=NUMBER, handler=slow, read_only=True, cache=60)])
     first, *others = [asyncio.create_task(rail.acall("slow", {"n": 1})) for _ in range(5)]
-    await asyncio.sleep(0.2)
-    first.cancel()
+    while not entered:
+        await asyncio.sleep(0.05)
     await asyncio.sleep(0.1)
+    first.cancel()
+    while len(entered) < 2:
+        await asyncio.sleep(0.01)
     release.set()
     results = await asyncio.gather(*others)
     assert entered == [1, 1]

@@ -15,8 +15,9 @@ from toolrail.errors import ConfigError, InputError
 
 def test_the_public_names():
     assert " ".join(sorted(toolrail.__all__)) == (
-        "Call Caller Context Plan Rail Refusal Result Rule Step Token Tool ToolError "
-        "ToolrailError Workflow from_langchain http_tool mcp_tools openapi_tools tool"
+        "Ask Call Caller Context Handoff Plan Question Rail Refusal Result"
+        " Rule Step Token Tool ToolError "
+        "ToolrailError Workflow from_langchain http_tool mcp_tools openapi_tools small_talk tool"
     )
     assert all(getattr(toolrail, name) for name in toolrail.__all__)
 

@@ -220,7 +220,7 @@ def test_withdrawn_tokens_are_held_back_or_set_apart(shop, monkeypatch):
     assert len(chat.pieces) == 3
     monkeypatch.setattr("toolrail.server.routes.token_buffer._HOLD_SECONDS", 0)
     shop.model.script(completion("Let me see.", [call("cancel", order=1)]), "Gone.")
-    assert chat.say("drop it").startswith("Let me see.\n\nShall I go ahead")
+    assert chat.say("drop it").startswith("Let me see.\nShall I go ahead")
     assert chat.say("yes") == "Gone."
     shop.model.script(Sse(delta(content="It was nev"), end="drop"), "It was sent.")
     assert chat.say("and the other").endswith("\n\nIt was sent.")
