@@ -134,5 +134,5 @@ def prices_of(given: Mapping[str, Mapping[str, float]]) -> dict[str, Price]:
     except (AttributeError, LookupError, TypeError, ValueError):
         raise ConfigError(
             "prices gives the cost of a million tokens by model, "
-            "as in {'gpt-5-mini': {'input': 0.25, 'output': 2.0}}."
+            "as in {'my-model': {'input': 0.25, 'output': 2.0}}."
         ) from None

@@ -2,7 +2,7 @@
 instructions: You help the staff of a small warehouse.
 
 # For requests that no rule matches. It needs OPENAI_API_KEY, or OPENAI_BASE_URL for your own server.
-# model: gpt-5-mini
+# model: gpt-5.4-mini
 
 tools:
   - python: tools.py

@@ -1,7 +1,7 @@
 """Recognising I/O errors in any library's exceptions, for tools and models alike."""
 
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from .errors import ToolError
 
@@ -55,5 +55,19 @@ def http_status(error: BaseException, *other_fields: str) -> int | None:
     """The 4xx or 5xx status on an exception or on its response."""
     holders = (error, getattr(error, "response", None))
     fields = ("status_code", "status", *other_fields)
-    found = (getattr(holder, field, None) for holder in holders for field in fields)
+    found = [getattr(holder, field, None) for holder in holders for field in fields]
+    found.append(_aws_metadata(error).get("HTTPStatusCode"))
     return next((s for s in found if isinstance(s, int) and 400 <= s < 600), None)
+
+
+def response_headers(error: BaseException) -> Any:
+    """The headers of the response that an exception holds, if it holds one."""
+    headers = getattr(getattr(error, "response", None), "headers", None)
+    return headers or _aws_metadata(error).get("HTTPHeaders")
+
+
+def _aws_metadata(error: BaseException) -> dict[str, Any]:
+    """botocore keeps the response as a dictionary."""
+    response = getattr(error, "response", None)
+    metadata = response.get("ResponseMetadata") if isinstance(response, dict) else None
+    return metadata if isinstance(metadata, dict) else {}

@@ -63,7 +63,8 @@ def completion(content=None, calls=(), finish=None, **extra):
 
 def delta(finish=None, **fields):
     """One chunk of a stream."""
-    return {"id": "c", "choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
+    choice = {"index": 0, "delta": fields, "finish_reason": finish}
+    return {"id": "c", "model": "m", "choices": [choice]}
 
 
 @dataclass

@@ -35,7 +35,7 @@ _SMART = (
 
 _NO_MODEL = """\
 No model is configured, so that was the fast path only. For the smart path:
-  export TOOLRAIL_MODEL=gpt-5-mini OPENAI_API_KEY=...
+  export TOOLRAIL_MODEL=gpt-5.4-mini OPENAI_API_KEY=...
 and for any other OpenAI-compatible server, such as Ollama or vLLM, also:
   export OPENAI_BASE_URL=http://localhost:11434/v1"""
 

@@ -1,6 +1,9 @@
 """What `toolrail check` found."""
 
+from collections.abc import Sequence
+
 from ...core.templates import count
+from ...llm.providers.probe import Probe
 from ..findings import Checked
 from .output import console, say, text
 
@@ -20,3 +23,11 @@ def show_findings(found: Checked, failed: bool) -> None:
         f"in {count(found.tools, 'tool')} and {count(found.rules, 'rule')}.",
         "red" if failed else "green",
     )
+
+
+def show_probes(probes: Sequence[Probe]) -> None:
+    for probe in probes:
+        verdict = "works" if probe.ok else "fails"
+        say(f"{probe.model}: the {probe.step} {verdict}.", "green" if probe.ok else "red")
+        for note in probe.notes:
+            say(f"  {note}")

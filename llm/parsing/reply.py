@@ -20,6 +20,10 @@ _MESSAGE_KEYS = {
 }
 _CALL_KEYS = {"id", "type", "index", "function", "name", "arguments"}
 _INTERRUPTED = ("length", "max_tokens", "model_length", "content_filter", "error", "incomplete")
+_ADVICE = {
+    "length": "The model ran out of tokens before it said anything. Raise its max_tokens.",
+    "content_filter": "The provider's content filter stopped the reply.",
+}
 _NAME_CHARS = 200
 _CUT_MARK = " […]"
 
@@ -30,6 +34,11 @@ class Unusable:
 
     reason: str
     """`error`, `no_choices`, `empty`, `length`, `content_filter` or `unusable_call`."""
+
+    @property
+    def advice(self) -> str:
+        """What to change, if asking again would end the same way. Otherwise it is empty."""
+        return _ADVICE.get(self.reason, "")
 
 
 def read_reply(
@@ -54,6 +63,7 @@ def read_reply(
         elif is_call(text, lambda name: definitions.tool_name(name) in offered):
             return Unusable("unusable_call")
     if not calls and not text:
+        finish = "content_filter" if finish == "refusal" else finish  # gateways to Anthropic
         return Unusable(finish if finish in ("length", "content_filter") else "empty")
     if not calls and finish in _INTERRUPTED:
         text += _CUT_MARK

@@ -70,7 +70,7 @@ def _completions(name: str, model: Any, bound: JsonObject) -> Completions:
     for key in ("stream", "stream_options", "stream_usage", "timeout"):
         settings.pop(key, None)
     clients, post = _connection(model, headers, query)
-    streams = not model.disable_streaming
+    streams = False if model.disable_streaming else model.streaming or None
     return Completions(name, settings, clients, post, model.rate_limiter, streams)
 
 

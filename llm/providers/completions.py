@@ -1,7 +1,6 @@
 """The route by OpenAI's protocol. The reply is read raw: `ChatOpenAI`'s parser loses data."""
 
 import json
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -13,15 +12,13 @@ from yarl import URL
 from ...core.errors import ConfigError
 from ...core.values import Json, JsonObject, dumps
 from ..parsing.reply import calls_of, first_choice
-from .backend import NATIVE, Backend, ModelRequest, OnText, http_failure
+from .backend import Backend, ModelRequest, OnText
 from .clients import Clients
+from .failures import http_failure
 from .stream import read_body
 
 Post: TypeAlias = Callable[[Any, JsonObject, OnText], Awaitable[Json]]
 """Sends a request's body with one of the model's clients, and reads the reply."""
-
-_REFUSES_TEMPERATURE = re.compile(r"o\d|gpt-5(?!.*chat)")
-"""Any other model that refuses a temperature says so once, and `compat` then leaves it out."""
 
 
 @dataclass
@@ -33,20 +30,26 @@ class Completions(Backend):
     clients: Clients[Any] = field()
     post: Post
     rate_limiter: Any = None
-    streams: bool = True
+    streams: bool | None = None
+    """Always, never, or by default whenever somebody waits for the text."""
+
+    def chosen(self) -> JsonObject:
+        return self.settings
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
         body = request.usable(self.settings)
-        body["messages"] = [{k: v for k, v in m.items() if k != NATIVE} for m in request.messages]
+        body["messages"] = request.plain_messages()
         if request.tools:
             body["tools"] = request.tools
             if request.tool_choice:
                 body["tool_choice"] = request.tool_choice
-        if request.zero_temperature and not _REFUSES_TEMPERATURE.match(self.name):
+        if request.zero_temperature:
             body.setdefault("temperature", 0)
-        if not self.streams:
+        if request.cache_key:
+            body.setdefault("prompt_cache_key", request.cache_key)
+        if self.streams is False:
             on_text = None
-        if on_text:
+        if on_text or self.streams or request.stream:
             body["stream"] = True
             if request.stream_usage:
                 body.setdefault("stream_options", {"include_usage": True})

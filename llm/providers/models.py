@@ -15,13 +15,14 @@ from ...core.messages import Exchange, Message
 from ...core.resilience import Breakers, BreakerState, backoff
 from ...core.runs import Token
 from ...core.secrets import scrub
-from ...core.values import Json, JsonObject, clip
+from ...core.values import Json, JsonObject, clip, digest
 from ...telemetry.spans import Spans
 from ..definitions import Definition, Definitions
 from ..parsing.reply import first_choice, read_reply
 from ..parsing.text import Relay
-from .backend import Backend, ModelFailure, ModelRequest, failure_of
-from .compat import WORKAROUNDS, Workaround
+from .backend import Backend, ModelRequest
+from .compat import WORKAROUNDS, Workaround, fitted
+from .failures import ADVICE, ModelFailure, failure_of
 from .usage import usage_of
 
 _ERROR_CHARS = 1_000
@@ -45,6 +46,8 @@ class _Asking:
     relay: Relay | None
     caller: Caller
     attempts: list[Attempt] = field(default_factory=list)
+    options: JsonObject = field(default_factory=dict)
+    """Those of the latest attempt."""
 
 
 class Models:
@@ -85,8 +88,11 @@ class Models:
         """Never raises: if no model answers by `deadline` (monotonic), the `reply` is `None`.
 
         `caller` tells apart the callers of all tenants, since all of them share the models.
+        With a `tool_choice` of `none`, no tool may be called. `cache_key` is the same for requests
+        that share a prefix.
         """
-        request = ModelRequest(messages, [tool.json for tool in tools], tool_choice, cache_key)
+        key = cache_key and digest(cache_key)  # a provider has no need of a thread's name
+        request = ModelRequest(messages, [tool.json for tool in tools], tool_choice, key)
         asking = _Asking(
             request, deadline, Relay(on_token) if on_token else None, Caller(caller or ANONYMOUS.id)
         )
@@ -98,9 +104,17 @@ class Models:
         if asking.relay:
             asking.relay.settle(_answer(reply, tools))
         versions = tuple(tool.version for tool in tools)
+        attempts, usage = tuple(asking.attempts), usage_of(reply)
         return Exchange(
-            tuple(messages), versions, tuple(asking.attempts), name, reply, **usage_of(reply)
+            tuple(messages), versions, attempts, name, reply, options=asking.options, **usage
         )
+
+    def each(self) -> "list[Models]":
+        """Each model by itself, with none to fall back on."""
+        alone = [copy.copy(self) for _ in self._models]
+        for models, model in zip(alone, self._models, strict=True):
+            models._models, models.names = [model], (model.backend.name,)
+        return alone
 
     def unobserved(self, spans: Spans) -> "Models":
         """A copy for replays and forks: it shares the connections, and has its own breakers."""
@@ -127,16 +141,19 @@ class Models:
             return None
         workarounds, failures = model.workarounds, 0
         while True:
-            request = asking.request
+            backend = model.backend
+            request = fitted(asking.request, backend)
             for workaround in workarounds:
                 request = workaround.apply(request)
             outcome = await self._attempt(model, request, asking)
             if not isinstance(outcome, ModelFailure):
-                if len(workarounds) > len(model.workarounds):
-                    model.workarounds = workarounds
+                learned = (w for w in workarounds if w.lasting and w not in model.workarounds)
+                model.workarounds += tuple(learned)
                 return outcome
             if asking.relay:
                 asking.relay.settle("")
+            if await _moved_to_responses(model, backend, outcome):
+                continue
             if further := _workaround_for(outcome, request, workarounds):
                 workarounds += (further,)
                 continue
@@ -164,7 +181,7 @@ class Models:
         started, clock = time.time(), time.monotonic()
         timeout = backend.timeout or self._limits.model_timeout
         allowed = min(timeout, asking.deadline - clock)
-        failure = None
+        asking.options, failure = backend.options(request), None
         with self._spans.model(backend.name, backend.provider) as span:
             try:
                 if allowed <= 0:
@@ -189,16 +206,29 @@ class Models:
         if text == "TimeoutError":
             text = f"No reply within {max(allowed, 0):.3g} s."
         text = clip(scrub(text, self.secrets), _ERROR_CHARS)
+        if failure.kind in ADVICE:
+            text = f"{text}\n{ADVICE[failure.kind]}"
         asking.attempts.append(Attempt(backend.name, started, ms, failure.kind, text))
         return failure
+
+
+async def _moved_to_responses(model: _Model, asked: Backend, failure: ModelFailure) -> bool:
+    """Some of OpenAI's models refuse tools on Chat Completions, and say where to go instead."""
+    if not (asked.by_responses and "v1/responses" in str(failure)) or failure.blame == "service":
+        return False
+    moved = await asyncio.to_thread(asked.by_responses)  # it may import langchain-openai
+    if model.backend is asked:  # or else another request has moved it meanwhile
+        model.backend = moved
+    return True
 
 
 def _workaround_for(
     failure: ModelFailure, request: ModelRequest, tried: Sequence[Workaround]
 ) -> Workaround | None:
-    if failure.kind != "bad_request":
-        return None
     refusal = str(failure).lower()
+    # A LangChain class may refuse a temperature by itself, and what was signed may be "not found".
+    if failure.kind not in ("bad_request", "not_found", "unexpected"):
+        return None
     return next((w for w in WORKAROUNDS if w not in tried and w.helps(refusal, request)), None)
 
 

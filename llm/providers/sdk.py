@@ -10,8 +10,9 @@ import openai
 
 from ...core.secrets import scrub
 from ...core.values import Json, JsonObject
-from .backend import OnText, credentials, http_failure
+from .backend import OnText, credentials
 from .clients import Clients
+from .failures import http_failure
 from .stream import read_body
 
 

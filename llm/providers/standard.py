@@ -1,32 +1,36 @@
 """The route by LangChain's standard interface, for any chat model."""
 
 import json
-from collections.abc import Sequence
+import secrets
 from contextvars import copy_context
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import (
-    AIMessage,
-    AIMessageChunk,
-    BaseMessage,
-    HumanMessage,
-    SystemMessage,
-    ToolMessage,
-)
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
 from pydantic_core import to_jsonable_python
 
-from ...core.values import Json, JsonObject
+from ...core.values import Json, JsonObject, dumps, estimate_tokens
 from ...telemetry.untraced import untraced
 from ..parsing.text import text_of
-from .backend import NATIVE, Backend, ModelFailure, ModelRequest, OnText
+from .backend import NATIVE, Backend, ModelRequest, OnText
 from .clients import Clients
+from .failures import ModelFailure
+from .messages import MARKER, to_langchain
 
 _FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
-_OUT_OF_TOKENS = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
+_OUT_OF_TOKENS = (
+    "length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"
+)  # fmt: skip
+_FILTERED = (
+    "content_filter", "refusal", "content_filtered", "guardrail_intervened", "safety", "blocklist",
+    "prohibited_content", "spii", "recitation",
+)  # fmt: skip
 _KEPT_METADATA = ("model_provider", "output_version", "id")
 _PARSED = ("tool_calls", "function_call", "parsed", "refusal")
+_OLLAMA_CONTEXT = 4_096
+_PROCESS_SALT = secrets.token_hex()
 
 
 class Standard(Backend):
@@ -41,35 +45,62 @@ class Standard(Backend):
         clients: Clients[Any] | None = None,
     ) -> None:
         self.name, self.clients = name, clients
-        self._model = self._at_zero = model
-        self._bound, self._config = bound, config
-        has_temperature = "temperature" in getattr(type(model), "model_fields", ())
-        if has_temperature and "temperature" not in bound:
-            chosen = "temperature" in model.model_fields_set and model.temperature is not None
-            self._at_zero = model if chosen else model.model_copy(update={"temperature": 0})
+        self._model, self._bound, self._config = model, bound, config
+
+    def chosen(self) -> JsonObject:
+        fields = vars(self._model)
+        given = getattr(self._model, "model_fields_set", ())
+        own = {key: fields[key] for key in given if fields.get(key) is not None}
+        return {**own, **(fields.get("model_kwargs") or {}), **self._bound}
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
-        model = self._at_zero if request.zero_temperature else self._model
+        model, chosen = self._model, self.chosen()
+        changes: dict[str, Any] = {}
+        if request.zero_temperature and "temperature" not in chosen:
+            changes["temperature"] = 0
+        if self.dialect.small_context and "num_ctx" not in chosen:
+            changes["num_ctx"] = _room_for(request)
         if self.clients:
             client = await self.clients.get()
-            changes = {"root_async_client": client, "async_client": client.chat.completions}
+            changes |= {"root_async_client": client, "async_client": client.chat.completions}
             changes["stream_usage"] = model.stream_usage and request.stream_usage
+        if changes:
             model = model.model_copy(update=changes)
+        if "cache_control" in chosen:  # the user's own markers stand alone
+            request = replace(request, cache_markers=False)
+        # The digest is recorded. Unsalted, it would let a reader guess a masked secret.
+        messages, prefix = to_langchain(request, self, "".join(self.secrets) or _PROCESS_SALT)
         # Whoever gets the text still sees the surrounding graph and its tracers.
         outer: Any = copy_context()
         on_text = partial(outer.run, on_text) if on_text else None
         own = (getattr(model, "callbacks", None), self._config.get("callbacks"))
-        return self._reply(await untraced(partial(self._invoke, model, request, on_text), own))
+        invoke = partial(self._invoke, model, request, messages, on_text)
+        return self._reply(await untraced(invoke, own), prefix)
 
-    async def _invoke(self, model: Any, request: ModelRequest, on_text: OnText) -> Any:
+    def _settings(self, request: ModelRequest) -> JsonObject:
+        """The keyword arguments of the call."""
+        settings, chosen = request.usable(self._bound), self.chosen()
+        if request.tools and request.tool_choice:
+            settings["tool_choice"] = self.dialect.no_calls
+        if request.cache_key and "prompt_cache_key" not in chosen:
+            settings["prompt_cache_key"] = request.cache_key
+        if request.cache_markers:
+            settings["cache_control"] = MARKER
+        if request.tools and self.dialect.raw_schemas:
+            settings["tools"] = [_gemini_tool(request)]
+        if self.dialect.needs_reasoning:  # the class would leave `reasoning_content` out
+            extra = chosen.get("extra_body", {})
+            settings["extra_body"] = {**extra, "messages": request.plain_messages()}
+        return settings
+
+    async def _invoke(
+        self, model: Any, request: ModelRequest, messages: list[BaseMessage], on_text: OnText
+    ) -> Any:
         # Inside `ainvoke`, a model with `streaming` would complete arguments that were cut off.
-        streams = on_text is not None or getattr(model, "streaming", False) is True
-        settings = request.usable(self._bound)
-        if request.tools:
+        streams = on_text or request.stream or getattr(model, "streaming", False) is True
+        settings = self._settings(request)
+        if request.tools and "tools" not in settings:
             model = model.bind_tools(list(request.tools))
-            if request.tool_choice and self.clients:
-                settings["tool_choice"] = request.tool_choice
-        messages = _to_langchain(request.messages, self.name)
         if not streams:
             return await model.ainvoke(messages, self._config, **settings)
         chunks = []
@@ -88,39 +119,81 @@ class Standard(Backend):
         calling = isinstance(message, AIMessageChunk) and bool(message.tool_call_chunks)
         return self.clients is not None or (from_provider and calling)
 
-    def _reply(self, message: AIMessage) -> JsonObject:
+    def _reply(self, message: AIMessage, prefix: str) -> JsonObject:
         streamed = isinstance(message, AIMessageChunk)
         finish = _finish_reason(message) or ("incomplete" if streamed else "stop")
-        calls = _calls(message, cut=finish == "length")
+        calls = _calls(message, cut=finish in ("length", "content_filter"))
         body: JsonObject = {"role": "assistant", "content": text_of(message.content)}
         if calls:
             body["tool_calls"] = calls
-        for key in ("refusal", "function_call"):
+        for key in ("refusal", "function_call", "reasoning_content"):
             if message.additional_kwargs.get(key):
                 body[key] = message.additional_kwargs[key]
         if native := _native(message):
-            body[NATIVE] = {"model": self.name, "ids": [call["id"] for call in calls], **native}
-        usage: Any = message.usage_metadata or {}
-        prompt, output = (usage.get(f"{side}_token_details", {}) for side in ("input", "output"))
+            ids = [call["id"] for call in calls]
+            body[NATIVE] = {"model": self.name, "ids": ids, "prefix": prefix, **native}
+        metadata = message.response_metadata
+        made_up = not message.id or message.id.startswith(("lc_", "run-"))
         return {
-            "model": self.name,
+            "id": str(metadata.get("id") or ("" if made_up else message.id)),
+            "model": str(metadata.get("model_name") or self.name),
             "choices": [{"index": 0, "message": body, "finish_reason": finish}],
-            "usage": {
-                "prompt_tokens": usage.get("input_tokens", 0),
-                "completion_tokens": usage.get("output_tokens", 0),
-                "prompt_tokens_details": {
-                    "cached_tokens": prompt.get("cache_read", 0),
-                    "cache_write_tokens": prompt.get("cache_creation", 0),
-                },
-                "completion_tokens_details": {"reasoning_tokens": output.get("reasoning", 0)},
-            },
+            "usage": _usage(message),
         }
 
 
+def _gemini_tool(request: ModelRequest) -> Any:
+    from google.genai.types import FunctionDeclaration, Tool
+
+    functions = [tool["function"] for tool in request.tools]
+    return Tool(
+        function_declarations=[
+            FunctionDeclaration(
+                name=f["name"], description=f["description"], parameters_json_schema=f["parameters"]
+            )
+            for f in functions
+        ]
+    )
+
+
+def _room_for(request: ModelRequest) -> int | None:
+    """Ollama's `num_ctx`. It grows in large steps, because each change loads the model again."""
+    texts = [text_of(message["content"]) for message in request.messages]
+    needed = 2 * estimate_tokens(dumps([request.tools, texts]))  # as much again for the reply
+    return None if needed <= _OLLAMA_CONTEXT else max(16_384, 1 << needed.bit_length())
+
+
+def _usage(message: AIMessage) -> Json:
+    raw = message.response_metadata.get("token_usage")
+    if isinstance(raw, dict) and "prompt_tokens" in raw:  # only here does Mistral's cache show
+        return to_jsonable_python(raw, fallback=str)
+    usage: Any = message.usage_metadata or {}
+    prompt, output = (usage.get(f"{side}_token_details", {}) for side in ("input", "output"))
+
+    def total(details: JsonObject, *names: str) -> int:
+        """A name may have a service tier before it, and writes are split by their lifetime."""
+        return sum(count or 0 for key, count in details.items() if key.endswith(names))
+
+    return {
+        "prompt_tokens": usage.get("input_tokens", 0),
+        "completion_tokens": usage.get("output_tokens", 0),
+        "prompt_tokens_details": {
+            "cached_tokens": total(prompt, "cache_read"),
+            "cache_write_tokens": total(prompt, "cache_creation")
+            or total(prompt, "5m_input_tokens", "1h_input_tokens"),
+        },
+        "completion_tokens_details": {"reasoning_tokens": total(output, "reasoning")},
+    }
+
+
 def _finish_reason(message: AIMessage) -> str:
+    """In OpenAI's words where the reply was stopped, since code acts on those."""
     metadata = message.response_metadata
-    reason = next((str(metadata[key]).lower() for key in _FINISH_KEYS if metadata.get(key)), "")
-    return "length" if reason in _OUT_OF_TOKENS else reason
+    reasons = [str(metadata[key]).lower() for key in _FINISH_KEYS if metadata.get(key)]
+    blocked = (metadata.get("prompt_feedback") or {}).get("block_reason")  # Gemini
+    if blocked or any(reason in _FILTERED for reason in reasons):
+        return "content_filter"
+    return "length" if any(r in _OUT_OF_TOKENS for r in reasons) else next(iter(reasons), "")
 
 
 def _calls(message: AIMessage, *, cut: bool) -> list[JsonObject]:
@@ -165,66 +238,3 @@ def _native(message: AIMessage) -> JsonObject:
     }
     kept: JsonObject = to_jsonable_python(native, bytes_mode="base64", fallback=str)
     return kept
-
-
-def _to_langchain(messages: Sequence[JsonObject], model: str) -> list[BaseMessage]:
-    converted: list[BaseMessage] = []
-    ids: dict[str, str] = {}
-    for message in messages:
-        if message["role"] == "assistant":
-            converted.append(_assistant(message, model, ids))
-        elif message["role"] == "tool":
-            id = message["tool_call_id"]
-            converted.append(ToolMessage(message["content"], tool_call_id=ids.get(id, id)))
-        else:
-            kind = SystemMessage if message["role"] == "system" else HumanMessage
-            converted.append(kind(message["content"]))
-    return converted
-
-
-def _assistant(message: JsonObject, model: str, ids: dict[str, str]) -> AIMessage:
-    """A model gets its own blocks back. They hold its own call ids, which are added to `ids`."""
-    sent = message.get("tool_calls", ())
-    native = message.get(NATIVE, {})
-    theirs = native.get("ids", ())
-    has_distinct_ids = len(set(filter(None, theirs))) == len(theirs) == len(sent)
-    usable = native.get("model") == model and has_distinct_ids
-    if usable:
-        ids.update(zip((call["id"] for call in sent), theirs, strict=True))
-    calls = [
-        {
-            "id": ids.get(call["id"], call["id"]),
-            "name": call["function"]["name"],
-            "args": json.loads(call["function"]["arguments"]),
-        }
-        for call in sent
-    ]
-    if not usable:
-        return AIMessage(message["content"] or "", tool_calls=calls)
-    content = native["content"]
-    if isinstance(content, list) and calls:
-        content = [_with_repairs(block, {call["id"]: call for call in calls}) for block in content]
-    else:
-        content = message["content"] or ""  # code may have changed an answer since
-    return AIMessage(
-        content,
-        tool_calls=calls,
-        additional_kwargs=native["additional_kwargs"],
-        response_metadata=native["response_metadata"],
-    )
-
-
-def _with_repairs(block: Json, calls: dict[str, JsonObject]) -> Json:
-    """A block that repeats a call gets the repaired name and arguments, which are valid JSON."""
-    call = (
-        calls.get(block.get("call_id") or block.get("id", "")) if isinstance(block, dict) else None
-    )
-    if call is None:
-        return block
-    read = {
-        "name": call["name"],
-        "input": call["args"],
-        "args": call["args"],
-        "arguments": json.dumps(call["args"]),
-    }
-    return {key: read.get(key, value) for key, value in block.items() if key != "partial_json"}

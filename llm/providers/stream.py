@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from ...core.values import Json, JsonObject
 from ..parsing.text import text_of
-from .backend import ModelFailure, OnText, reported_failure
+from .backend import OnText
+from .failures import ModelFailure, reported_failure
 
 _LABELS = ("role", "id", "type", "format")
 """Fields that each delta repeats in full. Any other text is appended to what came before."""

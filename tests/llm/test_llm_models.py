@@ -48,7 +48,7 @@ def models_of(model, spans=None, on_breaker=lambda *_: None, **limits):
 
 async def ask(models, *messages, tools=True, seconds=30, tokens=None):
     return await (models if isinstance(models, Models) else models_of(models)).ask(
-        build_messages("Be brief.", [HELLO, *messages], DEFINITIONS, Limits()),
+        build_messages("Be brief.", [HELLO, *messages], DEFINITIONS, Limits().results_chars),
         [DEFINITIONS.of("stock")] * tools,
         deadline=time.monotonic() + seconds,
         on_token=None if tokens is None else tokens.append,
@@ -303,7 +303,7 @@ async def test_a_server_that_forbids_anothers_fields_goes_without(server):
     [
         (Http(body="Late", delay=60), "timeout"),
         (Http(429, headers={"Retry-After": "20"}), "rate_limit"),
-        (Http(404), "bad_request"),
+        (Http(404), "not_found"),
         ({"error": {"code": 401, "message": "No"}}, "auth"),
     ],
 )

@@ -1,0 +1,106 @@
+"""The ways in which asking a model can fail, whichever library or server reports it."""
+
+import re
+from typing import Literal, TypeAlias
+
+from ...core.failures import causes, http_status, io_error, response_headers
+from ...core.resilience import Blame, retry_after
+from ...core.values import Json, dumps
+
+ErrorType: TypeAlias = Literal[
+    "auth",
+    "quota",
+    "not_found",
+    "filtered",
+    "context_too_long",
+    "bad_request",
+    "rate_limit",
+    "timeout",
+    "connection",
+    "server",
+    "circuit_open",
+    "unexpected",
+]
+ADVICE: dict[str, str] = {
+    "auth": "Check the API key, and that it may use this model.",
+    "quota": "Add credit to the provider's account, or raise its spending limit.",
+    "not_found": "Check the model's name and the base URL. The model may have been retired.",
+    "filtered": "The provider's content filter stopped the request. Reword it, or ease the filter.",
+    "context_too_long": "Offer fewer tools, lower results_chars, or use a model with more context.",
+    "bad_request": "Change the model's setting that the provider names, or use another model.",
+}
+"""What to change after each failure that waiting cannot cure."""
+
+_BY_STATUS: dict[int, ErrorType] = {
+    401: "auth", 402: "quota", 403: "auth", 404: "not_found", 408: "timeout", 409: "server",
+    413: "context_too_long", 429: "rate_limit",
+}  # fmt: skip
+# The words go before the status: providers report these with a 400, a 429 or even a 5xx.
+_BY_WORDS: dict[ErrorType, str] = {
+    "auth": r"API key not valid|not resolve authentication|Unable to locate credentials",
+    "quota": r"insufficient[ _](quota|balance)|credit balance is too low",
+    "context_too_long": r"(request|prompt|input|message)s?[ _](is |was )?too[ _](large|long)"
+    r"|context[ _](length|size|window|limit)|input token count.*exceeds|too many input tokens"
+    r"|ContextOverflowError",
+    "filtered": r"content[ _](filter|policy|management)|flagged|RefusalError",
+    "not_found": r"model_not_found|invalid[ _]model\b|model not exist|model identifier is invalid",
+    # A provider's class keeps its connections, which die with the event loop that opened them.
+    "connection": r"Event loop is closed|IncompleteStream",
+}
+
+
+class ModelFailure(Exception):
+    """Why an attempt to ask a model failed."""
+
+    def __init__(self, kind: ErrorType, text: str, wait: float | None = None) -> None:
+        super().__init__(text)
+        self.kind: ErrorType = kind
+        self.wait = wait
+        """What `Retry-After` asked for."""
+
+    @property
+    def blame(self) -> Blame:
+        """Only after a failure of the service may the same request succeed later."""
+        temporary = self.kind in ("rate_limit", "timeout", "connection", "server")
+        return "service" if temporary else "nobody"
+
+
+def http_failure(status: int, text: str, headers: Json = None) -> ModelFailure:
+    """The failure that an HTTP error response stands for."""
+    kind = _BY_STATUS.get(status, "server" if status >= 500 else "bad_request")
+    if status != 401:
+        kind = _named_in(text) or kind
+    return ModelFailure(kind, f"HTTP {status}: {text}", _wait(headers) if headers else None)
+
+
+def reported_failure(error: Json) -> ModelFailure:
+    """An `error` in a body or a stream whose status was 200, as gateways send it."""
+    code = str(error.get("code") or error.get("status")) if isinstance(error, dict) else ""
+    if len(code) == 3 and code.isdecimal() and code >= "400":
+        return http_failure(int(code), dumps(error))
+    text = dumps(error)
+    return ModelFailure(_named_in(text) or "server", text)
+
+
+def failure_of(error: BaseException) -> ModelFailure:
+    """The failure that an exception from any provider's library stands for."""
+    if isinstance(error, ModelFailure):
+        return error
+    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    for cause in causes(error):
+        if status := http_status(cause, "code"):  # Google's libraries call it `code`
+            return http_failure(status, text, response_headers(cause))
+        if (kind := io_error(cause)) in ("timeout", "unreachable", "connection_lost"):
+            return ModelFailure("timeout" if kind == "timeout" else "connection", text)
+    # An error in the middle of a stream has no status. LangChain says whether it may pass.
+    otherwise: ErrorType = "server" if getattr(error, "is_retryable", False) else "unexpected"
+    return ModelFailure(_named_in(text) or otherwise, text)
+
+
+def _named_in(text: str) -> ErrorType | None:
+    return next((kind for kind, words in _BY_WORDS.items() if re.search(words, text, re.I)), None)
+
+
+def _wait(headers: Json) -> float | None:
+    ms = retry_after(headers.get("retry-after-ms"))
+    return retry_after(headers.get("retry-after")) if ms is None else ms / 1000

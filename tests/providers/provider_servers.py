@@ -1,0 +1,551 @@
+"""Loopback servers that speak each provider's protocol and refuse what it refuses.
+
+The rules come from the providers' documentation and from public bug reports. A server's script is
+a list of replies, each a text or a `call(...)`, which it writes in the provider's own format.
+"""
+
+import base64
+import hashlib
+import json
+import re
+import struct
+import zlib
+from collections import deque
+from itertools import count, pairwise
+
+from model_server import KEY, Http, ModelServer, Sse, completion, raw_call
+
+PROMPT, CACHED, WRITTEN, OUTPUT = 100, 60, 30, 7
+"""The tokens that every reply reports. `PROMPT` includes the two after it."""
+_numbers = count(1)
+
+
+class Provider(ModelServer):
+    """`refusals` lists each broken rule. `outage` is a status for every request."""
+
+    def __init__(self):
+        super().__init__(always=self._respond, strict=False)
+        self.root = self.url.removesuffix("/v1")
+        self.turns, self.refusals, self.outage = deque(), [], None
+
+    def _respond(self, body):
+        if self.outage:
+            return self.error(*self.outage)
+        if refusal := next(self.broken_rules(body), None):
+            self.refusals.append(refusal)
+            return self.error(400, refusal)
+        reply = self.turns.popleft()
+        if isinstance(reply, str):
+            return self.write(body, reply, None)
+        name, arguments = reply["function"]["name"], json.loads(reply["function"]["arguments"])
+        if name not in self.schemas(body):
+            self.refusals.append(f"{name} was not offered")
+        return self.write(body, "", (name, arguments))
+
+    def error(self, status, message):
+        return Http(status, {"error": {"message": message}}, {"retry-after": "0"})
+
+    def forbids_calls(self, body):
+        return body.get("tool_choice") == "none"
+
+
+def walk(value):
+    """Every object in a JSON value."""
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from walk(each)
+
+
+def events(*chunks):
+    """A stream whose events are named after their type."""
+    lines = (f"event: {chunk['type']}\ndata: {json.dumps(chunk)}\n\n" for chunk in chunks)
+    return Sse(*map(str.encode, lines), end="quiet")
+
+
+def words(text):
+    return re.findall(r"\s*\S+", text)
+
+
+def signature(*prefix):
+    """What binds a thinking block to all that came before it. Cache markers do not count."""
+    plain = json.loads(json.dumps(prefix))
+    for each in walk(plain):
+        each.pop("cache_control", None)
+        if isinstance(each.get("content"), str):
+            each["content"] = [{"type": "text", "text": each["content"]}]
+        for key in ("content", "tools", "system"):
+            if isinstance(each.get(key), list):
+                each[key] = [block for block in each[key] if "cachePoint" not in block]
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+
+
+def unpaired(calls, results):
+    if sorted(calls) != sorted(results):
+        yield f"the calls {calls} have the results {results}"
+
+
+class OpenAI(Provider):
+    """Chat Completions."""
+
+    ids = r".{1,40}"
+    parts = ("text", "image_url", "file")
+    fields = ("role", "content", "tool_calls", "tool_call_id", "name", "reasoning_content")
+
+    @property
+    def settings(self):
+        return self.env
+
+    def schemas(self, body):
+        return {t["function"]["name"]: t["function"]["parameters"] for t in body.get("tools", ())}
+
+    def broken_rules(self, body):
+        if body["model"].startswith("gpt-5.6") and "tools" in body:
+            yield (
+                f"Function tools with reasoning_effort are not supported for {body['model']} in"
+                " /v1/chat/completions. To use function tools, use /v1/responses."
+            )
+        if "tool_choice" in body and "tools" not in body:
+            yield "tool_choice is only allowed when tools are specified"
+        if not all(re.fullmatch(r"[\w-]{1,64}", name) for name in self.schemas(body)):
+            yield "a function's name is illegal"
+        if len(body.get("prompt_cache_key", "")) > 64 or "cache_control" in body:
+            yield "a cache setting is invalid"
+        waiting = []
+        for message in body["messages"]:
+            if unknown := message.keys() - self.fields:
+                yield f"Extra inputs are not permitted: {unknown}"
+            if message["role"] != "tool":
+                yield from unpaired(waiting, [])
+                waiting = [call["id"] for call in message.get("tool_calls", ())]
+            elif message["tool_call_id"] in waiting:
+                waiting.remove(message["tool_call_id"])
+            else:
+                yield "a result follows no call"
+            if not all(re.fullmatch(self.ids, id) for id in waiting):
+                yield f"a call's id is illegal: {waiting}"
+            content = message.get("content")
+            for part in content if isinstance(content, list) else ():
+                if part["type"] not in self.parts:
+                    yield f"unknown variant `{part['type']}`"
+        yield from unpaired(waiting, [])
+
+    def write(self, body, text, call, **extra):
+        calls = [raw_call(f"c{next(_numbers):08}", call[0], json.dumps(call[1]))] if call else ()
+        usage = {"prompt_tokens": PROMPT, "completion_tokens": OUTPUT}
+        usage |= {
+            "total_tokens": PROMPT + OUTPUT,
+            "prompt_tokens_details": {"cached_tokens": CACHED},
+        }
+        return completion(text, calls, **extra) | {"usage": usage, "id": "reply-1"}
+
+
+class Azure(OpenAI):
+    @property
+    def settings(self):
+        return {
+            "AZURE_OPENAI_ENDPOINT": self.root,
+            "AZURE_OPENAI_API_KEY": KEY,
+            "OPENAI_API_VERSION": "2025-04-01-preview",
+        }
+
+    def broken_rules(self, body):
+        if not re.match(r"/openai/deployments/.+/chat/completions\?api-version=", self.paths[-1]):
+            yield "Resource not found"
+        if self.headers[-1].get("api-key") != KEY:
+            yield "Access denied due to invalid subscription key"
+        yield from super().broken_rules(body)
+
+
+class Mistral(OpenAI):
+    ids = r"[A-Za-z0-9]{9}"
+    parts = ("text", "image_url", "document_url")
+    fields = ("role", "content", "tool_calls", "tool_call_id", "name")
+
+    @property
+    def settings(self):
+        return {"MISTRAL_BASE_URL": self.url, "MISTRAL_API_KEY": KEY}
+
+    def broken_rules(self, body):
+        yield from super().broken_rules(body)
+        for before, message in pairwise(body["messages"]):
+            if before["role"] == "tool" and message["role"] in ("user", "system"):
+                yield f"Unexpected role '{message['role']}' after role 'tool'"
+            if message["role"] == "assistant" and not (
+                message["content"] or "tool_calls" in message
+            ):
+                yield "Assistant message must have either content or tool_calls"
+
+
+class DeepSeek(OpenAI):
+    parts = ("text",)
+
+    @property
+    def settings(self):
+        return {"DEEPSEEK_API_BASE": self.url, "DEEPSEEK_API_KEY": KEY}
+
+    def broken_rules(self, body):
+        yield from super().broken_rules(body)
+        has_called = False
+        for message in body["messages"]:
+            has_called = message["role"] != "user" and (has_called or "tool_calls" in message)
+            if (
+                has_called
+                and message["role"] == "assistant"
+                and not message.get("reasoning_content")
+            ):
+                yield "The `reasoning_content` in the thinking mode must be passed back to the API."
+
+    def write(self, body, text, call):
+        return super().write(body, text, call, reasoning_content="Let me think.")
+
+
+class GeminiCompatible(OpenAI):
+    """Gemini's endpoint for OpenAI's protocol."""
+
+    def broken_rules(self, body):
+        yield from super().broken_rules(body)
+        for message in body["messages"]:
+            if "tool_calls" in message and "extra_content" not in message["tool_calls"][0]:
+                yield "Function call is missing a thought_signature in functionCall parts."
+
+    def write(self, body, text, call):
+        reply = super().write(body, text, call)
+        for each in reply["choices"][0]["message"].get("tool_calls", ()):
+            each["extra_content"] = {"google": {"thought_signature": "signed"}}
+        return reply
+
+
+class DashScope(OpenAI):
+    def broken_rules(self, body):
+        if not body.get("stream"):
+            yield "This model only support stream mode, please enable the stream parameter."
+        yield from super().broken_rules(body)
+
+
+class Responses(OpenAI):
+    """OpenAI's Responses API. A request to Chat Completions meets that API's rules."""
+
+    def schemas(self, body):
+        return {tool["name"]: tool["parameters"] for tool in body.get("tools", ())}
+
+    def broken_rules(self, body):
+        if not self.paths[-1].endswith("/responses"):
+            yield next(OpenAI.broken_rules(self, body), "expected a request to /responses")
+        if "temperature" in body:
+            yield "Unsupported parameter: 'temperature' is not supported with this model."
+        items = body["input"]
+        ids = {
+            kind: [item["call_id"] for item in items if item.get("type") == kind]
+            for kind in ("function_call", "function_call_output")
+        }
+        yield from unpaired(*ids.values())
+        for before, item in pairwise(items):
+            if item.get("id", "").startswith("fc_") != (before.get("type") == "reasoning"):
+                yield "a function_call and its reasoning item must be provided together"
+        for part in walk([item.get("content") for item in items if item.get("role") == "user"]):
+            if part["type"] not in ("input_text", "input_image", "input_file"):
+                yield f"Invalid value: '{part['type']}'"
+
+    def write(self, body, text, call):
+        n = next(_numbers)
+        if call:
+            item = {"type": "function_call", "id": f"fc_{n}", "call_id": f"call_{n}"}
+            item |= {"name": call[0], "arguments": json.dumps(call[1])}
+            begun, kind, pieces = {"arguments": ""}, "function_call_arguments", [item["arguments"]]
+        else:
+            said = {"type": "output_text", "text": text, "annotations": []}
+            item = {"type": "message", "id": f"msg_{n}", "role": "assistant", "content": [said]}
+            begun, kind, pieces = {"content": []}, "output_text", words(text)
+        thought = {"type": "reasoning", "id": f"rs_{n}", "summary": []}
+        usage = {"input_tokens": PROMPT, "output_tokens": OUTPUT, "total_tokens": PROMPT + OUTPUT}
+        usage |= {"input_tokens_details": {"cached_tokens": CACHED}}
+        reply = {"id": "resp_1", "object": "response", "created_at": 1, "model": body["model"]}
+        reply |= {"status": "completed", "output": [thought, item], "usage": usage}
+        if not body.get("stream"):
+            return reply
+        place = {"output_index": 1, "content_index": 0, "item_id": item["id"]}
+        return events(
+            {"type": "response.created", "response": reply | {"output": [], "usage": None}},
+            {"type": "response.output_item.added", "output_index": 0, "item": thought},
+            {"type": "response.output_item.done", "output_index": 0, "item": thought},
+            {"type": "response.output_item.added", "output_index": 1, "item": item | begun},
+            *({"type": f"response.{kind}.delta", "delta": piece, **place} for piece in pieces),
+            {"type": "response.output_item.done", "output_index": 1, "item": item},
+            {"type": "response.completed", "response": reply},
+        )
+
+
+class Anthropic(Provider):
+    @property
+    def settings(self):
+        return {"ANTHROPIC_API_URL": self.root, "ANTHROPIC_API_KEY": KEY}
+
+    def schemas(self, body):
+        return {tool["name"]: tool["input_schema"] for tool in body.get("tools", ())}
+
+    def forbids_calls(self, body):
+        return body.get("tool_choice") == {"type": "none"}
+
+    def _signature(self, body, upto):
+        return signature(body.get("tools"), body.get("system"), body["messages"][:upto])
+
+    def broken_rules(self, body):
+        if "temperature" in body:
+            yield "`temperature` is deprecated for this model."
+        if body.get("tool_choice", {}).get("type") in ("tool", "any") or "prompt_cache_key" in body:
+            yield "This setting is not supported for this model."
+        if sum("cache_control" in each for each in walk(body)) > 4:
+            yield "A maximum of 4 blocks with cache_control may be provided."
+        calls = []
+        for n, message in enumerate(body["messages"]):
+            blocks = message["content"] if isinstance(message["content"], list) else []
+            if not message["content"] or any(block.get("text") == "" for block in blocks):
+                yield "text content blocks must be non-empty"
+            yield from unpaired(calls, [b["tool_use_id"] for b in blocks if "tool_use_id" in b])
+            calls = [block["id"] for block in blocks if block["type"] == "tool_use"]
+            for block in blocks:
+                kind = block["type"]
+                if kind not in ("text", "thinking", "tool_use", "tool_result", "image", "document"):
+                    yield f"Input tag '{kind}' does not match any of the expected tags"
+                if kind == "thinking" and block["signature"] != self._signature(body, n):
+                    yield (
+                        f"messages.{n}.content.0: Invalid `signature` in `thinking` block."
+                        " The block is bound to a different conversation."
+                    )
+        yield from unpaired(calls, [])
+
+    def write(self, body, text, call):
+        signed = self._signature(body, None)
+        thought = {"type": "thinking", "thinking": "Let me think.", "signature": signed}
+        if call:
+            id = f"toolu_{next(_numbers)}"
+            block = {"type": "tool_use", "id": id, "name": call[0], "input": call[1]}
+            begun = {"input": {}}
+            deltas = [{"type": "input_json_delta", "partial_json": json.dumps(call[1])}]
+        else:
+            block, begun = {"type": "text", "text": text}, {"text": ""}
+            deltas = [{"type": "text_delta", "text": word} for word in words(text)]
+        usage = {"input_tokens": PROMPT, "output_tokens": OUTPUT}
+        if any("cache_control" in each for each in walk(body)):
+            usage |= {
+                "input_tokens": PROMPT - CACHED - WRITTEN,
+                "cache_read_input_tokens": CACHED,
+                "cache_creation_input_tokens": WRITTEN,
+                "cache_creation": {
+                    "ephemeral_5m_input_tokens": WRITTEN,
+                    "ephemeral_1h_input_tokens": 0,
+                },
+            }
+        stop = {"stop_reason": "tool_use" if call else "end_turn" if text else "refusal"}
+        reply = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
+        if not body.get("stream"):
+            return (
+                reply | stop | {"content": [thought, block] if call or text else [], "usage": usage}
+            )
+
+        def streamed(index, start, deltas):
+            yield {"type": "content_block_start", "index": index, "content_block": start}
+            yield from ({"type": "content_block_delta", "index": index, "delta": d} for d in deltas)
+            yield {"type": "content_block_stop", "index": index}
+
+        thinking = [
+            {"type": "thinking_delta", "thinking": thought["thinking"]},
+            {"type": "signature_delta", "signature": signed},
+        ]
+        return events(
+            {"type": "message_start", "message": reply | {"content": [], "usage": usage}},
+            *streamed(0, thought | {"thinking": "", "signature": ""}, thinking),
+            *streamed(1, block | begun, deltas),
+            {"type": "message_delta", "delta": stop, "usage": usage},
+            {"type": "message_stop"},
+        )
+
+
+class Gemini(Provider):
+    SIGNED = base64.b64encode(b"signed").decode()
+
+    @property
+    def settings(self):
+        return {"GOOGLE_GEMINI_BASE_URL": self.root, "GOOGLE_API_KEY": KEY}
+
+    def error(self, status, message):
+        return Http(status, {"error": {"code": status, "message": message, "status": "FAILED"}})
+
+    def schemas(self, body):
+        declared = [each for tool in body.get("tools", ()) for each in tool["functionDeclarations"]]
+        keys = ("parametersJsonSchema", "parameters_json_schema", "parameters")
+        return {each["name"]: next(filter(None, map(each.get, keys)), {}) for each in declared}
+
+    def forbids_calls(self, body):
+        return body.get("toolConfig") == {"functionCallingConfig": {"mode": "NONE"}}
+
+    def broken_rules(self, body):
+        if "temperature" in body.get("generationConfig", {}):
+            yield "Gemini 3 should be sent no temperature"
+        if any("$ref" in each for each in walk(body.get("tools"))):
+            yield 'Unknown name "$ref"'
+        calls, unsigned = [], False
+        for content in body["contents"]:
+            parts = content["parts"]
+            results = [p["functionResponse"]["name"] for p in parts if "functionResponse" in p]
+            yield from unpaired([call["functionCall"]["name"] for call in calls], results)
+            calls = [part for part in parts if "functionCall" in part]
+            if content["role"] == "user" and not results:
+                unsigned = False  # only the current turn is checked
+            unsigned |= bool(calls) and "thoughtSignature" not in calls[0]
+        if unsigned:
+            yield "Function call is missing a thought_signature in functionCall parts."
+
+    def write(self, body, text, call):
+        parts = [{"text": word} for word in words(text)]
+        if call:
+            asked = {"name": call[0], "args": call[1]}
+            parts = [{"functionCall": asked, "thoughtSignature": self.SIGNED}]
+        usage = {"promptTokenCount": PROMPT, "candidatesTokenCount": OUTPUT}
+        usage |= {"cachedContentTokenCount": CACHED, "totalTokenCount": PROMPT + OUTPUT}
+
+        def chunk(parts, **more):
+            candidate = {"content": {"role": "model", "parts": parts}, **more}
+            return {"candidates": [candidate], "usageMetadata": usage, "responseId": "reply-1"}
+
+        if "streamGenerateContent" not in self.paths[-1]:
+            whole = [{"text": text}] if text else parts
+            return chunk(whole, finishReason="STOP" if parts else "SAFETY")
+        last = chunk(parts[-1:], finishReason="STOP")
+        return Sse(*(chunk([part]) for part in parts[:-1]), last, end="quiet")
+
+
+class Bedrock(Provider):
+    """The Converse API, with a Claude model."""
+
+    @property
+    def settings(self):
+        return {
+            "AWS_ENDPOINT_URL": self.root,
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "test-key-id",
+            "AWS_SECRET_ACCESS_KEY": KEY,
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def error(self, status, message):
+        kinds = {429: "ThrottlingException", 503: "ServiceUnavailableException"}
+        headers = {"x-amzn-ErrorType": kinds.get(status, "ValidationException"), "retry-after": "0"}
+        return Http(status, {"message": message}, headers)
+
+    def schemas(self, body):
+        specs = [
+            t["toolSpec"] for t in body.get("toolConfig", {}).get("tools", ()) if "toolSpec" in t
+        ]
+        return {spec["name"]: spec["inputSchema"]["json"] for spec in specs}
+
+    def _signature(self, body, upto):
+        return signature(
+            body.get("toolConfig"), {"system": body["system"]}, body["messages"][:upto]
+        )
+
+    def broken_rules(self, body):
+        if "temperature" in body.get("inferenceConfig", {}):
+            yield "`temperature` is deprecated for this model."
+        if sum("cachePoint" in each for each in walk(body)) > 4:
+            yield "A maximum of 4 blocks with cache_control may be provided."
+        names = [each["document"]["name"] for each in walk(body["messages"]) if "document" in each]
+        if len(set(names)) < len(names) or any(re.search(r"[^\w ()\[\]-]", n) for n in names):
+            yield "A document's name is illegal, or is used twice."
+        calls = []
+        for n, message in enumerate(body["messages"]):
+            blocks = message["content"]
+            if message["role"] != ("user", "assistant")[n % 2]:
+                yield "A conversation must alternate between user and assistant roles."
+            results = [b["toolResult"]["toolUseId"] for b in blocks if "toolResult" in b]
+            yield from unpaired(calls, results)
+            calls = [block["toolUse"]["toolUseId"] for block in blocks if "toolUse" in block]
+            if calls and "toolConfig" not in body:
+                yield "The toolConfig field must be defined when using toolUse blocks."
+            for each in walk(blocks):
+                if "signature" in each and each["signature"] != self._signature(body, n):
+                    yield "Invalid `signature` in `thinking` block."
+
+    def write(self, body, text, call):
+        thought = {"text": "Let me think.", "signature": self._signature(body, None)}
+        usage = {"inputTokens": PROMPT, "outputTokens": OUTPUT, "totalTokens": PROMPT + OUTPUT}
+        if any("cachePoint" in each for each in walk(body)):
+            usage |= {"cacheReadInputTokens": CACHED, "cacheWriteInputTokens": WRITTEN}
+            usage["inputTokens"] -= CACHED + WRITTEN
+        use = call and {"toolUseId": f"tooluse_{next(_numbers)}", "name": call[0]}
+        stop = {"stopReason": "tool_use" if call else "end_turn" if text else "content_filtered"}
+        metadata = {"usage": usage, "metrics": {"latencyMs": 1}}
+        if not self.paths[-1].endswith("stream"):
+            block = {"toolUse": use | {"input": call[1]}} if call else {"text": text}
+            content = [{"reasoningContent": {"reasoningText": thought}}, block]
+            return (
+                {"output": {"message": {"role": "assistant", "content": content}}} | stop | metadata
+            )
+        deltas = [{"toolUse": {"input": json.dumps(call[1])}}] if call else []
+        deltas += [{"text": word} for word in words(text)]
+        first, second = {"contentBlockIndex": 0}, {"contentBlockIndex": 1}
+        stream = [
+            ("messageStart", {"role": "assistant"}),
+            *(
+                ("contentBlockDelta", first | {"delta": {"reasoningContent": {key: value}}})
+                for key, value in thought.items()
+            ),
+            ("contentBlockStop", first),
+            *[("contentBlockStart", second | {"start": {"toolUse": use}})] * bool(call),
+            *(("contentBlockDelta", second | {"delta": delta}) for delta in deltas),
+            ("contentBlockStop", second),
+            ("messageStop", stop),
+            ("metadata", metadata),
+        ]
+        return Sse(*(self._frame(*event) for event in stream), end="quiet")
+
+    def _frame(self, kind, payload):
+        """One message of AWS's binary event stream."""
+        headers = b"".join(
+            struct.pack(f">B{len(name)}sBH", len(name), name, 7, len(value)) + value
+            for name, value in ((b":event-type", kind.encode()), (b":message-type", b"event"))
+        )
+        data = headers + json.dumps(payload).encode()
+        frame = struct.pack(">II", len(data) + 16, len(headers))
+        frame += struct.pack(">I", zlib.crc32(frame)) + data
+        return frame + struct.pack(">I", zlib.crc32(frame))
+
+
+class Ollama(Provider):
+    schemas = OpenAI.schemas
+
+    @property
+    def settings(self):
+        return {"OLLAMA_HOST": self.root}
+
+    def error(self, status, message):
+        return Http(status, {"error": message})
+
+    def forbids_calls(self, body):
+        return False  # it ignores `tool_choice`
+
+    def broken_rules(self, body):
+        text = [body.get("tools"), [message.get("content") for message in body["messages"]]]
+        if len(json.dumps(text)) / 4 > body["options"].get("num_ctx", 4_096):
+            yield "the real server would cut this prompt, and say nothing"
+        for each in walk(body["messages"]):
+            if "arguments" in each and not isinstance(each["arguments"], dict):
+                yield "cannot unmarshal string into Go struct field"
+
+    def write(self, body, text, call):
+        said = [{"content": word} for word in words(text)]
+        if call:
+            function = {"name": call[0], "arguments": call[1]}
+            said = [{"content": "", "tool_calls": [{"function": function}]}]
+        chunks = [{"message": {"role": "assistant", **each}, "done": False} for each in said]
+        end = {
+            "done": True,
+            "done_reason": "stop",
+            "prompt_eval_count": PROMPT,
+            "eval_count": OUTPUT,
+        }
+        chunks.append({"message": {"role": "assistant", "content": ""}, **end})
+        lines = (json.dumps({"model": body["model"], **chunk}) + "\n" for chunk in chunks)
+        return Sse(*map(str.encode, lines), end="quiet")
