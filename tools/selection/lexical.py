@@ -35,11 +35,12 @@ class Fields(NamedTuple):
 
 
 _FIELD_WEIGHTS = (2.0, 2.0, 1.0, 1.0, 0.7, 0.7, 0.3)
-_NAME, _SCHEMA = 0, 4
-"""The name's place among the fields, and that of the first that comes from the schema."""
-_SCHEMA_SAY = 0.8
+_NAME, _DESCRIPTION, _SCHEMA = 0, 2, 4
+"""Places among the fields. The last is that of the first field that comes from the schema."""
+_UNDESCRIBED = 0.25
+_SCHEMA_SAY = 0.6
 """The most that a word counts in a schema, however often it is repeated there."""
-_NAMED_BONUS = 1.0
+_NAMED_BONUS = 0.7
 
 
 def fields(spec: ToolSpec) -> Fields:
@@ -83,8 +84,8 @@ class LexicalIndex:
         column_of = np.repeat(np.arange(len(pairs)), [len(each) for each in pairs])
         counted = np.concatenate(counts)
         in_schema = np.bincount(which, counted * (column_of >= _SCHEMA))
-        frequency = np.bincount(which, counted * (column_of < _SCHEMA))
-        frequency = frequency + np.minimum(in_schema, _SCHEMA_SAY)
+        outside = np.bincount(which, counted * (column_of < _SCHEMA))
+        frequency = outside + np.minimum(in_schema, _SCHEMA_SAY)
         term, self._tools = np.divmod(distinct, size)
 
         self._ids = dict(ids)
@@ -93,10 +94,14 @@ class LexicalIndex:
         self._compounds = {stem(a + b): f"{a} {b}" for a, b in sorted(joined) if b.isalpha()}
         self._lengths = np.bincount(term)
         self._ends = np.cumsum(self._lengths)
-        rarity = np.log1p((size - self._lengths + 0.5) / (self._lengths + 0.5))
-        worth = rarity * [weight(known) for known in ids]
-        self._scores = worth[term] * frequency / (frequency + _SATURATION)
-        in_name = worth[term] * (np.bincount(which, column_of == _NAME) > 0)
+        # "List" in a name stays telling, even if every schema in the catalog has that word.
+        having = np.where(outside > 0, np.bincount(term, outside > 0)[term], self._lengths[term])
+        rarity = np.log1p((size - having + 0.5) / (having + 0.5))
+        worth = rarity * np.array([weight(known) for known in ids])[term]
+        self._scores = worth * frequency / (frequency + _SATURATION)
+        in_name = worth * (np.bincount(which, column_of == _NAME) > 0)
+        # What the description does not bear out is mostly a prefix, such as `CoreV1`.
+        in_name *= np.where(np.bincount(which, column_of == _DESCRIPTION) > 0, 1, _UNDESCRIBED)
         self._name_shares = in_name / (np.bincount(self._tools, in_name)[self._tools] + 1e-9)
 
     def scores(self, text: str) -> Scores:
