@@ -1,12 +1,13 @@
 """The keyword arguments that several methods of `Rail` take."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from difflib import get_close_matches
 from functools import wraps
 from typing import Any, ParamSpec, TypedDict
 
+from .core.attachments import Attachable
 from .core.caller import ANONYMOUS, Caller
 from .core.calls import Call, CallStatus
 from .core.errors import ConfigError, InputError
@@ -24,6 +25,10 @@ class Asking(TypedDict, total=False):
     """The id of the question that the text replies to, as a button sends it."""
     language: str | None
     """The code of the language to read it in, and to answer in."""
+    output: Any
+    """A type, such as a Pydantic class, or a JSON Schema. `Result.output` then has the answer."""
+    attachments: Sequence[Attachable]
+    """Images and PDFs, as bytes or paths."""
 
 
 def request_of(

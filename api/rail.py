@@ -37,7 +37,7 @@ from .runs.transcript import Line
 from .runs.transcript import transcript as transcript_of
 from .runtime.app import App
 from .runtime.hooks import Check, Checks, listed
-from .runtime.session import Event
+from .runtime.session import Emit, Event
 from .store import open_store
 from .store.base import Query, Store
 from .telemetry.export import default_provider, flush
@@ -75,6 +75,7 @@ class Rail:
         check_input: Gets the text and the caller, before anything is recorded.
         check_call: Gets each call and the caller, before the call starts.
         check_result: Gets each call that succeeded and the caller, before its result is recorded.
+        check_answer: Gets the final answer, or the typed output, and the caller.
         on_pause: Gets the masked `Result` whenever a run pauses on a new question.
         on_handoff: Gets the masked `Result` when a tool raises `Handoff`, and for each message
             until the thread is released. By default, `on_pause` does.
@@ -121,6 +122,7 @@ class Rail:
         check_input: Check | Sequence[Check] | None = None,
         check_call: Check | Sequence[Check] | None = None,
         check_result: Check | Sequence[Check] | None = None,
+        check_answer: Check | Sequence[Check] | None = None,
         on_pause: Callable[[Result], Any] | None = None,
         on_handoff: Callable[[Result], Any] | None = None,
         language: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
@@ -176,6 +178,7 @@ class Rail:
                 listed(check_input, "check_input"),
                 listed(check_call, "check_call"),
                 listed(check_result, "check_result"),
+                listed(check_answer, "check_answer"),
             ),
             plans=plans,
             instructions=instructions or "",
@@ -210,7 +213,7 @@ class Rail:
             idempotency_key: Sent again, it gives the first request's run.
             options: See `Asking`.
         """
-        return await start(self.app, request_of(text, thread, caller, idempotency_key, options))
+        return await self._start(request_of(text, thread, caller, idempotency_key, options))
 
     def astream(
         self,
@@ -222,7 +225,17 @@ class Rail:
     ) -> AsyncIterator[Event]:
         """Each `Step`, the answer's `Token`s, and last the `Result`."""
         request = request_of(text, thread, caller, idempotency_key, options)
-        return events(partial(start, self.app, request))
+        return events(partial(self._start, request))
+
+    async def _start(self, request: Request, emit: Emit | None = None) -> Result:
+        result = await start(self.app, request, emit)
+        if result.output is None or result.output_schema is None:
+            return result
+        # A reply to a question need not repeat the type that its run was asked for.
+        kind = self.app.outputs.of(result.output_schema)
+        if request.output is not None and self.app.outputs.of(request.output).schema == kind.schema:
+            kind = self.app.outputs.of(request.output)
+        return replace(result, output=kind.typed(result.output))
 
     async def acall(
         self,

@@ -3,6 +3,7 @@
 from dataclasses import InitVar, dataclass, field, replace
 from typing import Literal, TypeAlias
 
+from .attachments import Attachment
 from .decimals import Position, with_decimals
 from .errors import ErrorType
 from .places import Place
@@ -142,6 +143,8 @@ class Call:
     """What it takes from the state: by parameter, and as `state.KEY` for what it requires."""
     changes: JsonObject = field(default_factory=dict)
     """What it did to the state. `None` removes a key."""
+    attachments: tuple[Attachment, ...] = ()
+    """The images and PDFs that markers in its result stand for."""
     decimals: InitVar[tuple[Position, ...]] = ()
     """Only in its JSON: which texts of the result are decimals."""
 

@@ -59,6 +59,7 @@ class ErrorType(StrEnum):
     MODEL_AUTH = auto()
     MODEL_UNUSABLE = auto()
     MODEL_BUDGET = auto()
+    NO_OUTPUT = auto()
 
     __repr__ = str.__repr__
 

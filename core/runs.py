@@ -1,8 +1,9 @@
 """A run: what was asked, how it stands, and what its caller is told."""
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from .attachments import Attachment
 from .caller import Caller
 from .calls import Call, PlannedCall
 from .errors import ErrorType
@@ -53,6 +54,10 @@ class Run:
     kind: str = ""
     """`post`, `release` or `state` for what a person or the app did to a thread: no request."""
     author: str = ""
+    output: JsonObject | None = None
+    """The JSON Schema that its answer must fit."""
+    attachments: tuple[Attachment, ...] = field(default=(), repr=False)
+    """Only until its first step, which then holds them."""
 
     status: RunStatus = "running"
     path: Path = "fast"
@@ -141,6 +146,9 @@ class Result:
     """While a person has the conversation, the name of the thread that they write to."""
     text: str = field(default="", repr=False)
     """The request."""
+    output: Any = None
+    """The answer in the type that `output=` asked for, if the run came to one."""
+    output_schema: JsonObject | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, run: Run, state: State, steps: tuple[Step, ...]) -> "Result":
@@ -161,6 +169,8 @@ class Result:
             question=question_at(run.id, state, steps),
             handoff=state.memory.handoff,
             text=run.text,
+            output=state.output,
+            output_schema=run.output,
         )
 
 

@@ -6,12 +6,13 @@ from typing import ClassVar, Literal, TypeAlias
 
 from typing_extensions import TypedDict
 
+from .attachments import Attachment
 from .calls import Call, Choice, Plan
 from .errors import ErrorType
 from .memory import NO_MEMORY, Memory
 from .messages import NO_RECALL, Exchange, Message, Recall
 from .routing import Hit, Miss, Verdict
-from .values import JsonObject
+from .values import Json, JsonObject
 
 Node: TypeAlias = Literal[
     "rule_match", "inject", "llm_decide", "validate", "execute", "approve", "reinject"
@@ -52,6 +53,8 @@ class Update(TypedDict, total=False):
     choices: tuple[Choice, ...]
     reply: str
     asides: int
+    attachments: tuple[Attachment, ...]
+    output: Json
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,9 @@ class State:
     """What the user last typed in answer to a question."""
     asides: int = 0
     """How often they have asked something else in place of answering it."""
+    attachments: tuple[Attachment, ...] = ()
+    """The request's. Those of results are with their calls."""
+    output: Json = None
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -116,6 +122,10 @@ class State:
     def planned(self) -> list[Call]:
         """The calls of `plan`."""
         return [call for call in self.calls if call.round == self.round]
+
+    @property
+    def all_attachments(self) -> tuple[Attachment, ...]:
+        return (*self.attachments, *(each for call in self.calls for each in call.attachments))
 
     def call(self, id: str) -> Call | None:
         return next((call for call in self.calls if call.id == id), None)

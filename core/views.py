@@ -101,6 +101,7 @@ class Result(View):
     tokens: int
     latency_ms: Latency
     recorded: bool = Field(description="False if the store could not be written.")
+    output: Json = Field(description="The answer in the schema that the request gave.")
     question: Question | None
     handoff: str | None = Field(description="While a person has the conversation, its thread.")
 

@@ -29,7 +29,9 @@ async def make_call(state: State, session: Session, tool: Tool, call: Call) -> C
         session.keep_secret(tool, call)
         # Should the run be cut short from here on, the call has still happened.
         session.ledger.if_cut_short(
-            replace(call, result=None, changes={}) if session.app.checks.result else call
+            replace(call, result=None, changes={}, attachments=())
+            if session.app.checks.result
+            else call
         )
         if call.status == "ok":
             call = await with_checked_result(session, call)

@@ -52,7 +52,7 @@ async def with_checked_result(session: Session, call: Call) -> Call:
         except Exception as error:
             call = after_failed_hook(session, call, error, ErrorType.WITHHELD)
             why = f"It ran, but its result is withheld. {call.error}"
-            return replace(call, result=None, error=why, changes={})
+            return replace(call, result=None, error=why, changes={}, attachments=())
     return call
 
 

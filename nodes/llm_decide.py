@@ -7,8 +7,10 @@ from ..core.ids import mint_proposal_id
 from ..core.messages import Exchange, Message
 from ..core.steps import State, Update
 from ..core.templates import count
+from ..core.values import Json, dumps
 from ..execution.answers import report
-from ..execution.outcomes import cause_of, failed_effects, found_nothing, is_repeat, open_failures
+from ..execution.finishing import finished, gave_up_on_output, output_in
+from ..execution.outcomes import found_nothing, is_repeat, open_failures
 from ..execution.progress import is_stuck
 from ..execution.proposals import plan_of
 from ..execution.secrets import keep_named_secrets
@@ -19,6 +21,7 @@ from ..llm.prefix import as_sent, last_request, what_broke
 from ..llm.prompts import EDITION, dated, day
 from ..llm.request import build_messages
 from ..rules.replies import is_question
+from ..runtime.outputs import OUTPUT_TOOL
 from ..runtime.session import Move, Session
 from ..tools.catalog import PLAN_TOOL
 
@@ -35,7 +38,7 @@ async def llm_decide(state: State, session: Session) -> Move:
     reply = read_reply(
         exchange.reply,
         app.definitions,
-        (*state.offered, PLAN_TOOL) if app.plans else state.offered,
+        (*state.offered, *[PLAN_TOOL] * app.plans, *[OUTPUT_TOOL] * bool(session.output)),
         lambda n: mint_proposal_id(session.run.seed, number, n),
     )
     if not isinstance(reply, Message):
@@ -43,8 +46,17 @@ async def llm_decide(state: State, session: Session) -> Move:
         move = Move("llm_decide", f"unusable reply: {reply.reason}")
         if not again:
             move = _give_up(state, session, ErrorType.MODEL_UNUSABLE, error=reply.reason)
+    elif session.output and (found := output_in(session.output, reply)):
+        output, told = found
+        if not told:
+            move = await _answer(state, session, dumps(output), output)
+        elif number >= app.limits.max_model_calls or is_stuck(state) or gave_up_on_output(state):
+            move = _give_up(state, session, ErrorType.MODEL_UNUSABLE, error=ErrorType.NO_OUTPUT)
+            move.update["error"] = ErrorType.NO_OUTPUT
+        else:
+            move = Move("llm_decide", "the output does not fit", {"messages": told})
     elif not reply.proposals:
-        move = _answer(state, session, reply.content)
+        move = await _answer(state, session, reply.content)
     elif last:
         repeating = any(map(is_repeat, state.calls))
         move = _give_up(
@@ -76,6 +88,10 @@ async def llm_decide(state: State, session: Session) -> Move:
 
 def _remarks(state: State, session: Session, last: bool) -> tuple[Message, ...]:
     before = next((step for step in reversed(session.steps) if step.kind == "visit"), None)
+    if before and before.node == "llm_decide" and "messages" in before.update and session.output:
+        return ()  # it has just been told what is wrong with its output
+    if last and session.output:
+        return (Message("remark", f"[Call only {OUTPUT_TOOL} in this reply.]"),)
     if last and state.offered:
         name = "closing"
     elif before and before.exchange and before.exchange.reply is not None:
@@ -100,9 +116,9 @@ async def _exchange(
     )
     keep_named_secrets(session, session.run.text)
     traced = await session.callbacks.model_started(next(iter(app.models.names), ""), messages)
-    exchange = await session.ask_model(
-        messages, app.definitions.offered(() if last else state.offered)
-    )
+    tools = app.definitions.offered(() if last else state.offered)
+    tools += [session.output.definition] if session.output else []
+    exchange = await session.ask_model(messages, tools)
     keep_named_secrets(session, exchange.reply)
     if traced:
         await session.callbacks.model_ended(traced, exchange)
@@ -125,20 +141,12 @@ async def _system(state: State, session: Session) -> str:
     return app.prompts.system([instructions, *notes, run.instructions], today)
 
 
-def _answer(state: State, session: Session, text: str) -> Move:
-    calls = state.calls
+async def _answer(state: State, session: Session, text: str, output: Json = None) -> Move:
     # The model has read that a look-up found nothing, and its answer deals with that.
-    failures = [call for call in open_failures(calls) if not found_nothing(call)]
-    update: Update = {
-        "status": "failed" if failures else "done",
-        "asked": is_question(text, session.app.wording.language(session.language)),
-    }
-    # Whatever the model says, the user must learn that a side effect did not go as planned.
-    if effects := failed_effects(calls):
-        text = f"{text}\n\n{report(state, session, effects)}".rstrip()
-    update["answer"] = text
-    if failures:
-        update["error"] = cause_of(failures)
+    failures = [call for call in open_failures(state.calls) if not found_nothing(call)]
+    update = await finished(state, session, text, failures, output)
+    language = session.app.wording.language(session.language)
+    update["asked"] = output is None and text in update["answer"] and is_question(text, language)
     return Move("end", "answered", update)
 
 

@@ -2,10 +2,12 @@
 
 from ..core.calls import Call
 from ..core.errors import ErrorType
+from ..core.messages import Message
 from ..core.steps import State, Update
 from ..execution.answers import report
-from ..execution.feedback import tool_messages
-from ..execution.outcomes import SAID_NO, cause_of, is_repeat, open_failures
+from ..execution.feedback import note_of, tool_messages
+from ..execution.finishing import finished
+from ..execution.outcomes import SAID_NO, is_repeat, open_failures
 from ..execution.shadows import verdicts
 from ..runtime.session import Move, Session
 from ..tools.catalog import SEARCH_TOOL
@@ -19,12 +21,12 @@ async def reinject(state: State, session: Session) -> Move:
         update["untrusted"] = True
     # After a settlement, the model has had its say on these calls already.
     if state.path == "fast" or not state.messages[-1].proposals:
-        return _reply(state, session, update)
+        return await _reply(state, session, update)
 
     proposals = state.messages[-1].proposals
     update["messages"] = tool_messages(proposals, calls, app.limits)
     if state.memory.handoff or _needs_no_model(session, calls):
-        return _reply(state, session, update)
+        return await _reply(state, session, update)
     repeating = all(c.effect and is_repeat(c) for c in calls)
     if (calls and repeating) or any(call.status == "unknown" for call in calls):
         update["closing"] = True
@@ -45,14 +47,25 @@ def _is(session: Session, call: Call, option: str) -> bool:
     return getattr(session.app.catalog.of(call), option, False)
 
 
-def _reply(state: State, session: Session, update: Update) -> Move:
+async def _reply(state: State, session: Session, update: Update) -> Move:
     failures = open_failures(state.calls)
     # Of earlier rounds, which only the model has seen, tell the side effects and the failures.
     earlier = [c for c in state.calls if (c.effect and c.status != "skipped") or c in failures]
     told = [call for call in state.calls if call.round == state.round or call in earlier]
-    update["answer"] = report(state, session, told)
-    update["status"] = "failed" if failures else "done"
-    if failures:
-        update["error"] = cause_of(failures)
+    output, asked = None, [call for call in state.planned if not call.at.parent]
+    if session.output and all(call.status == "ok" for call in asked) and not state.memory.handoff:
+        output, checked = session.output.from_value(asked[0].result if len(asked) == 1 else None)
+        if checked.problems or len(asked) != 1 or output is None:
+            return _to_the_model(state, session, update)
+    update |= await finished(state, session, report(state, session, told), failures, output)
     compared = verdicts(state, session) if state.shadows else ()
     return Move("end", "replied by code", update, verdicts=compared)
+
+
+def _to_the_model(state: State, session: Session, update: Update) -> Move:
+    """The result does not have the type that was asked for."""
+    if state.path == "smart":
+        return Move("llm_decide", "outcomes go to the model", update)
+    note = Message("remark", note_of(state.calls, session.app.limits.result_chars).strip())
+    update |= {"path": "smart", "hit": None, "messages": (note,)}
+    return Move("inject", "the result does not fit the output", update)

@@ -17,6 +17,8 @@ async def rule_match(state: State, session: Session) -> Move:
     move = await _route(session)
     if session.memory.values:  # the first step records the state that the run found
         move.update["memory"] = session.memory
+    if session.run.attachments:
+        move.update["attachments"] = session.run.attachments
     return move
 
 
@@ -29,6 +31,8 @@ async def _route(session: Session) -> Move:
         return Move("validate", "a direct call", {"plan": Plan((run.call,))})
     if session.memory.handoff:
         return Move("end", "a person has the thread", {"status": "done"})
+    if run.attachments:  # no rule can account for those
+        return Move("inject", "it has an attachment", {"path": "smart"})
 
     language = app.wording.language(session.language)
     match = partial(
@@ -44,9 +48,9 @@ async def _route(session: Session) -> Move:
         hit, referred = resolved(
             app, run.text, language, run.referents, hit, lambda t: match(t).hit
         )
-    if hit:
+    if hit and (hit.tool or session.output is None):  # a fixed reply fits no type
         return await _follow(session, hit, referred)
-    if entries := [entry for entry in routing.menu if _usable(session, entry)]:
+    if not session.output and (entries := [e for e in routing.menu if _usable(session, e)]):
         return _menu(session, entries)
     miss = app.rules.explain(run.text, commands_only=run.after_question, language=language)
     return Move("inject", "no rule matched", {"path": "smart", "shadows": routing.shadows}, miss)

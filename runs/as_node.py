@@ -21,6 +21,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.message import push_message
 
+from ..core.attachments import decoded
 from ..core.caller import Caller
 from ..core.errors import InputError
 from ..core.loops import bridge
@@ -71,6 +72,7 @@ async def _visit(
             app, messages[max(asked - _MESSAGES_A_TURN * app.limits.history_turns - 2, 0) : asked]
         ),
         instructions="\n\n".join(message.text for message in messages if message.type == "system"),
+        attachments=_attached(messages[asked]),
         language=config.get("configurable", {}).get("language"),
         memory=await _memory(app, messages, caller),
     )
@@ -86,6 +88,14 @@ async def _visit(
         *map(HumanMessage, pauses.requests),
         _message(app, result, stream.id_for(result.answer)),
     ]
+
+
+def _attached(message: BaseMessage) -> list[bytes]:
+    """Whatever is no text must be an image or a PDF, so that nothing is dropped unseen."""
+    blocks: list[Any] = [block for block in message.content_blocks if block["type"] != "text"]
+    if other := [block["type"] for block in blocks if block["type"] not in ("image", "file")]:
+        raise InputError(f"A message can hold text, images and PDFs, but no {other[0]!r} block.")
+    return [decoded(block.get("base64") or block.get("url") or "file:") for block in blocks]
 
 
 async def _memory(app: App, messages: list[BaseMessage], caller: Caller) -> Memory:
@@ -130,7 +140,13 @@ async def _keyed(
     said = [(message.type, message.text) for message in messages]
     while len(said) > 1 and said[-1] == said[-2] and said[-1][0] == "human":
         said.pop()  # input that got no answer, and was sent again
-    base = digest(str(config["configurable"].get("thread_id")), nodes, said, size=32)
+    base = digest(
+        str(config["configurable"].get("thread_id")),
+        nodes,
+        said,
+        *map(repr, request.attachments),
+        size=32,
+    )
     # The words alone do not tell: a parent that keeps no history may get them twice.
     marks = (f"step {metadata.get('langgraph_step')}", *filter(None, [messages[-1].id]))
     for attempt in count():
@@ -153,6 +169,7 @@ def _message(app: App, result: Result, id: str) -> AIMessage:
         "tools": [call.tool for call in state.calls if call.version],
         "note": masked(note_of(state.calls, NOTE_CHARS), result.secrets),
         "asked": state.asked,
+        "markers": "".join(f"\n{each.marker(result.run_id)}" for each in state.attachments),
         "stateful": bool(state.memory.values),
         "values": values_of(app, state.calls, set(result.secrets)),
         "menu": list(state.menu),
@@ -169,7 +186,10 @@ def _turns(app: App, messages: Sequence[BaseMessage]) -> list[Turn]:
         elif message.type == "ai" and message.text:
             facts = message.response_metadata.get("toolrail", {})
             language = app.wording.language(app.wording.code_for(message.text))
-            text = "\n\n".join(said) + facts.get("note", "") or "[The conversation goes on]"
+            text = (
+                "\n\n".join(said) + facts.get("markers", "") + facts.get("note", "")
+                or "[The conversation goes on]"
+            )
             turns.append(
                 Turn(
                     facts.get("run_id", ""),

@@ -84,7 +84,9 @@ class Pauses:
         app, requester = self._app, self._request.caller
         self._acted = True
         if not isinstance(answer, Mapping | bool):
-            said = replace(self._request, text=str(answer), idempotency_key=None, marks=())
+            said = replace(
+                self._request, text=str(answer), idempotency_key=None, marks=(), attachments=()
+            )
             reply = read_reply(app, question, await new_run(app, said), named=True)
             if question.is_for_requester and not self._shown and reply.is_answer:
                 self._shown, self._acted = True, False

@@ -30,7 +30,7 @@ class Reply:
 def read_reply(app: App, question: Question, said: Run, *, named: bool = False) -> Reply:
     """`said` is the request that the words would otherwise be. If it `named` the question, as a
     button does, a choice's own value or label counts before any other reading."""
-    if said.call or said.refusal is not None:
+    if said.call or said.refusal is not None or said.attachments:
         return Reply("request")
     text, language = said.text, app.wording.language(said.language)
     call = question.calls[0]

@@ -7,7 +7,9 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
+from ..core.attachments import Attachable, read_attachments
 from ..core.caller import ANONYMOUS, Caller, Context
 from ..core.calls import PlannedCall
 from ..core.copies import copied
@@ -47,6 +49,9 @@ class Request:
     language: str | None = None
     memory: Memory = NO_MEMORY
     """The conversation's state, if it is on no thread."""
+    output: Any = None
+    """A type or a JSON Schema for the answer."""
+    attachments: Sequence[Attachable] = ()
 
 
 async def new_run(app: App, request: Request) -> Run:
@@ -61,9 +66,15 @@ async def new_run(app: App, request: Request) -> Run:
     seed, started = secrets.token_hex(20), time.time()
     text, refusal = (text, None) if call else await _checked_text(app, request)
     given = (request.text, request.thread, request.tool, request.arguments, request.conversation)
+    id = f"run_{seed[16:]}" if key is None else run_id_of(request.caller, key)
+    attachments = read_attachments(request.attachments)
+    output = None if request.output is None else app.outputs.of(request.output).schema
+    more = [*(each.id for each in attachments), *filter(None, [output])]
     return Run(
-        id=f"run_{seed[16:]}" if key is None else run_id_of(request.caller, key),
-        text=text,
+        id=id,
+        text="\n".join(filter(None, [text, *(each.marker(id) for each in attachments)])),
+        output=output,
+        attachments=attachments,
         caller=request.caller,
         started=started,
         today=date.today().isoformat(),
@@ -72,7 +83,7 @@ async def new_run(app: App, request: Request) -> Run:
         instructions=request.instructions,
         marks=request.marks,
         call=call,
-        input_digest="" if key is None else digest(*given, size=32),
+        input_digest="" if key is None else digest(*given, *more, size=32),
         refusal=refusal,
         language=app.wording.code_for(text, request.language),
         secrets=() if call else _secrets_in(app, text),
@@ -106,7 +117,8 @@ def _check(app: App, request: Request) -> None:
         if value is not None and not (isinstance(value, str) and 0 < len(value) <= _MAX_NAME):
             raise InputError(f"{name} must be a text of 1 to {_MAX_NAME} characters.")
     if request.tool is None:
-        check_text(request.text, app.limits.max_input_chars)
+        wordless = request.attachments and request.text == ""
+        check_text("." if wordless else request.text, app.limits.max_input_chars)
     elif not isinstance(request.tool, str):
         raise InputError(f"A tool is called by its name, not by a {type(request.tool).__name__}.")
     elif not isinstance(request.arguments, dict | None):

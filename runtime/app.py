@@ -1,7 +1,7 @@
 """Everything that a rail's runs share. None of it is in the graph's state."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ from ..tools.selection.selector import Selector
 from ..tools.tool import Tool
 from .hooks import Checks
 from .leases import Leases
+from .outputs import Outputs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class App:
     context: Callable[[Caller], Any] | None
     on_pause: Callable[[Result], Any] | None
     on_handoff: Callable[[Result], Any] | None
+    outputs: Outputs = field(default_factory=Outputs)
 
     @cached_property
     def leases(self) -> Leases:

@@ -21,6 +21,8 @@ class Checks:
     """`(call, caller)` gives the arguments."""
     result: Sequence[Check] = ()
     """`(call, caller)` gives the result."""
+    answer: Sequence[Check] = ()
+    """`(answer, caller)` gives the answer."""
 
 
 def listed(checks: Check | Sequence[Check] | None, option: str) -> tuple[Check, ...]:

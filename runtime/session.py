@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, TypeAlias
 
+from ..core.attachments import MARKER, Attachment
 from ..core.caller import Context
 from ..core.calls import Call, Choice
 from ..core.copies import copied
@@ -19,12 +20,14 @@ from ..core.routing import Miss, Verdict
 from ..core.runs import Record, Result, Run, Token
 from ..core.secrets import credentials_in, values_at
 from ..core.steps import Next, Node, Step, StepKind, Update
-from ..core.values import JsonObject
+from ..core.values import JsonObject, dumps
+from ..llm.attachments import markers_in, with_attachments
 from ..llm.definitions import Definition
 from ..llm.history import recall_of
 from ..telemetry.callbacks import Callbacks
 from ..telemetry.logs import log
 from ..tools.calling.failures import failure_of
+from ..tools.calling.media import with_media
 from ..tools.tool import Tool
 from .app import App, secret_parameters
 from .deadline import Deadline
@@ -87,6 +90,7 @@ class Session:
         self.reader = reader
         self.history = history
         self.memory = memory
+        self.output = None if self.run.output is None else app.outputs.of(self.run.output)
         self.language = self.run.language or app.wording.code_for(self.run.text)
         self.deadline = Deadline(app.limits.deadline)
         self.journal = Journal(app, self.run.id, hold, len(self.steps))
@@ -96,6 +100,8 @@ class Session:
         """Secrets that only the user's wording suggests, and that no call has carried as one."""
         self.callbacks = Callbacks(app.observer.spans.captures, self.secrets)
         self._emit = reader.emit if reader else None
+        # What a check may still refuse, or what must become a typed output, is not sent ahead.
+        self._streams_tokens = self._emit and not (app.checks.answer or self.output)
         self._streamed = ""
         self._app_objects: asyncio.Future[object] | None = None
         self._born = self._mark = time.perf_counter()
@@ -166,6 +172,7 @@ class Session:
             latency_ms=self.run.latency_ms + self.seconds * 1000,
             updated=time.time(),
             stateful=bool(state.memory.values or self.memory.values),
+            attachments=() if self.steps else self.run.attachments,
             expires=state.expires if state.status == "paused" else None,
             secrets=tuple(sorted(self.secrets)),
         )
@@ -255,13 +262,27 @@ class Session:
         self, messages: Sequence[JsonObject], tools: Sequence[Definition]
     ) -> Exchange:
         self.journal.definitions.update((tool.version, tool.json) for tool in tools)
-        return await self.app.models.ask(
-            messages,
+        markers = markers_in(messages)
+        sent = with_attachments(messages, await self._attachments(markers)) if markers else messages
+        exchange = await self.app.models.ask(
+            sent,
             tools,
             deadline=self.deadline.at,
-            on_token=self._stream if self._emit else None,
+            on_token=self._stream if self._streams_tokens else None,
             caller=self.run.caller.key(),
         )
+        # The record keeps the markers, so that each attachment is stored once.
+        return replace(exchange, messages=tuple(messages)) if markers else exchange
+
+    async def _attachments(self, markers: Sequence[tuple[str, str]]) -> dict[str, Attachment]:
+        """By id: this run's own, and those of the same caller's runs that the markers name."""
+        changed = (each for call in self.ledger.calls.values() for each in call.attachments)
+        known = {each.id: each for each in (*self.state.all_attachments, *changed)}
+        for run_id in {run_id for run_id, id in markers if id not in known}:
+            record = await self.app.store.get(run_id)
+            if record and record.run.caller.is_same(self.run.caller):
+                known |= {each.id: each for each in record.state.all_attachments}
+        return known
 
     async def context(self, call: Call) -> Context:
         """For a tool."""
@@ -299,7 +320,13 @@ class Session:
         return await write()
 
     async def run_tool(self, tool: Tool, call: Call, context: Context) -> Call:
-        return await self.app.runner.run(tool, call, context, self.deadline.at)
+        if not (markers := MARKER.findall(dumps(call.arguments))):
+            return await self.app.runner.run(tool, call, context, self.deadline.at)
+        filled = replace(
+            call, arguments=with_media(call.arguments, await self._attachments(markers))
+        )
+        made = await self.app.runner.run(tool, filled, context, self.deadline.at)
+        return replace(made, arguments=call.arguments)
 
     async def lost_twin(self, call: Call) -> Call | None:
         return await lost_twin(self.app, call)

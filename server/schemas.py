@@ -46,7 +46,11 @@ class Body(BaseModel):
 
 
 class NewRun(Body):
-    input: str = Field(min_length=1)
+    input: str
+    attachments: list[str] = Field(
+        default=[], description="Images and PDFs, as Base64 or data URLs."
+    )
+    output: JsonObject | None = Field(default=None, description="A JSON Schema for the answer.")
     thread: Thread = None
     question: Thread = Field(default=None, description="The id of the question that it answers.")
     language: Thread = None

@@ -30,7 +30,7 @@ _SECTIONS = ("tools", "workflows", "rules", "small_talk", "limits", "server")
 _SETTINGS = (
     *("name", "model", "store", "instructions", "context", "plans", "embeddings", "prompts"),
     *("messages", "prices", "check_input", "check_call", "check_result", "on_pause"),
-    *("on_handoff", "language", "capture_content", *_LIMITS),
+    *("check_answer", "on_handoff", "language", "capture_content", *_LIMITS),
 )
 
 
@@ -134,7 +134,7 @@ class AppFile:
                 return self._text_or_code(typed(reader.node(owner, key), {"type": "boolean"}))
             case "context" | "on_pause" | "on_handoff":
                 return function(reader, reader.value(owner, key, "text"))
-            case "check_input" | "check_call" | "check_result":
+            case "check_input" | "check_call" | "check_result" | "check_answer":
                 return [function(reader, name) for name in reader.value(owner, key, "texts")]
             case "prompts" | "messages" | "prices":
                 return self._table(key, mapping_at(owner, key))

@@ -27,6 +27,7 @@ class Recording:
         self.run, self.steps = record.run, record.steps
         self.recall = NO_RECALL
         self.memory = record.steps[0].update.get("memory", NO_MEMORY) if record.steps else NO_MEMORY
+        self.attachments = record.steps[0].update.get("attachments", ()) if record.steps else ()
         self.choices: dict[tuple[str, str], tuple[Choice, ...]] = {}
         """By call and parameter."""
         self.exchanges: dict[int, Exchange] = {}
@@ -74,6 +75,7 @@ class Recording:
             attempts=then.attempts,
             cache=then.cache,
             changes=then.changes,
+            attachments=then.attachments,
             started=then.started,
             ms=then.ms,
         )

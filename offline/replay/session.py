@@ -35,6 +35,7 @@ class RecordedSession(Session):
                 app, lambda: recording.selections.get(self.state.model_calls)
             )
             app = replace(app, selector=selector)
+        run = replace(run, attachments=recording.attachments or run.attachments)
         super().__init__(app, Record(run, ()), memory=recording.memory)
         self.recording = recording
         self.live_model = live_model

@@ -8,7 +8,17 @@ from ...core.steps import Next, Node, Step
 from ...core.values import JsonObject
 from ...llm.prompts import apps_part
 
-_AS_THEY_ARE = ("path", "status", "error", "answer", "menu", "offered", "asked", "closing")
+_AS_THEY_ARE = (
+    "path",
+    "status",
+    "error",
+    "answer",
+    "menu",
+    "offered",
+    "asked",
+    "closing",
+    "output",
+)
 _TOOLRAILS = ("request", "tools", "offered", "to_model")
 
 

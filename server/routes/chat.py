@@ -11,6 +11,7 @@ import fastapi
 from fastapi import FastAPI, Response
 from pydantic import BaseModel, Field
 
+from ...core.attachments import decoded
 from ...core.errors import InputError, NotFound
 from ...core.runs import Result, Token
 from ...core.steps import state_after
@@ -31,6 +32,14 @@ from .token_buffer import TokenBuffer
 class Part(BaseModel):
     type: str
     text: str = ""
+    image_url: JsonObject | str | None = None
+    file: JsonObject | None = None
+
+    def attached(self) -> bytes:
+        given = self.image_url.get("url") if isinstance(self.image_url, dict) else self.image_url
+        if not isinstance(data := given or (self.file or {}).get("file_data"), str):
+            raise InputError(f"Only text, images and PDFs can be read, not a {self.type!r} part.")
+        return decoded(data)
 
 
 class ChatMessage(BaseModel):
@@ -74,14 +83,17 @@ class Chat(BaseModel):
         choices = (self.tool_choice, self.function_call)
         return "none" in choices or open_webui.is_task(headers, prompts)
 
+    def attachments(self) -> list[bytes]:
+        """Of the last message. Earlier ones are with the runs that they came with."""
+        last = next(m for m in reversed(self.messages) if m.role == "user")
+        return [part.attached() for part in last.parts if part.type != "text"]
+
     def read(self) -> tuple[str, list[Said], str]:
         """The instructions, the earlier turns, and what the user says now."""
         system = [m.text for m in self.messages if m.role in ("system", "developer")]
         spoken = [m for m in self.messages if m.role in ("user", "assistant")]
         if not spoken or spoken[-1].role != "user":
             raise InputError("The last message must be the user's.")
-        if other := [part.type for part in spoken[-1].parts if part.type != "text"]:
-            raise InputError(f"Only text can be read, not a part of the type {other[0]!r}.")
         earlier: list[Said] = []
         for message in spoken[:-1]:
             if message.role == "user":
@@ -147,6 +159,7 @@ def attach(api: FastAPI, service: Service) -> None:
         request = Request(
             text, None, caller, http.headers.get(schemas.KEY), instructions=instructions
         )
+        request = replace(request, attachments=body.attachments())
         conversation = Conversation(app, caller, body.end_user(http.headers), earlier)
         reply = partial(_reply, conversation, request, is_retry(http.headers))
         head = {

@@ -76,7 +76,7 @@ class Conversation:
         )
         if request.idempotency_key is not None:
             return await start(self._app, request, emit)
-        mark = self._caller.key("chat", before, request.text)
+        mark = self._caller.key("chat", before, request.text, *map(repr, request.attachments))
         async with first_try(self._app, self._caller, mark, retry) as run_id:
             if run_id:
                 return await commands.resume(self._app, run_id, None, self._caller, emit)

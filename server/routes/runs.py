@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
 from ...core import views
+from ...core.attachments import decoded
 from ...core.caller import OPERATOR, Caller
 from ...core.errors import InputError, NotFound
 from ...core.runs import Result, Token
@@ -67,6 +68,8 @@ def attach(api: FastAPI, service: Service) -> None:
             key,
             question=body.question,
             language=body.language,
+            output=body.output,
+            attachments=list(map(decoded, body.attachments)),
             background=body.background,
             connected=partial(_is_connected, http),
         )

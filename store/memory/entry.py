@@ -116,7 +116,7 @@ class Entry:
 
 def copy_of(run: Run) -> Run:
     """In most runs only the caller's empty attributes are mutable, so a shallow copy will do."""
-    if run.caller.attributes or run.call or run.earlier_callers or run.referents:
+    if run.caller.attributes or run.call or run.earlier_callers or run.referents or run.output:
         return copied(run)
     return replace(run, caller=replace(run.caller))
 

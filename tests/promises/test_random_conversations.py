@@ -28,6 +28,7 @@ GUARDS = {
     "pay": {"confirm": True},
     "wire": {"confirm": True, "idempotent": True, "retries": 1},
     "grant": {"approval": "money"},
+    "gift": {"confirm": True, "ask": {"job": "Which job?"}},
 }
 FLOWS = {"both": ["pay", "wire"], "ladder": ["grant", "pay"], "long": ["note", "pay", "note"]}
 BEFORE = [ToolError("Refused."), ToolError("Busy.", True, outcome="not_started"), KeyError()]
@@ -74,6 +75,7 @@ class World:
     """By `tool_call_id`: the run and the tool of each call whose last try raised."""
     on_screen: set = field(default_factory=set)
     """The calls in the question that the user read last."""
+    question: object = None
     faults: list = field(default_factory=list)
     tasks: set = field(default_factory=set)
     numbers: count = field(default_factory=count)
@@ -94,6 +96,7 @@ class World:
         ]
         tools = [tool(self.handler(name), name=name, **GUARDS[name]) for name in GUARDS]
         rules = [Rule(name, say=f"{name} {{job}}") for name in [*GUARDS, *FLOWS]]
+        rules += [Rule("gift", say="a gift"), Rule(say="what will it cost", reply="Nothing.")]
         self.rails = [
             Rail([*tools, *flows], rules, Model(), store=view, breaker_threshold=1000)
             for view in self.views
@@ -131,9 +134,12 @@ class World:
         self.tasks.add(task := asyncio.create_task(work))
         return task
 
-    async def _send(self, text, key):
-        result = await self.rail.ainvoke(text, "t", USER, key)
-        self.on_screen = {_effect(c) for c in result.calls if c.awaited and not c.awaited.scope}
+    async def _send(self, text, key, question=None):
+        result = await self.rail.ainvoke(text, "t", USER, key, question=question)
+        self.question = asked = result.question
+        self.on_screen = set(
+            map(_effect, asked.calls if asked and asked.kind == "confirmation" else ())
+        )
         self.check_told(result)
         return result
 
@@ -170,6 +176,27 @@ class World:
 
     async def answer_twice(self):
         self.send("yes"), self.send("yes")
+
+    async def give_a_value(self):
+        await self.send("a gift")
+        for text in [str(next(self.numbers))] * self.rng.choice([1, 2]) + ["yes"] * self.rng.choice(
+            [0, 1]
+        ):
+            self.send(text)
+
+    async def ask_aside(self):
+        """After that, "ok" only thanks for the answer."""
+        await self.send("what will it cost?")
+        self.send("ok")
+
+    async def click(self):
+        """Twice, and perhaps with the second click arriving after the next question."""
+        if (asked := self.question) and asked.kind == "confirmation":
+            self.consented |= self.on_screen
+            first = self.spawn(self._send("Yes", None, asked.id))
+            if self.rng.random() < 0.5:
+                await first
+            self.spawn(self._send("Yes", None, asked.id))
 
     async def ask_again_while_in_doubt(self):
         text = f"{self.rng.choice([*GUARDS, *FLOWS])} {next(self.numbers)}"
@@ -222,7 +249,7 @@ class World:
 
 
 def _effect(made):
-    return made.tool, made.arguments["job"], made.arguments.get("part", 0)
+    return made.tool, made.arguments.get("job"), made.arguments.get("part", 0)
 
 
 EVENTS = (
@@ -230,6 +257,7 @@ EVENTS = (
     + [World.answer] * 4
     + [World.answer_early, World.answer_twice, World.ask_again_while_in_doubt, World.retry]
     + [World.crash, World.approve, World.settle]
+    + [World.give_a_value, World.ask_aside, World.click]
 )
 
 

@@ -52,7 +52,8 @@ class Cache:
         shared = None
         try:
             outcome = await call()
-            if not outcome.changes:  # a call that writes state must run for everyone who asks
+            # A change of state must be made for everyone who asks. An attachment is its run's own.
+            if not (outcome.changes or outcome.attachments):
                 shared = Outcome(copy.deepcopy(outcome.result), outcome.failure)
             return outcome
         finally:

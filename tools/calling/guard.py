@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from ...core.attachments import Attachment
 from ...core.caller import Context
 from ...core.calls import Attempt
 from ...core.copies import copied
@@ -19,6 +20,7 @@ from ...core.values import Json, JsonObject, dumps
 from ...telemetry.untraced import outside_the_graph
 from ..tool import Tool
 from .failures import BUSY, CIRCUIT_OPEN, DEADLINE, Failure, failure_of
+from .media import without_media
 from .results import as_json, awaited, drained
 from .threads import threads
 
@@ -34,6 +36,7 @@ class Outcome:
     """Their errors are not scrubbed yet."""
     changes: JsonObject = field(default_factory=dict)
     """To the thread's state."""
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Guard:
@@ -51,12 +54,13 @@ class Guard:
         attempts: list[Attempt] = []
         in_doubt, uses_state = False, self._tool.context_parameter is not None
         handed_off: JsonObject = {}
+        media: list[Attachment] = []
         while True:
             started, clock = time.time(), time.perf_counter()
             # Each try has its own copy, since one that failed may have changed it, or still run.
             own = replace(context, state=copied(context.state)) if uses_state else context
             try:
-                result, failure = await self._attempt(arguments, own, deadline)
+                result, failure = await self._attempt(arguments, own, deadline, media)
             except Handoff as handoff:
                 result, failure = str(handoff) or None, None
                 handed_off = {HANDOFF: context.thread or f"handoff-{context.run_id}"}
@@ -75,7 +79,7 @@ class Guard:
         if failure and in_doubt:  # whatever the last try met, an earlier one may have acted
             failure = replace(failure, outcome="unknown")
         changes = _changes(context.state, own.state) if uses_state and not failure else {}
-        return Outcome(result, failure, tuple(attempts), changes | handed_off)
+        return Outcome(result, failure, tuple(attempts), changes | handed_off, tuple(media))
 
     def _may_retry(self, failure: Failure, attempts: int) -> bool:
         tool = self._tool
@@ -86,7 +90,7 @@ class Guard:
         return failure.retry != "never" and attempts <= tool.retries
 
     async def _attempt(
-        self, arguments: JsonObject, context: Context, deadline: float
+        self, arguments: JsonObject, context: Context, deadline: float, media: list[Attachment]
     ) -> tuple[Json, Failure | None]:
         if self._gate:
             try:
@@ -96,7 +100,9 @@ class Guard:
                 return None, BUSY
         try:
             async with self._timeout(deadline):
-                return as_json(await self._invoke(arguments, context)), None
+                value = await self._invoke(arguments, context)
+                value, media[:] = without_media(value, context.run_id)
+                return as_json(value), None
         except asyncio.CancelledError as error:
             task = asyncio.current_task()
             if task is None or task.cancelling():

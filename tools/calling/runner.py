@@ -60,6 +60,7 @@ class Runner:
             result=without_echoes(outcome.result, context),
             attempts=outcome.attempts,
             cache=cached,
+            attachments=outcome.attachments,
             changes=without_echoes(outcome.changes, context) if outcome.changes else {},
             started=started,
             ms=(time.perf_counter() - clock) * 1000,

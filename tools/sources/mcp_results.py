@@ -1,7 +1,11 @@
 """What an MCP tool returns, as a result that a model and a plan can read."""
 
+from contextlib import suppress
+
 from mcp import types
 
+from ...core.attachments import Attachment, decoded
+from ...core.errors import InputError
 from ...core.values import Json, JsonObject, dumps
 from .source import structured
 
@@ -30,19 +34,22 @@ def value_of(result: types.CallToolResult, wrapped: bool) -> Json:
     data = dumps(content)
     said = [b for b in blocks if isinstance(b, str) and dumps(b)[1:-1] not in data]
     key = "_text" if "text" in content else "text"
-    return _without_media(content) | ({key: "\n".join(said)} if said else {})
+    media = [block for block in blocks if isinstance(block, bytes)]
+    more: JsonObject = {key: "\n".join(said), "_attachments": media}
+    return _without_media(content) | {name: value for name, value in more.items() if value}
 
 
 def _block(block: types.ContentBlock) -> Json:
     if isinstance(block, types.TextContent):
         return structured(block.text)
     plain = _without_media(block.model_dump(mode="json", by_alias=True, exclude_none=True))
-    is_blob = isinstance(plain, dict) and isinstance(plain.get("resource"), str)
+    is_blob = isinstance(plain, dict) and isinstance(plain.get("resource"), str | bytes)
     return plain["resource"] if is_blob else plain
 
 
 def _without_media(value: Json) -> Json:
-    """Base64 means nothing to a model, and would push the text out. A marker takes its place."""
+    """Base64 means nothing to a model, and would push the text out. An image or a PDF becomes
+    bytes, and so an attachment. A marker takes the place of anything else."""
     if isinstance(value, list):
         return [_without_media(item) for item in value]
     if not isinstance(value, dict):
@@ -51,6 +58,9 @@ def _without_media(value: Json) -> Json:
     encoded = value.get("data") if is_media else value.get("blob") if "uri" in value else None
     if not isinstance(encoded, str):
         return {key: _without_media(item) for key, item in value.items()}
+    with suppress(InputError):
+        if Attachment.of(data := decoded(encoded)):
+            return data
     size = len(encoded.rstrip("=")) * 3 // 4
     about = ", ".join(str(value[key]) for key in ("uri", "mimeType") if value.get(key))
     return f"[left out: {about}, {size} bytes]"
