@@ -280,9 +280,10 @@ synonyms:
   # Actions
   create: [create, add, make, new, insert, generate]
   delete: [delete, remove, erase, discard, drop]
-  update: [update, change, modify, edit, alter, adjust]
+  update: [update, change, modify, edit, alter, adjust, patch, replace]
   search: [search, find, lookup, query, discover, locate, browse]
-  get: [get, fetch, retrieve, show, view, display, list]
+  get: [get, fetch, retrieve, read, describe, show, view, display, list]
+  list: [list, enumerate, all]
   cancel: [cancel, abort, revoke, terminate, unsubscribe]
   start: [start, begin, launch, activate, enable, open]
   stop: [stop, halt, pause, disable, deactivate, close]
