@@ -64,6 +64,18 @@ def events(*chunks):
     return Sse(*map(str.encode, lines), end="quiet")
 
 
+def aws_event(kind, payload):
+    """One message of AWS's binary event stream."""
+    headers = b"".join(
+        struct.pack(f">B{len(name)}sBH", len(name), name, 7, len(value)) + value
+        for name, value in ((b":event-type", kind.encode()), (b":message-type", b"event"))
+    )
+    data = headers + json.dumps(payload).encode()
+    frame = struct.pack(">II", len(data) + 16, len(headers))
+    frame += struct.pack(">I", zlib.crc32(frame)) + data
+    return frame + struct.pack(">I", zlib.crc32(frame))
+
+
 def words(text):
     return re.findall(r"\s*\S+", text)
 
@@ -499,18 +511,36 @@ class Bedrock(Provider):
             ("messageStop", stop),
             ("metadata", metadata),
         ]
-        return Sse(*(self._frame(*event) for event in stream), end="quiet")
+        return Sse(*(aws_event(*event) for event in stream), end="quiet")
 
-    def _frame(self, kind, payload):
-        """One message of AWS's binary event stream."""
-        headers = b"".join(
-            struct.pack(f">B{len(name)}sBH", len(name), name, 7, len(value)) + value
-            for name, value in ((b":event-type", kind.encode()), (b":message-type", b"event"))
-        )
-        data = headers + json.dumps(payload).encode()
-        frame = struct.pack(">II", len(data) + 16, len(headers))
-        frame += struct.pack(">I", zlib.crc32(frame)) + data
-        return frame + struct.pack(">I", zlib.crc32(frame))
+
+class BedrockInvoke(Anthropic):
+    """Bedrock's InvokeModel API, which wraps Anthropic's."""
+
+    settings, error = Bedrock.settings, Bedrock.error
+
+    def broken_rules(self, body):
+        if "cache_control" in body:
+            yield "cache_control: Extra inputs are not permitted"
+        if "tool_use" in json.dumps(body["messages"]) and not body.get("tools"):
+            yield "Requests which include tool_use blocks must define tools."
+        yield from super().broken_rules(body)
+
+    def write(self, body, text, call):
+        streams = self.paths[-1].endswith("stream")
+        reply = super().write(body | {"model": "m", "stream": streams}, text, call)
+        if not streams:
+            usage = reply["usage"]
+            counts = {
+                "input": usage["input_tokens"],
+                "output": usage["output_tokens"],
+                "cache-read-input": usage.get("cache_read_input_tokens", 0),
+                "cache-write-input": usage.get("cache_creation_input_tokens", 0),
+            }
+            headers = {f"x-amzn-bedrock-{key}-token-count": str(n) for key, n in counts.items()}
+            return Http(body=reply, headers=headers)
+        data = (base64.b64encode(chunk.partition(b"data: ")[2]).decode() for chunk in reply.chunks)
+        return Sse(*(aws_event("chunk", {"bytes": each}) for each in data), end="quiet")
 
 
 class Ollama(Provider):

@@ -5,6 +5,7 @@ The servers are on loopback. To play the thread against real accounts instead, w
     TOOLRAIL_LIVE_MODELS=anthropic:NAME,openai:NAME pytest -n0 tests/providers -k live
 """
 
+import asyncio
 import base64
 import json
 import os
@@ -18,6 +19,7 @@ from typing import Literal
 
 import provider_servers as servers
 import pytest
+from langchain.chat_models import init_chat_model
 from model_server import Http, ModelServer, call, completion, plan
 from provider_servers import CACHED, OUTPUT, PROMPT, WRITTEN, walk
 
@@ -33,6 +35,7 @@ PROVIDERS = {
     "anthropic": ("anthropic:claude-sonnet-5-5", servers.Anthropic),
     "gemini": ("google_genai:gemini-3.8-flash", servers.Gemini),
     "bedrock": ("bedrock_converse:us.anthropic.claude-sonnet-5-5", servers.Bedrock),
+    "invoke": ("bedrock:us.anthropic.claude-sonnet-5-5", servers.BedrockInvoke),
     "mistral": ("mistralai:mistral-small-latest", servers.Mistral),
     "deepseek": ("deepseek:deepseek-v4-pro", servers.DeepSeek),
     "ollama": ("ollama:qwen3:8b", servers.Ollama),
@@ -266,7 +269,7 @@ async def ask(provider):
 async def test_the_cache_is_asked_for_and_its_tokens_are_read(provider, ask):
     exchange = await ask("Hi", SYSTEM, QUESTION, cache_key="ann's thread")
     cached = 0 if provider.kind == "ollama" else CACHED
-    written = WRITTEN if provider.kind in ("anthropic", "bedrock") else 0
+    written = WRITTEN if provider.kind in ("anthropic", "bedrock", "invoke") else 0
     assert (exchange.input_tokens, exchange.output_tokens) == (PROMPT, OUTPUT)
     assert (exchange.cached_tokens, exchange.cache_write_tokens) == (cached, written)
     (body,) = provider.requests
@@ -281,7 +284,7 @@ async def test_the_cache_is_asked_for_and_its_tokens_are_read(provider, ask):
 async def test_the_last_call_cannot_call_a_tool(provider, ask):
     await ask("Packed.", *await ask.round(SYSTEM, QUESTION), tool_choice="none")
     first, last = provider.requests
-    if provider.kind in ("bedrock", "ollama"):
+    if provider.kind in ("bedrock", "invoke", "ollama"):
         assert not provider.schemas(last)
     else:
         assert provider.forbids_calls(last)
@@ -306,7 +309,7 @@ async def test_images_and_pdfs_arrive_or_leave_a_marker(provider, ask, tool_choi
     assert sent.count("cannot read it") == 2 * takes.count(False)
 
 
-@pytest.mark.parametrize("provider", ["anthropic", "bedrock"], indirect=True)
+@pytest.mark.parametrize("provider", ["anthropic", "bedrock", "invoke"], indirect=True)
 async def test_thinking_goes_back_only_under_the_prefix_that_it_was_made_under(provider, ask):
     def thoughts():
         return sum("signature" in each for each in walk(provider.requests[-1]))
@@ -342,10 +345,28 @@ async def test_ollama_is_given_room_for_a_long_prompt(provider, ask):
     assert [body["options"].get("num_ctx") for body in provider.requests] == [None, 16_384]
 
 
-@pytest.mark.parametrize("provider", ["anthropic", "gemini", "bedrock"], indirect=True)
+@pytest.mark.parametrize("provider", ["anthropic", "gemini", "bedrock", "invoke"], indirect=True)
 async def test_a_filtered_reply_has_one_name(ask):
     exchange = await ask("", SYSTEM, QUESTION)
     assert exchange.reply["choices"][0]["finish_reason"] == "content_filter"
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "gemini", "mistral", "ollama"], indirect=True)
+def test_one_model_serves_one_event_loop_after_another(provider, monkeypatch):
+    monkeypatch.setattr("toolrail.llm.providers.models.backoff", lambda *_: 0)
+    ask = Asker(provider)
+    provider.turns.extend(["Hi"] * 9)  # a request on a dead connection may arrive all the same
+    with ask.rail:
+        assert all(asyncio.run(ask(None, SYSTEM, QUESTION)).reply for _ in range(3))
+    provider.turns.clear()
+
+
+@pytest.mark.parametrize("provider", ["anthropic"], indirect=True)
+def test_cache_markers_can_be_turned_off(provider):
+    provider.turns.append("Hi")
+    with Rail(model=init_chat_model(provider.name).bind(cache_control=None)) as rail:
+        assert rail.invoke("Hello").answer == "Hi"
+    assert "cache_control" not in json.dumps(provider.requests)
 
 
 TOO_LONG = {
