@@ -7,6 +7,7 @@ from .attachments import Attachment
 from .caller import Caller
 from .calls import Call, PlannedCall
 from .errors import ErrorType
+from .feedback import Feedback
 from .questions import Question, question_at
 from .steps import Path, RunStatus, State, Step, state_after
 from .values import JsonObject
@@ -72,6 +73,8 @@ class Run:
     """It holds a copy of its conversation's state."""
     expires: float | None = None
     """Of a paused run, when the last of its questions expires."""
+    feedback: Feedback | None = None
+    """The latest verdict on it. The store keeps this, whatever a commit says."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """The values to mask wherever this run is shown: see `core.masking`."""
 

@@ -35,7 +35,7 @@ async def records_of(app: App, thread: str, caller: Caller) -> list[Record]:
     )
     # The chat endpoint files a handed-off run under another name, but its turn stays.
     ids = dict.fromkeys([*(run.id for run in runs), *(turn.run_id for turn in turns)])
-    records = filter(None, await asyncio.gather(*map(app.store.get, ids)))
+    records = await app.store.get_many(ids)
     ordered = sorted(records, key=lambda record: record.run.started)
     return [masked(record, record.run.secrets) for record in ordered]
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..core.errors import ConfigError
 from .base import Commit, Lease, OpenEffect, Query, Store, ToolStats
 from .memory import MemoryStore
+from .overview import Overview, Totals
 
 if TYPE_CHECKING:
     from .sql.database import Database
@@ -17,9 +18,11 @@ __all__ = [
     "Lease",
     "MemoryStore",
     "OpenEffect",
+    "Overview",
     "Query",
     "Store",
     "ToolStats",
+    "Totals",
     "open_store",
 ]
 

@@ -3,17 +3,22 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Protocol, get_args
+from typing import TYPE_CHECKING, Protocol, get_args
 
 from ..core.calls import Call, CallStatus
 from ..core.errors import InputError
+from ..core.feedback import Feedback, Rating
 from ..core.memory import state_key
 from ..core.messages import Turn
 from ..core.runs import Record, Run
 from ..core.steps import Path, RunStatus, Step
 from ..core.values import JsonObject
 
+if TYPE_CHECKING:
+    from .overview import Overview
+
 _CHOICES = {
+    "feedback": get_args(Rating),
     "path": get_args(Path),
     "status": get_args(RunStatus),
     "call_status": get_args(CallStatus),
@@ -86,6 +91,8 @@ class Query:
         background: Only runs that were started in the background, or none.
         abandoned: The run is `running`, but the lease of its last commit is released or expired.
         text: The run's input, with secrets masked, holds this, ignoring case.
+        request: That input is this, but for case, spacing and the punctuation at its end.
+        feedback: The latest verdict on the run is `good`, or `bad`.
         since: The run started at or after this Unix time or `datetime`.
         until: The run started before this one.
         before: The `(started, id)` of the last run on the previous page.
@@ -105,6 +112,8 @@ class Query:
     background: bool | None = None
     abandoned: bool = False
     text: str | None = None
+    request: str | None = None
+    feedback: Rating | None = None
     since: float | None = None
     until: float | None = None
     before: tuple[float, str] | None = None
@@ -164,6 +173,17 @@ class Store(Protocol):
 
     async def get(self, id: str) -> Record | None:
         """By run id, `tool_call_id` or trace id. An original comes before its forks."""
+
+    async def get_many(self, run_ids: Collection[str]) -> list[Record]:
+        """Those of these runs that it holds, in one read."""
+
+    async def set_feedback(self, run_id: str, feedback: Feedback) -> bool:
+        """Replace the run's verdict, with no lease. False if there is no such run."""
+
+    async def overview(
+        self, since: float, until: float | None = None, tenant: str | None = None
+    ) -> "Overview":
+        """Of the runs that started in this period. With no `tenant`, of every tenant's."""
 
     async def find(self, query: Query, limit: int = 50) -> list[Run]:
         """Newest first, by `(started, id)`."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ..core.masking import Substitutes, masked
-from ..core.runs import Run
+from ..core.runs import Record, Run
 from ..core.steps import Step
 from .base import Query
 from .deleting import conversation_of
@@ -29,6 +29,9 @@ class SharedSecrets:
         self._run, self._of_thread, self._of_recallers = run, of_thread, of_recallers
         self._masks: dict[str, Substitutes] = {}
 
+    def whole(self, record: Record) -> Record:
+        return Record(self.completed(record.run, record.steps), record.steps)
+
     def completed(self, run: Run, steps: Sequence[Step] = ()) -> Run:
         """The run, with those of its conversation's secrets that it or these steps hold."""
         origin, seen = run, {run.id}
@@ -45,7 +48,14 @@ class SharedSecrets:
 
 
 def has_text(run: Run, query: Query) -> bool:
-    if not query.text:
+    if not query.text and query.request is None:
         return True
-    wanted = query.text.casefold()
-    return wanted in masked(run.text, run.secrets).casefold()
+    text = masked(run.text, run.secrets)
+    if query.request is not None and plain_request(text) != plain_request(query.request):
+        return False
+    return (query.text or "").casefold() in text.casefold()
+
+
+def plain_request(text: str) -> str:
+    """What requests have in common if they count as the same one."""
+    return " ".join(text.casefold().split()).rstrip(" .!?。！？")

@@ -62,7 +62,10 @@ class Entry:
         return self.recalls if conversation_of(self.run) is None else (self.run.lease_key,)
 
     def apply(self, commit: Commit) -> None:
+        feedback = self.run.feedback if self.run is not commit.run else None
         self.run, self.lease = copy_of(commit.run), commit.lease
+        if self.run.feedback != feedback:
+            self.run = replace(self.run, feedback=feedback)
         if commit.steps:
             self.steps.append(sealed(commit.steps))
             self.last_step = commit.steps[-1].index
@@ -97,6 +100,7 @@ class Entry:
             and q.parent in (None, run.parent)
             and q.forks in (None, run.parent is not None)
             and q.background in (None, run.background)
+            and q.feedback in (None, run.feedback and run.feedback.rating)
             and (q.mark is None or q.mark in run.marks)
             and (q.tool is None or q.tool in run.tools)
             and (q.since is None or run.started >= q.since)

@@ -7,18 +7,23 @@ import threading
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from ...core.calls import Call
 from ...core.copies import Sealed, sealed
 from ...core.errors import ConfigError, LeaseLost
+from ...core.feedback import Feedback
+from ...core.masking import masked
 from ...core.memory import state_key
 from ...core.messages import Turn
 from ...core.runs import Record, Run
+from ...core.steps import Path, RunStatus
 from ...core.values import JsonObject
 from ..base import Commit, Lease, OpenEffect, Query, ToolStats
 from ..commits import unstored
 from ..deleting import Candidate, DeletedRuns, Deletion, owner_of, without
-from ..shared_secrets import SharedSecrets, has_text
+from ..overview import COMMON_REQUESTS, Overview, Totals, common_requests, is_traffic
+from ..shared_secrets import SharedSecrets, has_text, plain_request
 from .entry import Entry, copy_of
 from .eviction import Quota
 from .leases import Leases
@@ -101,15 +106,49 @@ class MemoryStore:
                 )
             if entry is None:
                 return None
-            record = entry.record
-            return Record(self._shared_secrets().completed(record.run, record.steps), record.steps)
+            return self._shared_secrets().whole(entry.record)
+
+    async def get_many(self, run_ids: Collection[str]) -> list[Record]:
+        with self._lock:
+            shared = self._shared_secrets()
+            entries = (self._runs.get(id) or self._receipts.entries.get(id) for id in run_ids)
+            return [shared.whole(entry.record) for entry in entries if entry]
+
+    async def set_feedback(self, run_id: str, feedback: Feedback) -> bool:
+        with self._lock:
+            if entry := self._runs.get(run_id):
+                entry.run = replace(entry.run, feedback=feedback)
+            return entry is not None
+
+    async def overview(
+        self, since: float, until: float | None = None, tenant: str | None = None
+    ) -> Overview:
+        period = Query(since=since, until=until, tenant=tenant, forks=False)
+        kinds: dict[tuple[Path, RunStatus], list[Totals]] = defaultdict(list)
+        asked: dict[str, list[Run]] = defaultdict(list)
+        with self._lock:
+            for entry in self._runs.values():
+                if is_traffic(run := entry.run) and entry.matches(period, self._leases):
+                    kinds[run.path, run.status].append(Totals.of(run))
+                    if run.path == "smart":
+                        asked[plain_request(masked(run.text, run.secrets))].append(run)
+            shared = self._shared_secrets()
+            common = heapq.nlargest(
+                COMMON_REQUESTS, asked.values(), key=lambda runs: (len(runs), runs[-1].started)
+            )
+            groups = [
+                (shared.completed(runs[-1]), len(runs), sum(run.tokens for run in runs))
+                for runs in common
+            ]
+        traffic = {kind: Totals.sum(totals) for kind, totals in kinds.items()}
+        return Overview(period, traffic, common_requests(period, groups))
 
     async def find(self, query: Query, limit: int = 50) -> list[Run]:
         with self._lock:
             shared = self._shared_secrets()
             entries = self._open if query.call_status == "unknown" else self._runs
             runs = (e.run for e in reversed(entries.values()) if e.matches(query, self._leases))
-            if query.text:
+            if query.text or query.request:
                 runs = (run for run in runs if has_text(shared.completed(run), query))
             newest = heapq.nlargest(limit, runs, key=lambda run: (run.started, run.id))
             return [copy_of(shared.completed(run)) for run in newest]

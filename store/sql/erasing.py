@@ -13,7 +13,7 @@ from ..base import Commit, Query
 from ..deleting import Candidate, DeletedRuns, recall_in, without
 from .database import Database, Session
 from .reads import BY_ID, steps_of
-from .search import page, searchable, tag
+from .search import page, request_key, searchable, tag
 from .tables import key, runs, steps
 
 BATCH = 200  # small, so that commits and renewals get their turn in between
@@ -22,7 +22,7 @@ _LOCK = BY_ID.with_for_update()
 _SET_RUN = (
     update(runs)
     .where(runs.c.number == bindparam("run"))
-    .values(body=bindparam("body"), search=bindparam("search"))
+    .values(body=bindparam("body"), search=bindparam("search"), request=bindparam("request"))
 )
 _SET_STEP = (
     update(steps)
@@ -49,7 +49,9 @@ def holders(session: Session, ids: Sequence[str], gone: DeletedRuns) -> list[str
 def rewrite(session: Session, id: str, gone: DeletedRuns) -> None:
     if changed := _changed(session, _LOCK, id, gone):
         number, old, new = changed
-        session.run(_SET_RUN, run=number, body=encode(new.run), search=searchable(new.run))
+        search = searchable(new.run)
+        row = {"body": encode(new.run), "search": search, "request": request_key(search)}
+        session.run(_SET_RUN, run=number, **row)
         others = (step for step, was in zip(new.steps, old.steps, strict=True) if step != was)
         rows = ({"number": number, "index": step.index, "body": encode(step)} for step in others)
         session.run_each(_SET_STEP, rows)

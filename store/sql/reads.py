@@ -69,8 +69,16 @@ def record(session: Session, id: str) -> Record | None:
     if not rows:
         return None
     [(number, body)] = rows
-    found = steps_of(session, number)
-    return Record(_shared_secrets(session).completed(decode(Run, body), found), found)
+    return shared_secrets(session).whole(Record(decode(Run, body), steps_of(session, number)))
+
+
+def records(session: Session, ids: Collection[str]) -> list[Record]:
+    shared = shared_secrets(session)
+    return [
+        shared.whole(Record(decode(Run, body), steps_of(session, number)))
+        for id in ids
+        for number, body in session.run(BY_ID, id=key(id))
+    ]
 
 
 def steps_of(session: Session, number: int) -> tuple[Step, ...]:
@@ -78,7 +86,7 @@ def steps_of(session: Session, number: int) -> tuple[Step, ...]:
 
 
 def find(session: Session, query: Query, limit: int) -> list[Run]:
-    shared = _shared_secrets(session)
+    shared = shared_secrets(session)
     found: list[Run] = []
     while len(found) < limit:
         listed = [decode(Run, body) for (body,) in page(session, query, limit, runs.c.body)]
@@ -92,7 +100,7 @@ def find(session: Session, query: Query, limit: int) -> list[Run]:
     return found[:limit]
 
 
-def _shared_secrets(session: Session) -> SharedSecrets:
+def shared_secrets(session: Session) -> SharedSecrets:
     def run(id: str) -> Run | None:
         return next((decode(Run, body) for _, body in session.run(BY_ID, id=key(id))), None)
 

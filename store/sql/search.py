@@ -9,7 +9,9 @@ from sqlalchemy import ColumnElement, Select, bindparam, select, true
 
 from ...core.masking import masked
 from ...core.runs import Run
+from ...core.values import digest
 from ..base import Query
+from ..shared_secrets import plain_request
 from .database import Row, Session
 from .leases import alive
 from .tables import calls, key, runs, tags
@@ -39,6 +41,7 @@ def tags_of(run: Run, call_statuses: Iterable[str]) -> set[str]:
         parent=run.parent,
         forks=run.parent is not None,
         background=run.background,
+        feedback=run.feedback.rating if run.feedback else None,
     )
     return {
         *_tags_wanted(one_each),
@@ -55,6 +58,10 @@ def fold(text: str) -> bytes:
 
 def searchable(run: Run) -> bytes:
     return fold(masked(run.text, run.secrets))
+
+
+def request_key(search: bytes) -> int:
+    return int(digest(plain_request(search.decode(errors="surrogatepass")), size=14), 16)
 
 
 def page(session: Session, query: Query, limit: int, *columns: ColumnElement[Any]) -> list[Row]:
@@ -109,6 +116,8 @@ def _walk(
         conditions.append(~alive(database))
     if query.text:
         conditions.append(database.find_bytes(runs.c.search, fold(query.text)) > 0)
+    if query.request is not None:
+        conditions.append(runs.c.request == request_key(fold(query.request)))
     newest_first = statement.where(*conditions).order_by(started.desc(), runs.c.id.desc())
     return session.run_once(newest_first.limit(max(limit, 0)))
 
@@ -117,7 +126,7 @@ def _tags_wanted(query: Query) -> set[str]:
     kinds = ("tenant", "caller", "thread", "tool", "path", "status", "call_status", "trace_id")
     wanted = {
         tag(kind, value)
-        for kind in (*kinds, "parent", "mark")
+        for kind in (*kinds, "parent", "mark", "feedback")
         if (value := getattr(query, kind)) is not None
     }
     if query.forks:

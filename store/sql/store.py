@@ -13,14 +13,17 @@ from functools import partial
 from typing import TypeVar
 
 from ...core.errors import StoreError
+from ...core.feedback import Feedback
 from ...core.memory import state_key
 from ...core.messages import Turn
 from ...core.runs import Record, Run
 from ...core.values import JsonObject
 from ..base import Commit, Lease, OpenEffect, Query, ToolStats
 from ..deleting import Candidate, DeletedRuns, Deletion
+from ..overview import Overview
 from . import erasing, leases, reads, tables, writes
 from .database import Database, Mode, Session
+from .overview import overview
 from .pool import Worker
 from .search import searchable
 
@@ -73,6 +76,18 @@ class SqlStore:
 
     async def get(self, id: str) -> Record | None:
         return await self._read(lambda s: reads.record(s, id))
+
+    async def get_many(self, run_ids: Collection[str]) -> list[Record]:
+        return await self._read(lambda s: reads.records(s, run_ids))
+
+    async def set_feedback(self, run_id: str, feedback: Feedback) -> bool:
+        return await self._write(run_id, lambda s: writes.set_feedback(s, run_id, feedback))
+
+    async def overview(
+        self, since: float, until: float | None = None, tenant: str | None = None
+    ) -> Overview:
+        period = Query(since=since, until=until, tenant=tenant, forks=False)
+        return await self._read(lambda s: overview(s, period))
 
     async def find(self, query: Query, limit: int = 50) -> list[Run]:
         return await self._read(lambda s: reads.find(s, query, limit))

@@ -1,5 +1,6 @@
 """The tables as they are today. A change here needs a new version in `migrations/`."""
 
+from typing import Any
 from urllib.parse import quote, unquote
 
 from sqlalchemy import (
@@ -17,7 +18,7 @@ from sqlalchemy import (
 
 from ...core.values import digest
 
-VERSION = "1"
+VERSION = "2"
 VERSION_TABLE = "toolrail_version"
 
 metadata = MetaData()
@@ -40,6 +41,21 @@ def key(value: str) -> str:
     return escaped if len(escaped) <= 200 else f"#{digest(escaped, size=32)}"
 
 
+# With `started` and `status`, these fill an index that answers an overview by itself.
+_FIGURES: list[Column[Any]] = [
+    Column("traffic", Boolean),
+    Column("tenant", _Key),
+    Column("path", Text),
+    Column("request", BigInteger),  # the same for runs of the same request
+    Column("tokens", BigInteger),
+    Column("input_tokens", BigInteger),
+    Column("cached_tokens", BigInteger),
+    Column("cost", Double),
+    Column("unpriced", Integer),
+    Column("good", Integer),
+    Column("bad", Integer),
+]
+
 runs = Table(
     "toolrail_runs",
     metadata,
@@ -58,6 +74,9 @@ runs = Table(
     Column("search", LargeBinary, nullable=False),  # its input, case-folded
     Column("tags", Text, nullable=False),  # its rows in `tags`, separated by spaces
     Column("body", LargeBinary, nullable=False),
+    *_FIGURES,
+    Column("feedback", LargeBinary),  # as in `body`, so that a commit can keep it
+    Index("toolrail_runs_overview", "started", "status", *(each.name for each in _FIGURES)),
     Index("toolrail_runs_id", "id", unique=True),
     Index("toolrail_runs_started", "started"),
 )

@@ -1,17 +1,21 @@
 """Committing and deleting runs in SQL."""
 
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Table, bindparam, delete, insert, select, update
 
-from ...core.codec import encode
+from ...core.codec import decode, encode
+from ...core.feedback import Feedback
+from ...core.runs import Run
 from ..base import Commit
 from ..commits import Stored, is_listed, is_open, unstored
 from ..deleting import conversation_of, recall_in
+from ..overview import Totals, is_traffic
 from . import leases
 from .database import Database, Session
 from .erasing import without_deleted
-from .search import searchable, tag, tags_of
+from .search import request_key, searchable, tag, tags_of
 from .tables import calls, definitions, escape, key, runs, steps, tags, turns, unescape
 from .tables import leases as lease_table
 
@@ -24,12 +28,23 @@ _THIS_RUN = runs.c.number == bindparam("run")
 _ITS_CALLS = (calls.c.started == bindparam("started")) & (calls.c.run == bindparam("run"))
 _STORED = (
     select(*runs.c["number", "started", "tags", "seed", "lease", "last_step", "updated", "status"])
+    .add_columns(runs.c.feedback)
     .where(runs.c.id == bindparam("id"))
     .with_for_update()
 )
 _CALLS = select(*calls.c["id", "status", "open_effect"]).where(_ITS_CALLS)
 _ADD_RUN = insert(runs).values(_given(runs, "number")).returning(runs.c.number)
 _SET_RUN = update(runs).where(_THIS_RUN).values(_given(runs, "number", "id", "started"))
+_LOCK_BODY = (
+    select(*runs.c["number", "started", "tags", "body"])
+    .where(runs.c.id == bindparam("id"))
+    .with_for_update()
+)
+_SET_FEEDBACK = (
+    update(runs)
+    .where(_THIS_RUN)
+    .values({name: bindparam(name) for name in ("tags", "body", "feedback", "good", "bad")})
+)
 _ADD_STEP = insert(steps)
 _ADD_TAG = insert(tags)
 _DROP_TAG = delete(tags).where(*(column == bindparam(column.name) for column in tags.columns))
@@ -69,11 +84,15 @@ def write(session: Session, commit: Commit, search: bytes) -> None:
     fence = leases.release if commit.release else leases.hold
     held = commit.lease is not None and fence(session, commit.lease)
     number, started, old_tags, stored = None, commit.run.started, set(), None
+    feedback = None
     if rows := session.run(_STORED, id=key(commit.run.id)):
-        number, started, joined, seed, *rest = rows[0]
+        number, started, joined, seed, *rest, verdict = rows[0]
+        feedback = decode(Feedback, verdict) if verdict else None
         old_tags, stored = set(joined.split()), Stored(unescape(seed), *rest)
     if (new := unstored(commit, stored, held)) is None:
         return
+    if new.run.feedback != feedback:
+        new = replace(new, run=replace(new.run, feedback=feedback))
     new = without_deleted(session, new, number)
 
     old_calls = session.run(_CALLS, started=started, run=number) if stored else []
@@ -92,9 +111,7 @@ def write(session: Session, commit: Commit, search: bytes) -> None:
         [(number,)] = session.run(_ADD_RUN, **row)
 
     of_run = {"started": started, "run": number}
-    new_tags = set(row["tags"].split())
-    session.run_each(_DROP_TAG, ({"tag": tag, **of_run} for tag in old_tags - new_tags))
-    session.run_each(_ADD_TAG, ({"tag": tag, **of_run} for tag in new_tags - old_tags))
+    _retag(session, of_run, old_tags, set(row["tags"].split()))
     session.run_each(_set_call, (call | of_run for call in new_calls))
     session.run_each(
         _ADD_STEP, ({"run": number, "position": s.index, "body": encode(s)} for s in new.steps)
@@ -109,13 +126,34 @@ def write(session: Session, commit: Commit, search: bytes) -> None:
         session.run(_add_turn, thread=thread, run=number, at=turn.at, body=encode(turn))
 
 
+def _retag(session: Session, of_run: dict[str, Any], old: set[str], new: set[str]) -> None:
+    session.run_each(_DROP_TAG, ({"tag": tag, **of_run} for tag in old - new))
+    session.run_each(_ADD_TAG, ({"tag": tag, **of_run} for tag in new - old))
+
+
+def set_feedback(session: Session, id: str, feedback: Feedback) -> bool:
+    for number, started, joined, body in session.run(_LOCK_BODY, id=key(id)):
+        run, old = replace(decode(Run, body), feedback=feedback), set(joined.split())
+        new = {name for name in old if not name.startswith(tag("feedback"))}
+        new.add(tag("feedback", feedback.rating))
+        _retag(session, {"started": started, "run": number}, old, new)
+        totals = Totals.of(run)
+        row = {"tags": " ".join(new), "body": encode(run), "feedback": encode(feedback)}
+        session.run(_SET_FEEDBACK, run=number, good=totals.good, bad=totals.bad, **row)
+        return True
+    return False
+
+
 def run_row(
     commit: Commit, last_step: int, calls: list[tuple[str, str | None]], search: bytes | None = None
 ) -> dict[str, Any]:
     """`calls` holds the status and open effect of each of the run's calls."""
     run, lease = commit.run, commit.lease
     statuses = {status for status, effect in calls if is_listed(status, effect is not None)}
-    return {
+    search = searchable(run) if search is None else search
+    figures = Totals.of(run)._asdict()
+    del figures["runs"]
+    return figures | {
         "id": key(run.id),
         "started": run.started,
         "updated": run.updated,
@@ -127,9 +165,14 @@ def run_row(
         "last_step": commit.steps[-1].index if commit.steps else last_step,
         "lease_key": key(lease.key) if lease else None,
         "lease": lease.number if lease else None,
-        "search": searchable(run) if search is None else search,
+        "search": search,
         "tags": " ".join(tags_of(run, statuses)),
         "body": encode(run),
+        "traffic": is_traffic(run),
+        "tenant": key(run.caller.tenant),
+        "path": run.path,
+        "request": request_key(search),
+        "feedback": encode(run.feedback) if run.feedback else None,
     }
 
 

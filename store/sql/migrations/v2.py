@@ -1,0 +1,58 @@
+"""A run's feedback, and the figures that an overview adds up."""
+
+import json
+from typing import Any
+
+from alembic import op
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text, text
+
+from toolrail.store.sql.search import request_key
+from toolrail.store.sql.tables import key
+
+revision = "2"
+down_revision = "1"
+
+_TYPES: dict[str, Any] = {
+    "traffic": Boolean,
+    "tenant": Text().with_variant(Text(collation="C"), "postgresql"),
+    "path": Text,
+    "request": BigInteger,
+    "tokens": BigInteger,
+    "input_tokens": BigInteger,
+    "cached_tokens": BigInteger,
+    "cost": Double,
+    "unpriced": Integer,
+    "good": Integer,
+    "bad": Integer,
+}
+_NEXT = text(
+    "SELECT number, search, body FROM toolrail_runs WHERE number > :last ORDER BY number LIMIT 2000"
+)
+_FILL = text(
+    f"UPDATE toolrail_runs SET {', '.join(f'{name} = :{name}' for name in _TYPES)} "
+    "WHERE number = :number"
+)
+
+
+def upgrade() -> None:
+    for name, kind in {**_TYPES, "feedback": LargeBinary}.items():
+        op.add_column("toolrail_runs", Column(name, kind))
+    connection, last = op.get_bind(), -1
+    while rows := connection.execute(_NEXT, {"last": last}).all():
+        connection.execute(_FILL, [_figures(*row) for row in rows])
+        last = rows[-1].number
+    op.create_index("toolrail_runs_overview", "toolrail_runs", ["started", "status", *_TYPES])
+
+
+def _figures(number: int, search: bytes, body: bytes) -> dict[str, Any]:
+    """Format 1 holds a run's tokens as one number, and no cost."""
+    run = json.loads(body)
+    return dict.fromkeys(_TYPES, 0) | {
+        "number": number,
+        "traffic": "parent" not in run and "kind" not in run,
+        "tenant": key(run["caller"].get("tenant", "")),
+        "path": run.get("path", "fast"),
+        "request": request_key(search),
+        "tokens": run.get("tokens", 0),
+        "unpriced": int("tokens" in run),
+    }
