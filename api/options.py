@@ -11,6 +11,7 @@ from .core.attachments import Attachable
 from .core.caller import ANONYMOUS, Caller
 from .core.calls import Call, CallStatus
 from .core.errors import ConfigError, InputError
+from .core.feedback import Rating
 from .core.steps import Path, RunStatus
 from .core.values import Json, JsonObject
 from .runs.request import Request
@@ -55,6 +56,8 @@ class Filters(TypedDict, total=False):
     background: bool | None
     abandoned: bool
     text: str | None
+    request: str | None
+    feedback: Rating | None
     since: datetime | float | None
     until: datetime | float | None
     before: tuple[float, str] | None

@@ -14,6 +14,7 @@ from .assembly import ModelSource, RuleSource, ToolSource, catalog_of, prices_of
 from .core.caller import ANONYMOUS, Caller
 from .core.calls import Plan, PlannedCall
 from .core.errors import ConfigError, InputError
+from .core.feedback import Feedback
 from .core.limits import Limits
 from .core.loops import blocking
 from .core.masking import masked
@@ -30,6 +31,7 @@ from .offline import replay as replays
 from .options import Asking, Changes, Filters, naming_unknown_options, request_of
 from .runs import commands, handoff
 from .runs.as_node import as_node
+from .runs.feedback import give_feedback
 from .runs.request import Request
 from .runs.start import start
 from .runs.stream import events
@@ -287,6 +289,19 @@ class Rail:
         """Say whether an `unknown` call took effect. What it held up then runs."""
         return await commands.settle(self.app, call_id, happened, result, caller)
 
+    async def afeedback(
+        self, run_id: str, score: float, comment: str | None = None, caller: Caller | None = None
+    ) -> Feedback:
+        """Record a verdict on a run, in place of an earlier one.
+
+        Args:
+            run_id: The run.
+            score: `True`, `False`, or from -1 to 1. Below 0.5 is bad.
+            comment: What the person said.
+            caller: Who gives it. They must be allowed to see the run.
+        """
+        return await give_feedback(self.app, run_id, score, comment, caller)
+
     async def apending(self, caller: Caller | None = None, limit: int = 100) -> list[Result]:
         """The paused runs that this caller can decide on; with no caller, all."""
         return await commands.pending(self.app, caller, limit)
@@ -325,6 +340,7 @@ class Rail:
     resume = blocking(aresume)
     cancel = blocking(acancel)
     settle = blocking(asettle)
+    feedback = blocking(afeedback)
     pending = blocking(apending)
     get = blocking(aget)
     runs = blocking(aruns)

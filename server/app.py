@@ -17,7 +17,7 @@ from .auth import Authenticate
 from .middleware import RequestGuard
 from .reloading import RuleFiles
 from .responses import error_response
-from .routes import chat, monitoring, records, replays, runs, threads
+from .routes import chat, feedback, monitoring, records, replays, runs, threads
 from .schemas import ERRORS
 from .service import Service
 from .settings import Settings
@@ -66,7 +66,7 @@ def create_app(
             allow_credentials="*" not in origins,
             expose_headers=["Location", "Retry-After"],
         )
-    for routes in (runs, threads, records, replays, chat, monitoring, console):
+    for routes in (runs, threads, records, feedback, replays, chat, monitoring, console):
         routes.attach(api, service)
     return api
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..core.caller import OPERATOR, Caller
+from ..core.feedback import Feedback
 from ..core.masking import masked
 from ..core.runs import Record
 from ..core.steps import Path, RunStatus
@@ -79,6 +80,7 @@ class _Origin(View):
     started: float
     background: bool
     parent: str | None
+    feedback: Feedback | None
 
 
 class Run(Result, _Origin):

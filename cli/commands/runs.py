@@ -18,6 +18,7 @@ class Filters(NamedTuple):
         option("STATUS", "With a call in this status, such as unknown."),
     ] = None
     text: Annotated[str | None, option("TEXT", "Whose request holds this.")] = None
+    feedback: Annotated[Literal["good", "bad"] | None, typer.Option(help="By verdict.")] = None
     thread: Annotated[str | None, option("NAME", "On this thread.")] = None
     caller: Annotated[str | None, option("ID", "Of this caller.")] = None
     tenant: Annotated[str | None, option("NAME", "Of this tenant.")] = None

@@ -37,7 +37,7 @@ def show_runs(found: list[Run]) -> None:
 
 def run_json(run: Run) -> JsonObject:
     plain = ("trace_id", "thread", "parent", "status", "path", "text", "answer", "tools")
-    figures = ("model_calls", "tokens", "latency_ms", "started")
+    figures = ("model_calls", "tokens", "latency_ms", "started", "feedback")
     return {
         "run_id": run.id,
         "caller": run.caller.id,

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ...core.caller import OPERATOR, Caller
 from ...core.calls import CallStatus
 from ...core.errors import Forbidden
+from ...core.feedback import Rating
 from ...core.steps import Path, RunStatus
 from ...core.views import Result, result_json
 from ...runs import commands
@@ -42,6 +43,8 @@ class Filters(BaseModel):
     background: bool | None = None
     abandoned: bool = False
     text: str | None = None
+    request: str | None = None
+    feedback: Rating | None = None
     since: datetime | None = Field(default=None, description="ISO 8601, or seconds since 1970.")
     until: datetime | None = None
     before: str | None = Field(default=None, pattern=r"^[0-9]{1,12}\.[0-9]{1,20}~.+$")

@@ -76,3 +76,16 @@ async def test_an_export_opens_and_comes_to_the_same_end():
     assert exported.record.result.answer == "It left."
     compared = await exported.replay(new_rail("memory", [], ScriptedModel()).app)
     assert (compared.changed, compared.status, compared.answer) == ((), "done", "It left.")
+
+
+async def test_its_runs_take_feedback_and_count_in_the_overview(rail):
+    runs = await rail.aruns()
+    await rail.afeedback(runs[0].id, False)
+    assert [run.id for run in await rail.aruns(feedback="bad")] == [runs[0].id]
+
+    overview = await rail.app.store.overview(0, tenant=runs[0].caller.tenant)
+    assert (overview.total.runs, overview.total.bad) == (5, 1)
+    assert overview.total.tokens == sum(run.tokens for run in runs)
+    assert {each.text for each in overview.requests} == {r.text for r in runs if r.path == "smart"}
+    for request in overview.requests:
+        assert len(await rail.app.store.find(request.query)) == request.runs
