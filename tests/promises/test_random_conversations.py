@@ -75,6 +75,7 @@ class World:
     """By `tool_call_id`: the run and the tool of each call whose last try raised."""
     on_screen: set = field(default_factory=set)
     """The calls in the question that the user read last."""
+    told: set = field(default_factory=set)
     question: object = None
     faults: list = field(default_factory=list)
     tasks: set = field(default_factory=set)
@@ -147,7 +148,12 @@ class World:
         for made in result.calls:
             if made.id in self.failed and not made.settled_by:
                 told = re.search(rf"{made.tool} (failed|took effect)", result.answer)
-                if not told or result.status == "done":
+                self.told |= {made.id} if told else set()
+                # A question that is asked again need not repeat what came with it.
+                if (
+                    not (told or (result.question and made.id in self.told))
+                    or result.status == "done"
+                ):
                     self.faults.append(f"{_effect(made)} failed, and the answer is {result.answer}")
 
     async def calm(self):
