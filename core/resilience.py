@@ -75,10 +75,14 @@ class Breakers:
         self._failing: TTLCache[_Owner, _Breaker] = TTLCache(_TRACKED, max(kept, 300))
         self._tripped: TTLCache[_Owner, BreakerState] = TTLCache(_TRACKED, kept)
         self._reported: BreakerState = "closed"
+        self._all_healthy = True
+        """The usual case, which needs no look at the caches."""
         on_change("closed")
 
     def admit(self, caller: Caller) -> bool:
         """Whether this caller may try now."""
+        if self._all_healthy:
+            return True
         with self._lock:
             for owner in _owners(caller):
                 breaker = self._failing.get(owner)
@@ -91,13 +95,17 @@ class Breakers:
 
     def record(self, caller: Caller, failure: Blamed | None) -> None:
         """Count how a try ended. `None` is a success."""
+        if failure is None and self._all_healthy:
+            return
         own, shared = _owners(caller)
         with self._lock:
             if failure is None or failure.blame == "nobody":
                 for owner in (own, shared):
                     self._failing.pop(owner, None)
                     self._report(owner, "closed")
+                self._all_healthy = not self._failing and self._reported == "closed"
                 return
+            self._all_healthy = False
             self._count(own, object(), self._threshold)  # every failure counts
             if failure.blame == "service":
                 self._count(shared, caller.id, max(self._threshold, 2))  # each caller counts once

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 
 from ..core.calls import Call
 from ..core.errors import ErrorType, LeaseLost, StoreError
@@ -109,11 +109,9 @@ async def _advance(session: Session, first: Move | None) -> None:
 
 async def _run_graph(session: Session, entry: Node) -> None:
     limits = session.app.limits
-    config = RunnableConfig(
-        recursion_limit=10 * limits.max_model_calls + 4 * limits.max_calls,
-        # With a thread of its own, it is no subgraph of a graph that it is called from.
-        configurable={"thread_id": session.run.id},
-    )
+    config = RunnableConfig(recursion_limit=10 * limits.max_model_calls + 4 * limits.max_calls)
+    if ensure_config()["configurable"]:  # with a thread of its own, it is no subgraph of a caller's
+        config["configurable"] = {"thread_id": session.run.id}
     start: Any = {"state": NewSteps(tuple(session.steps), lambda: session.run.id)}
     graph = compiled(entry)
     # The session has the outcome. Asking for no output keeps the state from tracers.
