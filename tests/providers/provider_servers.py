@@ -191,7 +191,7 @@ class Mistral(OpenAI):
 
 
 class DeepSeek(OpenAI):
-    parts = ("text",)
+    parts = ("text", "image_url")
 
     @property
     def settings(self):

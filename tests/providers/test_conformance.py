@@ -22,6 +22,7 @@ import pytest
 from langchain.chat_models import init_chat_model
 from model_server import Http, ModelServer, call, completion, plan
 from provider_servers import CACHED, OUTPUT, PROMPT, WRITTEN, walk
+from pydantic import BaseModel
 
 from toolrail import Rail, Result, Rule, Token, Tool, tool
 
@@ -122,6 +123,22 @@ TOOLS = [get_order, get_stock, cancel_order, *map(filler, range(30)), translate_
 RULES = [Rule("get_order", say="order {order}")]
 
 
+def png():
+    """A red square."""
+
+    def chunk(data):
+        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", 64, 64, 8, 2, 0, 0, 0)
+    pixels = b"IDAT" + zlib.compress((b"\0" + b"\xff\0\0" * 64) * 64)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, (header, pixels, b"IEND")))
+
+
+class Stock(BaseModel):
+    sku: str
+    left: int
+
+
 @dataclass
 class Turn:
     """What the user says, what a scripted model replies, and what must come of it."""
@@ -170,6 +187,18 @@ THREAD = [
         other_first=(completion(calls=[call("get_order", order=73)], reasoning_content="Hm."),),
         check=lambda result: "41" in result.answer,
     ),
+    Turn(
+        "Give me that last figure again, with its sku.",
+        (call("final_answer", sku="SKU-73", left=41),),
+        options={"output": Stock},
+        check=lambda result: result.output == Stock(sku="SKU-73", left=41),
+    ),
+    Turn(
+        "What colour is this? If you cannot see it, say 'blind'.",
+        ("Red.",),
+        options={"attachments": [png()]},
+        check=lambda result: "red" in result.answer.lower() or "blind" in result.answer.lower(),
+    ),
 ]
 
 
@@ -199,6 +228,7 @@ async def test_a_thread(provider):
     schemas = {k: v for body in provider.requests for k, v in provider.schemas(body).items()}
     cancel = schemas["cancel_order"]["properties"]
     assert (cancel["priority"]["enum"], cancel["notes"]["type"]) == ([1, 2, 3], "object")
+    assert (IMAGE in as_text(provider.requests[-1])) == (provider.kind != "deepseek")
 
 
 @pytest.mark.parametrize(("name", "kind"), LEARNERS.values(), ids=LEARNERS)
@@ -220,20 +250,14 @@ async def test_a_thread_live(name, monkeypatch):
     await play(name, lambda replies: None)
 
 
-def png():
-    """A red square."""
-
-    def chunk(data):
-        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
-
-    header = b"IHDR" + struct.pack(">IIBBBBB", 64, 64, 8, 2, 0, 0, 0)
-    pixels = b"IDAT" + zlib.compress((b"\0" + b"\xff\0\0" * 64) * 64)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, (header, pixels, b"IEND")))
-
-
 IMAGE, PDF = (base64.b64encode(data).decode() for data in (png(), b"%PDF-1.4 test"))
 SYSTEM = {"role": "system", "content": "Be brief."}
 QUESTION = {"role": "user", "content": "Where is order 7?"}
+
+
+def as_text(body):
+    """With Gemini's URL-safe base64 as the usual kind."""
+    return json.dumps(body).replace("-", "+").replace("_", "/")
 
 
 class Asker:
@@ -303,7 +327,7 @@ async def test_images_and_pdfs_arrive_or_leave_a_marker(provider, ask, tool_choi
     attached = {"role": "user", "content": parts}
     messages = await ask.round(SYSTEM, attached)
     assert (await ask("Red.", *messages, attached, tool_choice=tool_choice)).reply
-    sent = json.dumps(provider.requests[-1]).replace("-", "+").replace("_", "/")  # Gemini's base64
+    sent = as_text(provider.requests[-1])
     takes = [provider.kind != "deepseek", provider.kind not in ("deepseek", "ollama")]
     assert [sent.count(data) for data in (IMAGE, PDF)] == [2 * taken for taken in takes]
     assert sent.count("cannot read it") == 2 * takes.count(False)
