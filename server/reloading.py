@@ -76,9 +76,15 @@ class Reloader:
         self._count = count
         self.paths = list(files.paths())
         self._loaded = self._stamps()
+        self._loading = 0
         self._in_force = _contents(self.paths)
         self.problem: str | None = None
         """Why the files as they stand are not in force."""
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the files have changed since the last load that ended."""
+        return self._stamps() != self._loaded or self._loading > 0
 
     async def watch(self) -> None:
         """Reload when the files change. It polls, since a mounted volume sends no events."""
@@ -92,6 +98,7 @@ class Reloader:
     async def reload(self) -> None:
         """If the files are wrong, the old rules stay and `problem` says why."""
         self._loaded = self._stamps()
+        self._loading += 1
         try:
             await asyncio.to_thread(self._load)
         except Exception as error:
@@ -100,6 +107,8 @@ class Reloader:
         else:
             self.problem = None
             log(logging.INFO, "rules_loaded", version=self._rail.app.rules.version)
+        finally:
+            self._loading -= 1
         self._count.labels("rejected" if self.problem else "loaded").inc()
 
     def _load(self) -> None:

@@ -21,6 +21,17 @@ def start_at(steps: Sequence[Step], index: int) -> int:
     return index
 
 
+def before_consents(steps: Sequence[Step], index: int) -> int:
+    """Back to where the calls that are open at this step asked for consent, to ask anew."""
+    asking = [c for c in state_after(steps[:index]).calls if c.consents and not c.settled]
+    return start_at(steps, min(first_listed(steps, call) for call in asking)) if asking else index
+
+
+def first_listed(steps: Sequence[Step], call: Call) -> int:
+    """The first step that holds the call, at which nothing has been asked or run for it."""
+    return next(s.index for s in steps if any(c.id == call.id for c in s.update.get("calls", ())))
+
+
 def call_to_edit(record: Record, step: int | None, id: str | None) -> Call:
     """The call with this id, tool or place; or else the only call of the step's plan."""
     calls = list(record.state.calls)

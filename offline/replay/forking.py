@@ -1,25 +1,26 @@
 """A new run that starts as a recorded one did, and goes its own way from one step."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
-from ...core.caller import OPERATOR, Caller
+from ...core.caller import ANONYMOUS, OPERATOR, Caller
 from ...core.calls import Call
-from ...core.errors import Forbidden, InputError, StoreError
+from ...core.errors import Conflict, Forbidden, InputError, StoreError
 from ...core.runs import Record, Run
 from ...core.steps import Step, state_after
-from ...core.values import Json, JsonObject
+from ...core.values import Json, JsonObject, digest
 from ...runs.commands import plain
-from ...runs.request import Request, new_run
+from ...runs.request import Request, new_run, run_id_of
 from ...runtime.app import App
 from . import edits
-from .comparing import Comparison, diff
+from .comparing import Change, Comparison, diff
 from .exports import RECORDED
 from .isolation import with_credentials
 from .live import Edited, ForkSession, Live
-from .recording import Recording
+from .recording import NOT_RECORDED, Recording
 from .replaying import check_model
 from .reseeding import reseeded
 
@@ -41,12 +42,14 @@ async def fork(
     live_tools: bool | Collection[str] = False,
     confirm: Callable[[Call], Any] | None = None,
     caller: Caller | None = None,
+    idempotency_key: str | None = None,
 ) -> Comparison:
     """Keep the steps before `step`, run the rest again, and store it all as a new run.
 
     An edit moves the start back to where it takes effect. `arguments`, `result` and `error` are
     for `call`: a `tool_call_id`, a tool's name or a plan step's id. A live side effect runs only
     if `confirm(call)` gives `True`. `caller` is whoever forks; `None` is the application.
+    Sent again with its `idempotency_key`, it gives the first fork, and nothing runs.
     """
     check_model(app, live_model)
     operates = caller and OPERATOR in caller.scopes and caller.tenant == record.run.caller.tenant
@@ -61,7 +64,11 @@ async def fork(
     if text is not None and (arguments is not None or record.run.call):
         raise InputError("Edit the text or the arguments. A direct call has only arguments.")
     live = Live(live_model, await _live_tools(app, record.run, live_tools), confirm, caller)
-    run = await _child(app, record.run, text, caller)
+    run = await _child(app, record.run, text, caller, idempotency_key)
+    if idempotency_key is not None:
+        edit = (step, text, call, plain(arguments), result is UNCHANGED or [plain(result)], error)
+        how = (plain(reply), live_model, sorted(live.tools), confirm is not None)
+        run = replace(run, input_digest=digest(record.run.id, *edit, *how, size=32))
     parent = _renewed(reseeded(record, run.seed))
     recording, edited, steps = Recording(parent), Edited(), parent.steps
     starts = [] if step is None else [step]
@@ -90,18 +97,63 @@ async def fork(
 
     if not live.tools:
         run = replace(run, caller=with_credentials(app, recording, run.caller))
-    prefix = steps[: edits.start_at(steps, min(starts, default=0))]
+    start = edits.start_at(steps, min(starts, default=0))
+    if live.tools and confirm:  # a consent that was given then covers no call that runs now
+        start = edits.before_consents(steps, start)
+    prefix = steps[:start]
     # The steps that it keeps were made for the requester as they were then.
     callers = (*record.run.earlier_callers, (len(prefix), record.run.caller))
     run = replace(run, earlier_callers=tuple((min(n, len(prefix)), c) for n, c in callers))
     session = ForkSession(app, run, recording, prefix, edited, live)
-    child = await session.play()
+    async with _first_with_its_key(app, run) as earlier:
+        if earlier:
+            return await compare(app, record, earlier)
+        child = await session.play()
     if await app.store.get(run.id) is None:
         raise StoreError(f"The fork of run {record.run.id} could not be stored.")
     if edited.replies or edited.outcomes:
         session.notes.append("The fork did not come to the edited reply or result.")
-    compared = await diff(app, record, child)
-    return replace(compared, notes=tuple(dict.fromkeys(session.notes)))
+    compared = await compare(app, record, child)
+    return replace(compared, notes=tuple(dict.fromkeys((*session.notes, *compared.notes))))
+
+
+async def compare(app: App, parent: Record, fork: Record) -> Comparison:
+    """As `diff`. A fork is a run, so where its recording ran out, that is how it ended."""
+    compared, old, new = await diff(app, parent, fork), parent.state, fork.state
+    if new.error != NOT_RECORDED:
+        return compared
+    ends: dict[Change, bool] = {
+        "status": old.status != new.status,
+        "answer": old.answer != new.answer,
+    }
+    more = (what for what, differs in ends.items() if differs and what not in compared.changed)
+    return replace(compared, changed=(*compared.changed, *more))
+
+
+@asynccontextmanager
+async def _first_with_its_key(app: App, run: Run) -> AsyncIterator[Record | None]:
+    """The fork that this key has made, after waiting for one that is under way."""
+    if not run.input_digest:
+        yield None
+        return
+    ttl = app.limits.lease_ttl
+    # Not the run's own lease, which it takes when it first writes.
+    hold = await app.leases.take(f"{run.id} fork", ttl, app.limits.deadline + ttl)
+    try:
+        earlier = await app.store.get(run.id)
+        if earlier and earlier.run.input_digest != run.input_digest:
+            raise Conflict("This idempotency key was already used with different input.")
+        yield earlier
+    finally:
+        await hold.release()
+
+
+async def is_from_here(app: App, run: Run) -> bool:
+    """Whether its original ran on this store. A file can claim any caller and any scopes."""
+    origin = run.parent
+    while origin not in (None, RECORDED) and (above := await app.store.get(origin or "")):
+        origin = above.run.parent
+    return origin is None
 
 
 async def _live_tools(app: App, run: Run, asked: bool | Collection[str]) -> frozenset[str]:
@@ -111,23 +163,22 @@ async def _live_tools(app: App, run: Run, asked: bool | Collection[str]) -> froz
     names = known if asked is True else frozenset([asked] if isinstance(asked, str) else asked)
     if unknown := names - known:
         raise InputError(f"There is no tool {min(unknown)!r} to run live.")
-    origin = run.parent
-    while origin not in (None, RECORDED) and (above := await app.store.get(origin or "")):
-        origin = above.run.parent
-    if origin is not None:  # a file can claim any caller and any scopes
+    if not await is_from_here(app, run):
         raise Forbidden("No tool runs live for a run from an export, or whose original is deleted.")
     return names
 
 
-async def _child(app: App, parent: Run, text: str | None, caller: Caller | None) -> Run:
+async def _child(
+    app: App, parent: Run, text: str | None, caller: Caller | None, key: str | None
+) -> Run:
     """On no thread, so that no conversation ever holds it."""
     # Its requester comes with today's scopes, and with their credentials.
     who = caller if caller and caller.is_same(parent.caller) else parent.caller
     asked = Request(tool="fork", caller=who) if text is None else Request(text, caller=who)
-    new = await new_run(app, asked)
+    new = await new_run(app, replace(asked, idempotency_key=key))
     run = replace(
         parent,
-        id=new.id,
+        id=new.id if key is None else run_id_of(caller or ANONYMOUS, key),
         seed=new.seed,
         started=new.started,
         caller=who,

@@ -18,6 +18,7 @@ from ...runtime.hooks import Check, ask
 from ...runtime.session import Session
 from ...tools.tool import Tool
 from .isolation import isolated
+from .origins import EDITED
 from .recording import Recording
 from .session import RecordedSession
 
@@ -148,7 +149,7 @@ class ForkSession(RecordedSession):
             return await super().run_tool(tool, call, context)
         self._new.add(call.id)
         result, error = self.edited.outcomes.pop(call.id)
-        call = replace(call, started=self.now(), attempts=(Attempt("edited", self.now(), 0),))
+        call = replace(call, started=self.now(), attempts=(Attempt(EDITED, self.now(), 0),))
         if error is not None:
             return call.ended(ErrorType.TOOL_ERROR, error)
         return replace(call, status="ok", result=result)

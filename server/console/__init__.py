@@ -2,13 +2,13 @@
 
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 
 from ...core.caller import OPERATOR
 from ..auth import CurrentCaller
 from ..responses import JsonResponse
 from ..service import Service
-from . import catalog, files, inbox, playground, rules, run
+from . import catalog, files, inbox, playground, rules, run, runs
 
 
 def attach(api: FastAPI, service: Service) -> None:
@@ -17,7 +17,7 @@ def attach(api: FastAPI, service: Service) -> None:
     release = version("toolrail")
 
     @routes.get("/session")
-    async def session(caller: CurrentCaller) -> Response:
+    async def session(caller: CurrentCaller, http: Request) -> Response:
         app = service.rail.app
         return JsonResponse(
             {
@@ -28,10 +28,11 @@ def attach(api: FastAPI, service: Service) -> None:
                 "operator": OPERATOR in caller.scopes,
                 "has_model": bool(app.models),
                 "trace_url": service.settings.trace_url,
+                "demo_approver": getattr(http.state, "demo_approver", None),
             }
         )
 
-    for page in (run, inbox, catalog, rules, playground):
+    for page in (runs, run, inbox, catalog, rules, playground):
         page.attach(routes, service)
     api.include_router(routes)
     files.attach(api)

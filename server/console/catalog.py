@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from typing import Annotated
 
 import fastapi
@@ -10,10 +11,10 @@ from fastapi import APIRouter, Response
 from ...core.caller import OPERATOR, Caller
 from ...core.errors import NotFound
 from ...core.values import JsonObject
-from ...plans.workflow import Workflow
+from ...plans.workflow import Workflow, alternatives
 from ...rules.engine.compiler import Compiled
 from ...runtime.app import App
-from ...tools.tool import Tool
+from ...tools.tool import Condition, Tool
 from ..auth import CurrentCaller, CurrentOperator
 from ..responses import JsonResponse
 from ..service import Service
@@ -27,7 +28,8 @@ def attach(routes: APIRouter, service: Service) -> None:
     async def list_tools(caller: CurrentCaller) -> Response:
         rules = Counter(_tool_of(rule) for rule in _rules(rail.app, caller))
         tools = (tool for tool in rail.tools if _may_see(tool, caller))
-        return JsonResponse({"tools": [_summary(t) | {"rules": rules[t.name]} for t in tools]})
+        shown = [_summary(rail.app, tool, caller) | {"rules": rules[tool.name]} for tool in tools]
+        return JsonResponse({"tools": shown})
 
     @routes.get("/tool")
     async def get_tool(name: str, caller: CurrentCaller) -> Response:
@@ -66,20 +68,38 @@ def _tool_of(rule: Compiled) -> str:
     return rule.tool.partition("@")[0]
 
 
-def _summary(tool: Tool) -> JsonObject:
+def _summary(app: App, tool: Tool, caller: Caller) -> JsonObject:
     return {
         "name": tool.name,
         "version": tool.version,
         "description": tool.description,
         "read_only": tool.read_only,
         "workflow": isinstance(tool, Workflow),
-        "confirm": bool(tool.confirm),
-        "approval": tool.approval,
+        "consents": list(_consents(app, tool, OPERATOR in caller.scopes)),
     }
 
 
+def _consents(app: App, tool: Tool, in_full: bool) -> Iterator[JsonObject]:
+    """Whose word a call needs, and when. A workflow needs that of its steps too."""
+
+    def consent(scope: str | None, condition: Condition) -> JsonObject:
+        when = condition if in_full and isinstance(condition, str) else None
+        return {"scope": scope, "always": condition is True, "when": when, "tool": tool.name}
+
+    if tool.confirm:
+        yield consent(None, tool.confirm)
+    if tool.approval and tool.approval_when:
+        yield consent(tool.approval, tool.approval_when)
+    for step in tool.plan if isinstance(tool, Workflow) else ():
+        for call in alternatives(step):
+            certain = call is step and not step.when and step.for_each is None
+            inner = app.catalog.find(call.tool)
+            for each in _consents(app, inner, in_full) if inner else ():
+                yield each | {"always": each["always"] and certain}
+
+
 def _details(app: App, tool: Tool, caller: Caller) -> JsonObject:
-    shown = _summary(tool) | {
+    shown = _summary(app, tool, caller) | {
         "parameters": tool.schema,
         "returns": tool.result_schema,
         "idempotent": tool.repeatable,
@@ -94,7 +114,6 @@ def _details(app: App, tool: Tool, caller: Caller) -> JsonObject:
         "scopes": tool.scopes,
         "bound": list(tool.bind),
         "offered": tool.offered,
-        "approval_when": tool.approval_when if isinstance(tool.approval_when, str) else None,
         "plan": diagram(tool.plan, app.catalog) if isinstance(tool, Workflow) else [],
     }
 

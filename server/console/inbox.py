@@ -1,58 +1,134 @@
 """What waits for a person: calls that need consent, and calls whose outcome was lost."""
 
 import time
+from dataclasses import dataclass
+from typing import Annotated
 
+import fastapi
+from cachetools import LRUCache
 from fastapi import APIRouter, Response
 
 from ...core import views
 from ...core.caller import OPERATOR, Caller
+from ...core.calls import Consent
 from ...core.masking import masked
-from ...core.runs import Record
+from ...core.runs import Record, Run
 from ...core.values import JsonObject
 from ...execution.consent import may_decide
+from ...runs.expiry import end_expired
+from ...runtime.app import App
 from ...store.base import Query
 from ..auth import CurrentCaller
 from ..responses import JsonResponse
 from ..schemas import RunSummary
 from ..service import Service
 
-_RUNS = 50
+_LOST = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class _Open:
+    """A call that waits for a consent or, with none, to be settled."""
+
+    call_id: str
+    consent: Consent | None
+
+    @property
+    def key(self) -> str:
+        """A call that is confirmed and then waits for an approver asks a new question."""
+        return f"{self.call_id} {(self.consent.scope or '') if self.consent else '?'}"
+
+    @property
+    def has_expired(self) -> bool:
+        return self.consent is not None and self.consent.expires <= time.time()
+
+    def is_for(self, caller: Caller, run: Run) -> bool:
+        if self.consent is None:
+            return OPERATOR in caller.scopes
+        return may_decide(self.consent, run.caller, caller)
+
+    def rank(self, caller: Caller, run: Run) -> tuple[bool, bool, float]:
+        """The caller's decisions, then outcomes to settle, then the rest. Longest wait first."""
+        return not self.is_for(caller, run), self.consent is None, run.started
+
+
+class _Inbox:
+    def __init__(self) -> None:
+        # Ranking needs every waiting run, and pages ask again every few seconds.
+        self._read: LRUCache[tuple[str, float, bool], list[_Open]] = LRUCache(50_000)
+
+    async def waiting(self, app: App, caller: Caller) -> list[tuple[Run, _Open]]:
+        runs = {run.id: run for run in await end_expired(app, Query(tenant=caller.tenant))}
+        lost, is_operator = {}, OPERATOR in caller.scopes
+        if is_operator:
+            query = Query(tenant=caller.tenant, call_status="unknown")
+            lost = {run.id: run for run in await app.store.find(query, _LOST)}
+        found = [
+            (run, each)
+            for run in (runs | lost).values()
+            for each in await self._open(app, run, run.id in lost)
+            if not each.has_expired and (is_operator or each.is_for(caller, run))
+        ]
+        return sorted(found, key=lambda pair: pair[1].rank(caller, pair[0]))
+
+    async def _open(self, app: App, run: Run, crashed: bool) -> list[_Open]:
+        if (found := self._read.get(key := (run.id, run.updated, crashed))) is None:
+            record = await app.store.get(run.id)
+            found = self._read[key] = _open_in(record, crashed) if record else []
+        return found
 
 
 def attach(routes: APIRouter, service: Service) -> None:
+    inbox = _Inbox()
+
     @routes.get("/inbox")
-    async def inbox(caller: CurrentCaller) -> Response:
-        rail = service.rail
-        paused = [result.run_id for result in await rail.apending(caller, _RUNS + 1)]
-        lost = []
-        if OPERATOR in caller.scopes:
-            query = Query(tenant=caller.tenant, call_status="unknown")
-            lost = [run.id for run in await rail.app.store.find(query, _RUNS + 1)]
-        ids = dict.fromkeys(paused[:_RUNS] + lost[:_RUNS])
-        records = [record for id in ids if (record := await rail.app.store.get(id))]
-        asked = [q for each in records for q in questions(each, caller, each.run.id in lost)]
-        return JsonResponse({"questions": asked, "more": max(len(paused), len(lost)) > _RUNS})
+    async def read_inbox(
+        caller: CurrentCaller,
+        start: Annotated[int, fastapi.Query(ge=0)] = 0,
+        limit: Annotated[int, fastapi.Query(ge=0, le=200)] = 50,
+    ) -> Response:
+        app = service.rail.app
+        waiting = await inbox.waiting(app, caller)
+        page = [
+            _question(record, each, caller)
+            for run, each in waiting[start : start + limit]
+            if (record := await app.store.get(run.id)) and record.state.call(each.call_id)
+        ]
+        return JsonResponse(
+            {
+                "questions": page,
+                "keys": [each.key for _, each in waiting],
+                "mine": sum(each.is_for(caller, run) for run, each in waiting),
+            }
+        )
 
 
-def questions(record: Record, caller: Caller, crashed: bool = False) -> list[JsonObject]:
+def questions(record: Record, caller: Caller) -> list[JsonObject]:
     """Each call of this run that waits for somebody, and what this caller can do about it."""
-    run, is_operator = record.run, OPERATOR in caller.scopes
+    return [_question(record, each, caller) for each in _open_in(record) if not each.has_expired]
+
+
+def _open_in(record: Record, crashed: bool = False) -> list[_Open]:
+    asks = record.run.status == "paused" and record.run.parent is None
     found = []
     for call in record.state.calls:
-        asked = call.awaited if run.status == "paused" and run.parent is None else None
-        if asked and asked.expires > time.time():
-            question = {
-                "kind": "consent",
-                "scope": asked.scope,
-                "expires": asked.expires,
-                "can_answer": may_decide(asked, run.caller, caller),
-                "can_cancel": is_operator or caller.is_same(run.caller),
-            }
+        if asks and call.awaited:
+            found.append(_Open(call.id, call.awaited))
         elif call.status == "unknown" or (call.status == "running" and crashed):
-            question = {"kind": "unknown", "can_answer": is_operator}
-        else:
-            continue
-        found.append(
-            question | {"run": RunSummary.of(run), "call": views.Call.of(masked(call, run.secrets))}
-        )
+            found.append(_Open(call.id, None))
     return found
+
+
+def _question(record: Record, asked: _Open, caller: Caller) -> JsonObject:
+    run = record.run
+    shown: JsonObject = {
+        "key": asked.key,
+        "kind": "consent" if asked.consent else "unknown",
+        "can_answer": asked.is_for(caller, run),
+        "run": RunSummary.of(run),
+        "call": views.Call.of(masked(record.state.call(asked.call_id), run.secrets)),
+    }
+    if asked.consent:
+        shown["scope"], shown["expires"] = asked.consent.scope, asked.consent.expires
+        shown["can_cancel"] = OPERATOR in caller.scopes or caller.is_same(run.caller)
+    return shown

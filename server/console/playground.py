@@ -6,11 +6,15 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from ...core.caller import Caller
+from ...core.messages import Turn
 from ...core.values import JsonObject
+from ...runs.reading import read_reply
+from ...runs.request import Request, new_run
+from ...runs.threads import LATEST, awaiting_reply, last_shown
 from ...runtime.app import App
 from ..auth import CurrentOperator
 from ..responses import JsonResponse
-from ..schemas import Body
+from ..schemas import Body, Thread
 from ..service import Service
 
 _EXAMPLES = 6
@@ -18,13 +22,26 @@ _EXAMPLES = 6
 
 class Preview(Body):
     input: str = Field(min_length=1, max_length=10_000)
+    thread: Thread = None
 
 
 def attach(routes: APIRouter, service: Service) -> None:
     @routes.post("/preview")
     async def preview(body: Preview, caller: CurrentOperator) -> Response:
-        # On a thread, since choosing tools may wait for embeddings.
-        return JsonResponse(await asyncio.to_thread(_route, service.rail.app, body.input, caller))
+        app, key = service.rail.app, body.thread and caller.key("thread", body.thread)
+        turns = await app.store.turns(key, LATEST) if key else []
+        asking = awaiting_reply(turns)
+        record = await app.store.get(asking) if asking else None
+        if (question := record and record.question) and question.is_for_requester:
+            said = await new_run(app, Request(body.input, body.thread, caller))
+            reply = read_reply(app, question, said)
+            if reply.is_answer:
+                tools = [call.tool for call in question.calls]
+                read = {"kind": reply.kind, "yes": reply.yes, "tools": tools}
+                return JsonResponse({"reply": read | {"question": question.kind}})
+        # Off the loop, since choosing tools may wait for embeddings.
+        route = await asyncio.to_thread(_route, app, body.input, caller, last_shown(turns))
+        return JsonResponse(route | {"question_open": bool(question and question.is_for_requester)})
 
     @routes.get("/examples")
     async def examples(_: CurrentOperator) -> Response:
@@ -35,19 +52,21 @@ def attach(routes: APIRouter, service: Service) -> None:
         return JsonResponse({"examples": list(texts)[:_EXAMPLES]})
 
 
-def _route(app: App, text: str, caller: Caller) -> JsonObject:
-    routing = app.rules.match(text)
+def _route(app: App, text: str, caller: Caller, last: Turn | None) -> JsonObject:
+    asked, menu = (last.asked, last.menu) if last else (False, ())
+    language = app.wording.language(app.wording.code_for(text, None))
+    routing = app.rules.match(text, commands_only=asked, menu=menu, language=language)
     if hit := routing.hit:
         tool = app.catalog.find(hit.tool)
         return {
             "hit": hit,
-            "read_only": bool(tool and tool.read_only),
-            "allowed": bool(tool and tool.allows(caller)),
+            "read_only": tool is None or tool.read_only,
+            "allowed": tool is None or tool.allows(caller),
         }
     if routing.menu:
         return {"menu": [entry.rule for entry in routing.menu]}
     return {
-        "miss": app.rules.explain(text),
+        "miss": app.rules.explain(text, commands_only=asked, language=language),
         "shadows": routing.shadows,
         "scores": app.selector.select(text, caller).scores,
     }

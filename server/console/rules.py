@@ -1,7 +1,7 @@
 """The rules in force: how shadow rules agree, promoting one, and learning more."""
 
 import asyncio
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from fastapi import APIRouter, Response
@@ -9,8 +9,9 @@ from fastapi import APIRouter, Response
 from ...core.caller import Caller
 from ...core.errors import ConfigError, Conflict, Forbidden, NotFound
 from ...offline import learn as learning
+from ...offline.learn.shadows import keep_promoted
 from ...rules.engine.compiler import Compiled
-from ...store.base import Query
+from ...store.base import Query, Store
 from ..auth import CurrentOperator
 from ..responses import JsonResponse
 from ..schemas import Body
@@ -41,9 +42,12 @@ def attach(routes: APIRouter, service: Service) -> None:
 
     @routes.get("/agreement")
     async def agreement(caller: CurrentOperator) -> Response:
-        query = Query(tenant=caller.tenant)
-        found = await learning.shadow_agreement(rail.app.store, query, _COMPARED)
-        return JsonResponse({"rules": list(found.values()), "limit": _COMPARED})
+        # Whoever can promote a rule for every tenant judges it by the traffic of them all.
+        app, everyones = rail.app, _may_change_rules(caller)
+        query = Query(tenant=None if everyones else caller.tenant)
+        found = await learning.shadow_agreement(app.store, query, _COMPARED, app)
+        shown = [await _with_own_runs(app.store, each, caller) for each in found.values()]
+        return JsonResponse({"rules": shown, "limit": _COMPARED, "all_tenants": everyones})
 
     @routes.post("/promote")
     async def promote(body: Promotion, caller: CurrentOperator) -> Response:
@@ -59,9 +63,20 @@ def attach(routes: APIRouter, service: Service) -> None:
             query = Query(tenant=caller.tenant)
             examples = await learning.read_runs(rail.app.store, query, _LEARNED_FROM)
             report = await asyncio.to_thread(learning.learn, examples, rail.tools)
-            file = await asyncio.to_thread(learning.to_yaml, report.rules)
+            rules = keep_promoted(report.rules, rail.app.rules.rules)
+            file = await asyncio.to_thread(learning.to_yaml, rules)
         figures = {each.name: getattr(report, each.name) for each in fields(report)}
-        return JsonResponse(figures | {"rules": len(report.rules), "file": file})
+        kept = [a.name for a, b in zip(rules, report.rules, strict=True) if a.shadow != b.shadow]
+        return JsonResponse(figures | {"rules": len(rules), "file": file, "promoted": kept})
+
+
+async def _with_own_runs(
+    store: Store, found: learning.Agreement, caller: Caller
+) -> learning.Agreement:
+    """Of other tenants' runs, only the count is shown."""
+    runs = [record.run for id in found.disagreements if (record := await store.get(id))]
+    own = tuple(run.id for run in runs if run.caller.tenant == caller.tenant)
+    return replace(found, disagreements=own)
 
 
 def _file_of(service: Service, rule: Compiled) -> Path | None:

@@ -5,12 +5,16 @@ from dataclasses import asdict
 
 from fastapi import APIRouter, Response
 
-from ...core.caller import OPERATOR
-from ...core.calls import PlannedCall
+from ...core.caller import OPERATOR, Caller
+from ...core.calls import Call, PlannedCall
 from ...core.masking import masked
 from ...core.runs import Record
 from ...core.steps import State
 from ...core.values import JsonObject
+from ...execution.consent import may_decide
+from ...offline.replay.edits import first_listed
+from ...offline.replay.forking import is_from_here
+from ...offline.replay.origins import asked_live_model, origins, unmade_effects
 from ...plans.expressions import ExpressionError
 from ...plans.references import needs
 from ...plans.workflow import Workflow
@@ -23,16 +27,21 @@ from ..responses import JsonResponse
 from ..schemas import RunSummary, record_json
 from ..service import Service
 from .inbox import questions
+from .runs import is_fork, is_refused
 
 
 def attach(routes: APIRouter, service: Service) -> None:
     @routes.get("/runs/{id:path}")
     async def get_run(id: str, caller: CurrentCaller) -> Response:
         app = service.rail.app
-        record = await commands.load(app, id, caller)
+        record = await commands.look_up(app, id, caller)
         shown = record_json(record, caller) | {"questions": questions(record, caller)}
+        shown["refused"] = is_refused(record)
+        if is_fork(record.run):
+            shown["origins"] = origins(record, app.catalog)
         if OPERATOR in caller.scopes:
             shown |= await _for_operators(app, record)
+            shown["unmade"] = await _unmade(app, record, caller) if is_fork(record.run) else None
         return JsonResponse(shown)
 
 
@@ -52,6 +61,33 @@ async def _for_operators(app: App, record: Record) -> JsonObject:
         "plans": masked(plans, run.secrets),
         "forks": [RunSummary.of(fork) for fork in forks],
     }
+
+
+async def _unmade(app: App, fork: Record, caller: Caller) -> JsonObject | None:
+    """The side effects that a fork did not make, and how to fork it so that they are made."""
+    calls = unmade_effects(fork, app.catalog) or unmade_effects(fork, app.catalog, kept=True)
+    if not calls:
+        return None
+    named = [{"tool": call.tool, "arguments": call.arguments} for call in calls]
+    request = {
+        "step": min(first_listed(fork.steps, call) for call in calls),
+        "live_model": bool(app.models) and asked_live_model(fork),
+        "live_tools": True,
+        "confirm": masked(named, fork.run.secrets),
+    }
+    return {"request": request, "obstacle": await _obstacle(app, fork, calls, caller)}
+
+
+async def _obstacle(app: App, fork: Record, calls: list[Call], caller: Caller) -> str | None:
+    if not await is_from_here(app, fork.run):
+        return "No tool runs live for a run from an export, or whose original is deleted."
+    for call in calls:
+        for consent in call.consents:
+            if not may_decide(consent, fork.run.caller, caller):
+                scope = consent.scope
+                who = f"another caller with the scope {scope}" if scope else "its requester"
+                return f"Only {who} can run {call.tool} live."
+    return None
 
 
 def diagram(plan: Sequence[PlannedCall], catalog: Catalog) -> list[JsonObject]:

@@ -1,12 +1,13 @@
 """Replaying, forking, comparing and exporting recorded runs, for operators."""
 
+import asyncio
 from collections.abc import Collection
 from functools import partial
 from itertools import chain, repeat
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import FastAPI, Response
+from fastapi import Depends, FastAPI, Request, Response
 from pydantic import Field
 
 from ...core.caller import Caller
@@ -16,13 +17,15 @@ from ...core.masking import masked
 from ...core.runs import Record
 from ...core.values import Json, JsonObject, dumps
 from ...offline import replay as replays
-from ...plans.workflow import Workflow
+from ...offline.replay.forking import compare
+from ...offline.replay.origins import origins, unmade_effects
 from ...runs import commands
 from ...runtime.app import App
 from ..auth import CurrentOperator
 from ..responses import JsonResponse
-from ..schemas import Body
+from ..schemas import KEY, KEYED, Body
 from ..service import Service
+from ..sources import Sources
 from .records import Filters
 
 
@@ -52,29 +55,50 @@ class Fork(Replay):
     confirm: list[SideEffect] = Field(default=[], description="Each may really run, once.")
 
 
+async def _stale(http: Request) -> list[str]:
+    sources: Sources = http.app.state.sources
+    return await asyncio.to_thread(sources.stale)
+
+
+Stale = Annotated[list[str], Depends(_stale)]
+"""A route's parameter for the files on disk that are not the ones loaded."""
+
+
+def with_stale(outcome: JsonObject, stale: list[str]) -> Response:
+    """A verdict holds for the code that is loaded, so it always says when that is not all."""
+    return JsonResponse(outcome | {"stale": stale})
+
+
 def attach(api: FastAPI, service: Service) -> None:
     rail, in_flight = service.rail, service.in_flight
+    api.state.sources = Sources(service.rules)
 
     @api.post("/v1/runs/replay", tags=["replay"])
-    async def replay_many(caller: CurrentOperator, body: ReplayMany | None = None) -> Response:
+    async def replay_many(
+        caller: CurrentOperator, stale: Stale, body: ReplayMany | None = None
+    ) -> Response:
         """Replay the tenant's newest runs on today's app, and count what changed."""
         body = body or ReplayMany()
         records = replays.stored(rail.app.store, body.filters.query_for(caller), body.limit)
         work = partial(replays.replay_many, rail.app, records, live_model=body.live_model)
-        return JsonResponse((await in_flight.run(work)).to_json())
+        return with_stale((await in_flight.run(work)).to_json(), stale)
 
     @api.post("/v1/runs/{id}/replay", tags=["replay"])
-    async def replay_run(id: str, caller: CurrentOperator, body: Replay | None = None) -> Response:
+    async def replay_run(
+        id: str, caller: CurrentOperator, stale: Stale, body: Replay | None = None
+    ) -> Response:
         """Run it again on today's app, with the recorded replies and results."""
         work = partial(rail.areplay, id, caller, live_model=bool(body and body.live_model))
-        return JsonResponse((await in_flight.run(work)).to_json())
+        return with_stale((await in_flight.run(work)).to_json(), stale)
 
-    @api.post("/v1/runs/{id}/fork", tags=["replay"])
-    async def fork_run(id: str, caller: CurrentOperator, body: Fork | None = None) -> Response:
+    @api.post("/v1/runs/{id}/fork", tags=["replay"], openapi_extra=KEYED)
+    async def fork_run(
+        id: str, caller: CurrentOperator, stale: Stale, http: Request, body: Fork | None = None
+    ) -> Response:
         """A new run from one step of this one, and how the two differ."""
         record = await commands.load(rail.app, id, caller)
-        work = partial(_fork, rail.app, record, body or Fork(), caller)
-        return JsonResponse(await in_flight.run(work))
+        work = partial(_fork, rail.app, record, body or Fork(), caller, http.headers.get(KEY))
+        return with_stale(await in_flight.run(work), stale)
 
     @api.get("/v1/runs/{id}/diff", tags=["replay"])
     async def diff_run(id: str, caller: CurrentOperator) -> Response:
@@ -83,7 +107,8 @@ def attach(api: FastAPI, service: Service) -> None:
         if fork.run.parent is None or fork.run.parent == replays.RECORDED:
             raise InputError(f"Run {fork.run.id} is not a fork, so it has no parent to compare.")
         parent = await commands.load(rail.app, fork.run.parent, caller)
-        return JsonResponse((await replays.diff(rail.app, parent, fork)).to_json())
+        compared = (await compare(rail.app, parent, fork)).to_json()
+        return JsonResponse(compared | {"origins": origins(fork, rail.app.catalog)})
 
     @api.get("/v1/runs/{id}/export", tags=["replay"])
     async def export_run(id: str, caller: CurrentOperator) -> Response:
@@ -94,7 +119,9 @@ def attach(api: FastAPI, service: Service) -> None:
         return Response(exported.text(), headers=headers, media_type="application/json")
 
 
-async def _fork(app: App, record: Record, body: Fork, caller: Caller) -> JsonObject:
+async def _fork(
+    app: App, record: Record, body: Fork, caller: Caller, key: str | None
+) -> JsonObject:
     allowed = [(each.tool, dumps(each.arguments, sort=True)) for each in body.confirm]
 
     async def confirm(call: Call) -> bool:
@@ -111,13 +138,20 @@ async def _fork(app: App, record: Record, body: Fork, caller: Caller) -> JsonObj
         for name in changes.keys() & {"arguments", "result"}:
             changes[name] = _unmasked(changes[name], getattr(call, name), record.run.secrets)
     compared = await replays.fork(
-        app, record, confirm=confirm if allowed else None, caller=caller, **changes
+        app,
+        record,
+        confirm=confirm if allowed else None,
+        caller=caller,
+        idempotency_key=key,
+        **changes,
     )
-    held_back: list[JsonObject] = []
-    if body.live_tools and not body.confirm:
-        fork = await commands.load(app, compared.fork_id or "", caller)
-        held_back = masked(_side_effects(app, fork, body.live_tools), fork.run.secrets)
-    return compared.to_json() | {"unconfirmed": held_back}
+    fork, live = await commands.load(app, compared.fork_id or "", caller), body.live_tools
+    held_back = [
+        {"tool": call.tool, "arguments": masked(call.arguments, fork.run.secrets)}
+        for call in unmade_effects(fork, app.catalog)
+        if not body.confirm and (live is True or call.tool in (live or ()))
+    ]
+    return compared.to_json() | {"unconfirmed": held_back, "origins": origins(fork, app.catalog)}
 
 
 def _unmasked(edited: Json, recorded: Json, secrets: Collection[str]) -> Json:
@@ -128,17 +162,3 @@ def _unmasked(edited: Json, recorded: Json, secrets: Collection[str]) -> Json:
         pairs = zip(edited, chain(recorded, repeat(None)), strict=False)
         return [_unmasked(item, old, secrets) for item, old in pairs]
     return recorded if isinstance(edited, str) and edited == masked(recorded, secrets) else edited
-
-
-def _side_effects(app: App, fork: Record, live: bool | list[str]) -> list[JsonObject]:
-    """The side effects in the fork's own steps that would have run live, if confirmed."""
-    own = (step for step in fork.steps if step.started >= fork.run.started)
-    calls = {call.id: call for step in own for call in step.update.get("calls", ())}
-    return [
-        {"tool": call.tool, "arguments": call.arguments}
-        for call in calls.values()
-        if (call.effect or call.consents)
-        and call.status not in ("invalid", "skipped", "denied")
-        and not isinstance(app.catalog.of(call), Workflow)
-        and (live is True or call.tool in (live or ()))
-    ]

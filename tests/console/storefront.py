@@ -1,13 +1,15 @@
 """A small app with one of everything that the console shows, and the keys of its callers."""
 
+import time
 from contextlib import contextmanager
 from typing import Literal
 
+import pytest
 from model_server import ModelServer
 from prometheus_client import CollectorRegistry
-from serving import client_of, serving
+from serving import client_of, eventually, serving
 
-from toolrail import Caller, Rail, ToolError, tool
+from toolrail import Caller, Rail, ToolError, Workflow, tool
 from toolrail.server import RuleFiles
 
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>bold</b></script>"
@@ -18,11 +20,14 @@ KEYS = [
     {"key": "boss", "id": "boss", "tenant": "north", "scopes": ["refunds"]},
     {"key": "ops", "id": "ops", "tenant": "north", "scopes": ["operator", "rules"]},
     {"key": "watcher", "id": "watcher", "tenant": "north", "scopes": ["operator"]},
+    {"key": "chief", "id": "chief", "tenant": "north", "scopes": ["operator", "refunds"]},
+    {"key": "root", "id": "root", "scopes": ["operator"]},
     {"key": "south", "id": "ops", "tenant": "south", "scopes": ["operator"]},
 ]
 RULES = f"""\
 - {{name: status, tool: status, say: ["order {{order}}"]}}
 - {{name: send, tool: send, say: ["send {{order}}"]}}
+- {{name: cancel, tool: cancel, say: ["cancel {{order}}"]}}
 - {{name: refund, tool: refund, say: ["refund {{card}}"]}}
 - {{name: "{MARKUP}", tool: echo, say: ["echo {{text}}"], open: [text]}}
 - name: news
@@ -68,13 +73,36 @@ class Storefront:
             """Lose the outcome."""
             raise ToolError(f"The bank hung up. {MARKUP}", outcome="unknown")
 
-        tools = [status, send, refund, echo, broken, charge]
+        @tool(confirm="order > 50", reply="Cancelled {order}.")
+        async def cancel(order: int) -> None:
+            """Cancel an order."""
+            self.done.append(("cancel", order))
+
+        steps = [
+            {"id": "stop", "tool": "cancel", "arguments": {"order": 70}},
+            {"id": "pay", "tool": "refund", "arguments": {"card": 1234}, "after": ["stop"]},
+        ]
+        both = Workflow(name="cancel_order", description="Stop it, and pay back.", steps=steps)
+        tools = [status, send, refund, echo, broken, charge, cancel, both]
         self.rail = Rail(tools, self.rules, model.model(), registry=CollectorRegistry())
 
     def ask(self, text, *replies, caller=ANN):
         """A run, for which the model gives these replies."""
         self.model.replies.extend(replies)
         return self.rail.invoke(text, caller=caller)
+
+    def write_rules(self, text):
+        """Returns once the service has loaded them."""
+        if self.rules.read_text() != text:
+            before = self.rail.app.rules
+            self.rules.write_text(text)
+            eventually(lambda: self.rail.app.rules is not before)
+
+    def reset(self):
+        self.rail.delete(until=time.time() + 1, unfinished=True)
+        self.write_rules(RULES)
+        for each in (self.done, self.model.replies, self.model.requests):
+            each.clear()
 
     def client(self, key):
         return client_of(self.url, key)
@@ -91,3 +119,15 @@ def storefront(folder):
             trace_url=f"{model.url}/trace/{{trace_id}}",
         ) as front.url:
             yield front
+
+
+@pytest.fixture(scope="module")
+def shared_front(tmp_path_factory):
+    with storefront(tmp_path_factory.mktemp("front")) as front:
+        yield front
+
+
+@pytest.fixture
+def front(shared_front):
+    yield shared_front
+    shared_front.reset()

@@ -1,22 +1,18 @@
 """Replay over HTTP, and who is shown what of the console's data."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 from model_server import call
-from storefront import ANN, CARD, storefront
+from storefront import *  # noqa: F403 (its fixtures)
+from storefront import ANN, CARD, RULES
 
 from toolrail import Caller
 from toolrail.offline.replay import Export
 
 pytestmark = pytest.mark.no_replay
-
-
-@pytest.fixture
-def front(tmp_path):
-    with storefront(tmp_path) as front:
-        yield front
 
 
 def test_a_run_replays_and_exports_with_nothing_run(front):
@@ -32,7 +28,7 @@ def test_replaying_many_counts_what_changed_in_the_callers_tenant(front):
     changed = front.ask("order 7")
     front.ask("send 7")
     front.ask("order 8", caller=Caller("ann", "south"))
-    front.rail.set_rules([rule for rule in front.rail.app.rules.rules if rule.name != "status"])
+    front.write_rules(RULES.partition("\n")[2])
     replay = partial(front.client("ops").post, "/v1/runs/replay")
     summary = replay().json()
     assert (summary["runs"], summary["same"], summary["changed"]["path"]) == (2, 1, 1)
@@ -63,6 +59,36 @@ def test_a_fork_runs_only_the_side_effect_that_was_named(front):
     assert front.done == [("send", 7)]
     fork(confirm=held)
     assert front.done == [("send", 7), ("send", 8)]
+
+
+def test_a_live_fork_runs_once_for_its_idempotency_key(front):
+    run, ops = front.ask("send 7"), front.client("ops")
+
+    def fork(order):
+        call = {"tool": "send", "arguments": {"order": order}}
+        body = {"arguments": call["arguments"], "live_tools": True, "confirm": [call]}
+        return ops.post(f"/v1/runs/{run.run_id}/fork", json=body, headers={"Idempotency-Key": "k"})
+
+    with ThreadPoolExecutor() as pool:
+        forks = [each.json() for each in pool.map(fork, [8] * 4)]
+    assert len({each["fork_id"] for each in forks}) == 1
+    assert [list(each["origins"].values()) for each in forks] == [["live"]] * 4
+    assert fork(9).status_code == 409
+    assert front.done == [("send", 7), ("send", 8)]
+
+
+def test_an_unconfirmed_side_effect_runs_from_any_step_before_its_end(front):
+    me, ops = Caller("ops", "north"), front.client("ops")
+    paused = front.ask("cancel 70", caller=me)
+    done = front.ask("cancel 70", caller=me)
+    done = front.rail.resume(done.run_id, {done.calls[0].id: True}, caller=me)
+    for run, steps in ((paused, paused.steps), (done, done.steps[:-1])):
+        for step in steps:
+            front.done.clear()
+            url, body = f"/v1/runs/{run.run_id}/fork", {"step": step.index, "live_tools": True}
+            held = ops.post(url, json=body).json()["unconfirmed"]
+            ops.post(url, json=body | {"confirm": held})
+            assert front.done == [("cancel", 70)], step
 
 
 def test_a_secret_that_an_edit_leaves_masked_keeps_its_value_and_stays_masked(front):

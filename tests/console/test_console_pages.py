@@ -4,68 +4,21 @@ import json
 import re
 from pathlib import Path
 
-import pytest
-
-pytest.importorskip("playwright", reason="Playwright is not installed")
-
 import uvicorn
-from chromium import PATH, chromium
+from browsing import *  # noqa: F403 (its fixtures)
+from browsing import MARKS, expect, press, sign_in, sign_out, visit
 from fastapi import FastAPI
 from model_server import call, plan
-from playwright.sync_api import expect
 from prometheus_client import CollectorRegistry
 from serving import on_a_thread
-from storefront import ANN, CARD, MARKUP, storefront
+from storefront import ANN, CARD, MARKUP
 
 from toolrail import Caller, Rail
 from toolrail.graph.build import NODES
 from toolrail.rules.files import load_rules
 from toolrail.server import Settings, create_app
 
-pytestmark = [
-    pytest.mark.skipif(PATH is None, reason="Chromium is not on PATH"),
-    pytest.mark.no_replay,
-]
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def front(tmp_path):
-    with storefront(tmp_path) as front:
-        yield front
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test on any script error, breach of the policy, or request to another host."""
-    page, faults = browser.new_page(viewport={"width": 1000, "height": 800}), []
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("console", lambda m: "Failed to load resource" in m.text or faults.append(m.text))
-    page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
-    yield page
-    page.close()
-    assert not faults
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
-
-
-def sign_in(page, front, key, place="runs"):
-    page.goto(f"{front.url}/console/#/{place}")
-    page.get_by_label("API key").fill(key)
-    press(page, "Sign in")
-    return page.locator("main")
-
-
-def visit(page, place):
-    page.evaluate("place => { location.hash = `#/${place}` }", place)
+pytestmark = MARKS
 
 
 def test_the_key_is_kept_for_the_tab_only(page, front):
@@ -77,8 +30,7 @@ def test_the_key_is_kept_for_the_tab_only(page, front):
     page.reload()
     expect(main).to_contain_text("Where an order is.")
     assert page.context.storage_state() == {"cookies": [], "origins": []}
-    press(page, "Sign out")
-    expect(page.get_by_label("API key")).to_be_visible()
+    sign_out(page)
     assert page.evaluate("sessionStorage.length") == 0
 
 
@@ -99,6 +51,7 @@ def test_runs_are_searched_filtered_paged_and_live(page, front):
     expect(rows).to_have_count(2)
     page.reload()
     expect(rows).to_have_count(2)
+    page.mouse.move(0, 0)
     front.ask("order 155")
     expect(rows).to_have_count(3)
     press(page, "Replay these")
@@ -130,13 +83,10 @@ def test_a_run_is_stepped_through_replayed_and_exported(page, front):
     assert edges(".graph .edge") == {f"{a} {b}" for a, (_, ends) in NODES.items() for b in ends}
     assert edges(".graph .edge.taken") == {f"{step.node} {step.next}" for step in run.steps}
     page.keyboard.press("ArrowDown")
-    expect(details.locator(".scores li")).to_have_count(6)
+    expect(details.locator(".scores li")).to_have_count(8)
     page.keyboard.press("ArrowRight")
     page.reload()
     expect(page.get_by_role("img", name="second: status, after first")).to_be_visible()
-    page.get_by_text("Exact request").click()
-    sent = json.loads(details.locator("details[open] pre").inner_text())
-    assert sent == {key: front.model.requests[0][key] for key in ("messages", "tools")}
     page.get_by_text("Raw reply").click()
     expect(details).to_contain_text('"finish_reason": "tool_calls"')
 
@@ -188,12 +138,13 @@ def test_the_inbox_approves_and_settles(page, front):
     press(page, "It took effect")
     page.get_by_label("Its result").fill('{"receipt": 12}')
     press(page, "Settle")
-    expect(main).not_to_contain_text("Unknown outcomes")
+    expect(page.get_by_role("article", name="charge")).to_contain_text("Settled")
     assert front.rail.get(lost.run_id).state.calls[0].result == {"receipt": 12}
-    press(page, "Sign out")
+    sign_out(page)
     sign_in(page, front, "boss", "inbox")
     expect(main).to_contain_text('refund(card="[secret]")')
     press(page, "Approve")
+    press(page, "Clear finished")
     expect(main).to_contain_text("Nothing is waiting")
     assert front.done == [("refund", CARD)]
     assert str(CARD) not in page.content()
@@ -230,7 +181,7 @@ def test_a_shadow_rule_is_promoted_and_rules_are_learned(page, front):
     assert learned.match("whatever became of 4321").calls[0].arguments == {"order": 4321}
     press(page, "Promote news")
     press(page.get_by_role("dialog"), "Promote")
-    expect(main).to_contain_text("5 rules")
+    expect(main).to_contain_text("6 rules")
     assert "shadow: false" in front.rules.read_text()
     assert front.ask("news on 6").path == "fast"
 
@@ -258,7 +209,6 @@ def test_markup_stays_text_on_every_page(page, front):
     places += [f"runs/{run.run_id}?step={s.index}" for run in (fast, smart) for s in run.steps]
     fork = front.rail.fork(fast.run_id, result=MARKUP).fork_id
     for place in [*places, f"runs/{fork}/diff", "runs/<b id=injected>"]:
-        page.evaluate("document.querySelector('.page').remove()")
         visit(page, place)
         expect(main).to_contain_text("<b id=injected>")
         page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")

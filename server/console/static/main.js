@@ -1,10 +1,10 @@
 // Signs in, and shows the page that the URL names.
-import { get, onUnauthorized } from "./lib/api.js";
-import { fill, h } from "./lib/dom.js";
+import { forget, get, onReached, onUnauthorized, ping } from "./lib/api.js";
+import { every, fill, h } from "./lib/dom.js";
 import { current, link } from "./lib/url.js";
 import { shell } from "./parts/shell.js";
 import { signIn } from "./parts/sign-in.js";
-import { empty, page } from "./parts/widgets.js";
+import { empty, note, page } from "./parts/widgets.js";
 
 // The module of each section's list, and of one of its items.
 const PAGES = new Map([
@@ -17,11 +17,16 @@ const PAGES = new Map([
 
 let session, frame;
 let visit = new AbortController();
+/** A page could not be shown for want of the service. */
+let missed = false;
+const offline = h("div.offline");
 
 async function moduleOf({ path: [section, item] }) {
   const name = PAGES.get(section)?.[item ? 1 : 0];
   if (!name) throw new Error("There is no such page.");
-  return import(`./pages/${name}.js`);
+  return import(`./pages/${name}.js`).catch(() => {
+    throw Object.assign(new Error("The service does not answer."), { lost: true });
+  });
 }
 
 async function render(place, signal) {
@@ -30,11 +35,12 @@ async function render(place, signal) {
     const module = await moduleOf(place);
     return await module.default({ session, path, query: place.query, signal, refresh: show });
   } catch (error) {
-    return failed(error.message);
+    return failed(error);
   }
 }
 
-function failed(message) {
+function failed({ message, lost }) {
+  missed ||= lost;
   const back = h("a.button", { href: link(["runs"]) }, "Go to runs");
   return page(
     { title: "Not available" },
@@ -53,28 +59,32 @@ async function show() {
   if (!signal.aborted) frame.show(content);
 }
 
-function stop() {
-  visit.abort();
-  frame?.close();
-  session = frame = undefined;
-}
-
 async function start() {
   moduleOf(current()).catch(() => {}); // it loads beside the session; `render` shows a failure
   try {
     session = await get("console/session");
   } catch (error) {
-    if (error.status !== 401) fill(document.body, h("main", failed(error.message)));
+    if (error.status !== 401) fill(document.body, h("main", failed(error)), offline);
     return;
   }
   frame = shell(session);
-  fill(document.body, frame.element);
+  fill(document.body, frame.element, offline);
   await show();
 }
 
 onUnauthorized((refused) => {
-  stop();
-  signIn(refused, start);
+  forget();
+  if (session)
+    location.reload(); // so that nothing of this caller's stays in memory
+  else signIn(refused, start);
 });
+onReached((reached) => {
+  if (reached === !offline.firstChild) return;
+  const text = "Offline: the service does not answer. What you see may be out of date.";
+  fill(offline, !reached && note("bad", text));
+  document.body.classList.toggle("is-offline", !reached);
+  if (reached && missed) location.reload(); // a browser never imports a failed module again
+});
+every(3, new AbortController().signal, ping);
 addEventListener("hashchange", show);
 start();

@@ -2,38 +2,79 @@
 import { parse } from "./json.js";
 
 const ROOT = new URL("../../v1/", import.meta.url);
-const KEY = `toolrail.key ${ROOT.pathname}`;
-let unauthorized;
+const stored = (name) => `toolrail.${name} ${ROOT.pathname}`;
+let unauthorized, reached;
 
-export const hasKey = () => sessionStorage.getItem(KEY) !== null;
-export const keepKey = (key) => sessionStorage.setItem(KEY, key);
+/** What this tab keeps for whoever is signed in. Signing out forgets all of it. */
+export const kept = (name) => sessionStorage.getItem(stored(name));
+export const keep = (name, value) => sessionStorage.setItem(stored(name), value);
+
+export const hasKey = () => kept("key") !== null;
 export const onUnauthorized = (handler) => (unauthorized = handler);
+/** `handler(true or false)` learns of each request whether the service answered. */
+export const onReached = (handler) => (reached = handler);
 
-export function signOut(refused = false) {
-  sessionStorage.removeItem(KEY);
-  unauthorized(refused);
+export function forget() {
+  for (const name of Object.keys(sessionStorage))
+    if (name.startsWith("toolrail.") && name.endsWith(` ${ROOT.pathname}`))
+      sessionStorage.removeItem(name);
 }
 
 /** A tag for paths: at`runs/${id}/fork` escapes each value. */
 export const at = (texts, ...values) => String.raw(texts, ...values.map(encodeURIComponent));
 
-async function send(method, path, query = {}, body) {
+export const randomName = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
+
+function problemIn(text) {
+  try {
+    return JSON.parse(text).error.message;
+  } catch {
+    return null;
+  }
+}
+
+async function send(path, { query = {}, body, headers = {}, as = kept("key"), signal } = {}) {
   const url = new URL(path, ROOT);
   url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
-  const headers = body ? { "Content-Type": "application/json" } : {};
-  if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
-  const options = { method, headers, body: body && JSON.stringify(body), cache: "no-store" };
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("The service does not answer.");
-  });
-  if (response.ok) return response.text();
-  if (response.status === 401) signOut(hasKey());
-  const problem = await response.json().catch(() => null);
-  const message = problem?.error?.message ?? `The service answered with ${response.status}.`;
+  if (body) headers["Content-Type"] = "application/json";
+  if (as !== null) headers.Authorization = `Bearer ${as}`;
+  const options = { method: body ? "POST" : "GET", headers, body, signal, cache: "no-store" };
+  const [response, text] = await fetch(url, options)
+    .then(async (answer) => [answer, await answer.text()])
+    .catch(() => []);
+  const problem = !response?.ok && problemIn(text);
+  // A proxy answers for a service that has stopped, but not in the service's words.
+  const lost = !response || (response.status > 501 && !problem);
+  reached?.(!lost);
+  if (lost) throw Object.assign(new Error("The service does not answer."), { lost });
+  if (response.ok) return text;
+  if (response.status === 401) unauthorized(hasKey());
+  const message = problem || `The service answered with ${response.status}.`;
   throw Object.assign(new Error(message), { status: response.status });
 }
 
-export const getText = (path) => send("GET", path);
-export const get = async (path, query) => parse(await send("GET", path, query));
-export const post = async (path, body = {}, read = parse) =>
-  read(await send("POST", path, {}, body));
+export const getText = (path) => send(path);
+export const get = async (path, query) => parse(await send(path, { query }));
+/** It takes no key, so it counts against nobody's rate. */
+export const ping = () => send("../healthz", { as: null, signal: AbortSignal.timeout(8000) });
+
+/** For a request that changes nothing. */
+export const post = async (path, body = {}) =>
+  parse(await send(path, { body: JSON.stringify(body) }));
+
+const unanswered = new Map();
+
+/** For a request that acts. Until it has succeeded, the same request goes with the same key. */
+export async function act(path, given = {}, { key, as } = {}) {
+  const body = JSON.stringify(given);
+  const request = `${path} ${body}`;
+  unanswered.set(request, (key ??= unanswered.get(request) ?? randomName()));
+  try {
+    const answer = await send(path, { body, as, headers: { "Idempotency-Key": key } });
+    unanswered.delete(request);
+    return parse(answer);
+  } catch (error) {
+    if (error.lost) error.message += " This may have run. Press again: it will not run twice.";
+    throw error;
+  }
+}

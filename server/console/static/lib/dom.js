@@ -6,7 +6,7 @@ function make(element, classes, rest) {
   for (const [name, value] of Object.entries(isOptions ? rest.shift() : {})) {
     if (value == null || value === false) continue;
     if (name === "style") Object.assign(element.style, value);
-    else if (name === "class") element.classList.add(value);
+    else if (name === "class") element.classList.add(...value.split(" "));
     else if (name === "value") element.value = value;
     else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else element.setAttribute(name, value === true ? "" : value);
@@ -54,6 +54,8 @@ export function shortcuts(signal, actions) {
     const modified = event.metaKey || event.ctrlKey || event.altKey;
     if (modified || event.target.closest("input, textarea, select, dialog")) return;
     if (!Object.hasOwn(actions, event.key)) return;
+    // In something that is being read, the arrow keys scroll.
+    if (event.key.startsWith("Arrow") && event.target.closest("details, pre, .answer")) return;
     event.preventDefault();
     actions[event.key]();
   };

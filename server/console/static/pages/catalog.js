@@ -2,16 +2,19 @@
 import { get } from "../lib/api.js";
 import { fill, h, shortcuts } from "../lib/dom.js";
 import { count, duration, number } from "../lib/format.js";
+import { opened } from "../lib/places.js";
 import { go, link, remember } from "../lib/url.js";
 import { searchBox } from "../parts/forms.js";
 import { errorRate, readStats, traits, windowSelect } from "../parts/traits.js";
 import { empty, muted, page, paged, table } from "../parts/widgets.js";
 
+const linkTo = (tool, hours) => link(["catalog", tool.name], { hours });
+
 function columnsOf(stats, hours) {
   const name = (tool) => [
     h(
       "span.row",
-      h("a.cover.mono", { href: link(["catalog", tool.name], { hours }) }, tool.name),
+      h("a.cover.mono", { href: linkTo(tool, hours) }, tool.name),
       muted(`v${tool.version}`),
     ),
     h("div.muted.clipped", tool.description.slice(0, 300)),
@@ -25,10 +28,10 @@ function columnsOf(stats, hours) {
   if (!stats) return columns;
   return [
     ...columns,
-    ["Rules", (tool) => tool.rules || muted("–"), "figure"],
-    ["Calls", figure((each) => number(each.calls)), "figure"],
-    ["Errors", figure(errorRate), "figure"],
-    ["Mean time", figure((each) => duration(each.mean_ms)), "figure"],
+    ["Rules", (tool) => tool.rules || muted("–"), "figure extra"],
+    ["Calls", figure((each) => number(each.calls)), "figure extra"],
+    ["Errors", figure(errorRate), "figure minor"],
+    ["Mean time", figure((each) => duration(each.mean_ms)), "figure extra"],
   ];
 }
 
@@ -40,15 +43,15 @@ export default async function catalog({ session, query, signal }) {
   const list = h("div.list.roomy");
 
   function draw() {
-    const sought = input.value.trim().toLowerCase();
-    const found = tools.filter((tool) =>
-      `${tool.name} ${tool.description}`.toLowerCase().includes(sought),
-    );
-    if (found.length)
-      return fill(
-        list,
-        paged(found, (some) => table(columnsOf(stats, query.hours), some)),
-      );
+    // Word by word, so that "refund order" finds refund_order.
+    const words = input.value.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+    const found = tools.filter((tool) => {
+      const text = `${tool.name} ${tool.description}`.toLowerCase();
+      return words.every((word) => text.includes(word));
+    });
+    const upTo = found.findIndex((tool) => linkTo(tool, query.hours) === opened()?.href) + 1;
+    const rows = (some) => table(columnsOf(stats, query.hours), some);
+    if (found.length) return fill(list, paged(found, rows, 100, upTo));
     if (tools.length)
       return fill(list, empty("search", "No tool matches", "Names and descriptions are searched."));
     return fill(

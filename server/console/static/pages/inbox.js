@@ -1,43 +1,71 @@
-// Inbox: the calls that wait for a person.
+// Inbox: the calls that wait for a person. A row never moves until its reader asks for that.
 import { every, fill, h } from "../lib/dom.js";
-import { question } from "../parts/question.js";
+import { number } from "../lib/format.js";
+import { close, question } from "../parts/question.js";
 import { readInbox } from "../parts/shell.js";
-import { card, empty, muted, note, page } from "../parts/widgets.js";
+import { button, card, empty, muted, page, steady } from "../parts/widgets.js";
 
 const GROUPS = [
-  ["consent", "Waiting for a decision", "Nothing runs until someone says yes."],
-  ["unknown", "Unknown outcomes", "Check the other system. Until then, the same call is refused."],
+  [(q) => q.can_answer && q.kind === "consent", "For you to decide", "Longest wait first"],
+  [
+    (q) => q.kind === "unknown",
+    "Unknown outcomes",
+    "Check the other system. Until then, the same call is refused.",
+  ],
+  [() => true, "Waiting for others", "Nothing runs until they say yes."],
 ];
+const NOTHING =
+  "Calls that need an approval or a confirmation appear here, as do side effects whose outcome was lost.";
+const PAGE = 50;
 
-export default async function inbox({ signal }) {
-  const sheet = h("div.sheet");
-  let shown;
+export default async function inbox({ session, signal }) {
+  const [sheet, update] = [h("div.sheet"), h("span")];
+  /** The rows by their keys, and every key that waited when they were laid out. */
+  let [rows, known] = [new Map(), new Set()];
+  let last;
 
-  async function load() {
-    const { questions, more } = await readInbox();
-    if (shown === (shown = JSON.stringify(questions))) return;
-    const groups = GROUPS.map(([kind, title, hint]) => {
-      const own = questions.filter((each) => each.kind === kind);
-      return (
-        own.length > 0 &&
-        card(
-          title,
-          muted(hint),
-          own.map((each) => question(each, load)),
-        )
-      );
-    });
-    const nothing =
-      "Calls that need an approval or a confirmation appear here, as do side effects whose outcome was lost.";
-    fill(
-      sheet,
-      questions.length ? groups : empty("inbox", "Nothing is waiting", nothing),
-      more && note("info", "These are the newest. Older ones appear as you work through them."),
-    );
+  /** At the end, so that nothing above moves. */
+  function append({ questions, keys }) {
+    sheet.querySelector(".more")?.remove();
+    for (const each of questions.filter(({ key }) => !rows.has(key))) {
+      const group = GROUPS.find(([fits]) => fits(each));
+      if (last?.group !== group)
+        last = { group, element: sheet.appendChild(card(group[1], muted(group[2]))) };
+      rows.set(each.key, last.element.appendChild(question(each, session, check)));
+    }
+    const left = keys.filter((key) => !rows.has(key)).length;
+    if (left) sheet.append(h("footer.more", button(`Show more (${number(left)} left)`, more)));
   }
 
-  await load();
-  // A row must not move just as someone is about to approve it.
-  every(4, signal, async () => sheet.querySelector(".question:hover") || load());
-  return page({ title: "Inbox" }, sheet);
+  async function more() {
+    const { keys } = await readInbox(0);
+    const next = keys.findIndex((key) => !rows.has(key));
+    append(await readInbox(PAGE, next < 0 ? keys.length : next));
+    steady(sheet);
+    await check();
+  }
+
+  async function layOut() {
+    const found = await readInbox(PAGE);
+    [rows, known, last] = [new Map(), new Set(found.keys), null];
+    fill(sheet, !found.keys.length && empty("inbox", "Nothing is waiting", NOTHING));
+    fill(update);
+    append(found);
+    if (sheet.isConnected) steady(sheet);
+  }
+
+  async function check() {
+    const waiting = new Set((await readInbox(0)).keys);
+    if (!rows.size) return waiting.size && layOut();
+    const gone = [...rows].filter(([key]) => !waiting.has(key));
+    for (const [, row] of gone) close(row, muted("No longer waiting"));
+    const added = [...waiting].filter((key) => !known.has(key) && !rows.has(key)).length;
+    const label = added ? `Show ${number(added)} new` : gone.length > 0 && "Clear finished";
+    if (update.textContent !== (label || ""))
+      fill(update, label && button(label, layOut, { kind: added > 0 && "primary" }));
+  }
+
+  await layOut();
+  every(3, signal, check);
+  return page({ title: "Inbox", actions: update }, sheet);
 }

@@ -1,5 +1,5 @@
 // Rules: how shadow rules agree with the model, promoting them, and learning more.
-import { get, post } from "../lib/api.js";
+import { act, get, post } from "../lib/api.js";
 import { download, fill, h } from "../lib/dom.js";
 import { count, number, percent } from "../lib/format.js";
 import { textBlock } from "../parts/code.js";
@@ -23,11 +23,14 @@ import {
 
 function name(rule) {
   const learned = rule.support != null && ` · learned from ${number(rule.support)}`;
-  return [h("b", rule.name), h("div.muted", toolLink(rule.tool), learned)];
+  return [
+    h("b", rule.name),
+    h("div.muted", rule.tool ? toolLink(rule.tool) : "a fixed reply", learned),
+  ];
 }
 
 function agreement(record) {
-  if (!record) return muted("Not compared yet");
+  if (!record) return muted("Not compared yet in this form");
   const share = record.agreed / record.compared;
   const differed = record.disagreements.map((id, n) => [" ", runLink(id, `#${n + 1}`)]);
   return [
@@ -39,13 +42,13 @@ function agreement(record) {
 
 function promotion(rule, record, refresh) {
   const action = async () => {
-    await post("console/promote", { rule: rule.name });
+    await act("console/promote", { rule: rule.name });
     toast(`${rule.name} now acts.`);
     refresh();
   };
   const evidence = record
     ? `It agreed with the model in ${number(record.agreed)} of ${count(record.compared, "run")}.`
-    : "It has not been compared with the model yet.";
+    : "As it stands, it has not been compared with the model yet.";
   const effect = h(
     "p",
     "From now on it calls ",
@@ -98,7 +101,11 @@ function shadowRules(rules, refresh) {
   };
   // It reads many runs, so the page does not wait for it.
   get("console/agreement").then(
-    (found) => draw(new Map(found.rules.map((record) => [record.rule, record]))),
+    (found) => {
+      const whose = found.all_tenants ? "all tenants' runs" : "your tenant's runs";
+      fill(hint, `Compared with the model in ${whose}. They never act.`);
+      draw(new Map(found.rules.map((record) => [record.rule, record])));
+    },
     (error) => list.prepend(h("div.padded", note("bad", error.message))),
   );
   return card("In shadow", hint, draw(null));
@@ -143,6 +150,8 @@ function report(found) {
       "p.muted",
       `Measured on ${count(found.held_out, "request")} that were held out. Nothing has changed yet: read the file, then list it under rules in the app file.`,
     ),
+    found.promoted.length > 0 &&
+      note("info", `Promoted before, and so not in shadow: ${found.promoted.join(", ")}.`),
     textBlock(found.file),
     leftOut,
     h(

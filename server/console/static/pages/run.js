@@ -5,9 +5,10 @@ import { duration, number } from "../lib/format.js";
 import { link, remember } from "../lib/url.js";
 import { callCard } from "../parts/calls.js";
 import { comparison } from "../parts/comparison.js";
-import { forkDialog, heldBack, made } from "../parts/fork.js";
+import { forkDialog, made, whatRan } from "../parts/fork.js";
 import { graph } from "../parts/graph.js";
 import { icon } from "../parts/icons.js";
+import { isOpen } from "../parts/outcome.js";
 import { question } from "../parts/question.js";
 import { statesOf } from "../parts/state.js";
 import { stepDetails } from "../parts/step.js";
@@ -18,16 +19,17 @@ import {
   card,
   copyable,
   empty,
+  endOf,
   facts,
+  isFork,
   muted,
   note,
   page,
   runLink,
   status,
+  steady,
   time,
 } from "../parts/widgets.js";
-
-const isFork = (run) => run.parent && run.parent !== "recorded";
 
 function summary(run) {
   const runsOf = (name, value) =>
@@ -38,10 +40,16 @@ function summary(run) {
     recorded && badge(models.length ? `recorded on ${models.join(", ")}` : "recorded", "info");
   return h(
     "div.summary",
-    h("h2", status(run.status), h("span", run.input), label),
+    h("h2", status(run), h("span", run.input), label),
     run.answer && h("p.answer", { tabindex: 0 }, run.answer),
     facts("figures", [
-      ["Status", [badge(run.status), run.error && [" ", h("code", run.error)]]],
+      [
+        "Status",
+        [
+          badge(endOf(run), isFork(run) && run.status === "done" ? null : undefined),
+          run.error && [" ", h("code", run.error)],
+        ],
+      ],
       ["Path", badge(run.path)],
       ["Duration", duration(run.latency_ms)],
       ["Model calls", run.model_calls],
@@ -67,9 +75,10 @@ function summary(run) {
 /** The step that the URL names, or where the call that was asked for ended, or the run stopped. */
 function firstStep(run, query) {
   if (/^\d+$/.test(query.step) && run.steps[+query.step]) return +query.step;
-  const ends = (step) =>
-    step.update.calls?.some((c) => c.id === run.sought || (run.error && c.error));
-  return (run.steps.findLast(ends) ?? run.steps.at(run.status === "done" ? 0 : -1)).index;
+  const lastWith = (wanted) => run.steps.findLast((step) => step.update.calls?.some(wanted));
+  const step =
+    lastWith((call) => call.id === run.sought) ?? lastWith((call) => run.error && call.error);
+  return (step ?? run.steps.at(run.status === "done" ? 0 : -1)).index;
 }
 
 function stepper(run, { session, query, signal }) {
@@ -132,24 +141,24 @@ async function replayed(run, { session }) {
   const element = h("div.stack");
   const show = async (live) => {
     const compared = await post(at`runs/${run.run_id}/replay`, { live_model: live });
-    const how = `Today's rules, prompts and code, with ${live ? "the live model and the recorded results" : "the recorded replies and results"}. No tool ran.`;
+    const how = `The rules, prompts and code that are loaded, with ${live ? "the live model and the recorded results" : "the recorded replies and results"}. No tool ran.`;
     const again = session.has_model && button("Replay with the live model", () => show(true));
     return fill(
       element,
       h("div.row", muted(how), h("span.push", again)),
-      comparison(compared, ["Recorded", "Replayed now"]),
+      comparison(compared, run, ["Recorded", "Replayed now"]),
     );
   };
   return show(false);
 }
 
 async function compared(run) {
-  const difference = await get(at`runs/${run.run_id}/diff`);
-  const notes = made.get(run.run_id)?.notes ?? [];
-  return [
-    heldBack(run.run_id),
-    comparison({ ...difference, notes }, [["Parent ", runLink(run.parent)], "This fork"]),
-  ];
+  const [difference, parent] = await Promise.all([
+    get(at`runs/${run.run_id}/diff`),
+    get(at`runs/${run.parent}`),
+  ]);
+  const titles = [["Parent ", runLink(run.parent)], "This fork"];
+  return comparison({ ...difference, ...made.get(run.run_id) }, parent, titles);
 }
 
 const VIEWS = new Map([
@@ -186,33 +195,39 @@ function actions(run, session) {
 }
 
 export default async function run(context) {
-  const { session, path, signal, refresh } = context;
+  const { session, path, signal } = context;
+  const refresh = () => context.refresh().then(() => steady(document));
   const [id, view = "steps"] = path;
   const read = () => get(at`console/runs/${id}`);
   const found = { ...(await read()), sought: id };
-  if (["running", "paused"].includes(found.status) && !found.parent) {
+  if (isOpen(found)) {
     every(3, signal, async () => {
       const now = await read();
-      const moved = now.status !== found.status || now.steps?.length !== found.steps?.length;
+      const moved =
+        now.status !== found.status ||
+        now.questions.length !== found.questions.length ||
+        now.steps?.length !== found.steps?.length;
       if (moved && !signal.aborted && !document.querySelector("dialog")) refresh();
     });
   }
   const body = session.operator
     ? [tabs(found, view), await (VIEWS.get(view) ?? stepper)(found, context)]
     : [
-        found.calls.map((call) => callCard(call)),
+        found.calls.map((call) =>
+          callCard(call, { origin: found.origins?.[call.id], sought: call.id === id }),
+        ),
         note("info", "A run's steps are shown to operators only."),
       ];
   const asked =
     found.questions.length > 0 &&
     h(
       "div.card",
-      found.questions.map((each) => question(each, refresh)),
+      found.questions.map((each) => question(each, session, refresh)),
     );
   const head = {
     title: copyable(found.run_id),
     parent: ["Runs", "runs"],
     actions: actions(found, session),
   };
-  return page(head, h("div.sheet", summary(found), asked, body));
+  return page(head, h("div.sheet", summary(found), isFork(found) && whatRan(found), asked, body));
 }

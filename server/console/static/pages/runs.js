@@ -1,9 +1,11 @@
 // Runs: search, filters, paging and live updates.
-import { at, get, post } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { debounced, every, fill, h, shortcuts } from "../lib/dom.js";
 import { count, duration, number } from "../lib/format.js";
+import { markOpened } from "../lib/places.js";
 import { go, link, remember } from "../lib/url.js";
 import { textBlock } from "../parts/code.js";
+import { staleNote } from "../parts/comparison.js";
 import { dialog, searchBox, select } from "../parts/forms.js";
 import {
   badge,
@@ -31,7 +33,7 @@ const MENUS = {
 };
 /** Filters that are typed as `tool:refund`, or come with a link. */
 const NAMED = /(?:^|\s)(tool|caller|thread|parent|call_status|forks):("[^"]*"|\S+)/g;
-const ID = /^((run|call)_\w+|[0-9a-f]{32})$/;
+const REPLAYED = 200;
 
 function filtersOf({ q = "", status, path, hours }) {
   const named = [...q.matchAll(NAMED)].map(([, name, value]) => [
@@ -50,13 +52,8 @@ function filtersOf({ q = "", status, path, hours }) {
 }
 
 async function find(query) {
-  const filters = filtersOf(query);
-  if (ID.test(filters.text ?? "")) {
-    const run = await get(at`runs/${filters.text}`).catch(() => null);
-    const tools = [...new Set(run?.calls.map((call) => call.tool))];
-    if (run) return { runs: [{ ...run, tools, sought: filters.text }] };
-  }
-  return get("runs", { ...filters, before: query.before });
+  const found = await get("console/runs", { ...filtersOf(query), before: query.before });
+  return { ...found, runs: found.runs.map((run) => ({ ...run, sought: found.sought })) };
 }
 
 function request(run) {
@@ -66,23 +63,23 @@ function request(run) {
     { href: link(["runs", run.sought ?? run.run_id]) },
     run.input.slice(0, 300),
   );
-  return h("span.row", status(run.status), open, label);
+  return h("span.row", status(run), open, label);
 }
 
 const COLUMNS = [
   ["Request", request],
-  ["Path", (run) => badge(run.path), "narrow"],
-  ["Tools", (run) => h("code.muted", run.tools.join(", ")), "fifth"],
-  ["Caller", (run) => muted(run.caller), "short"],
+  ["Path", (run) => badge(run.path), "narrow minor"],
+  ["Tools", (run) => h("code.muted", run.tools.join(", ")), "fifth extra"],
+  ["Caller", (run) => muted(run.caller), "short extra"],
   ["Tokens", (run) => muted(run.tokens ? number(run.tokens) : "–"), "spare"],
-  ["Duration", (run) => duration(run.latency_ms), "figure"],
+  ["Duration", (run) => duration(run.latency_ms), "figure extra"],
   ["Started", (run) => muted(time(run.started)), "figure"],
 ];
 
 function nothing(query) {
   if (Object.values(query).some(Boolean)) {
     const hint =
-      "Search by a request's words, a run id, a tool_call_id or a trace id. Narrow with tool:NAME, caller:ID or thread:ID.";
+      "Search by a request's words, a thread's name, a run id, a tool_call_id or a trace id. Narrow with tool:NAME, caller:ID or thread:ID.";
     return empty("search", "No run matches", hint);
   }
   const playground = h("a.button.primary", { href: link(["playground"]) }, "Open the playground");
@@ -94,18 +91,29 @@ function nothing(query) {
   );
 }
 
+function verdictOn({ runs, same, forks, stale }) {
+  const leftOut =
+    forks > 0 &&
+    ` ${count(forks, "fork")} left out: a fork is compared with its parent, on its own page.`;
+  if (!runs)
+    return note("info", "Nothing was replayed.", leftOut || " No request matches the search.");
+  return note(
+    same < runs ? "warn" : stale.length ? "info" : "good",
+    `${number(same)} of ${count(runs, "run")} replayed as the same. No tool or model was called.`,
+    leftOut,
+  );
+}
+
 async function replayAll(query) {
-  const summary = await post("runs/replay", { filters: filtersOf(query), limit: 200 });
+  const filters = { ...filtersOf(query), before: query.before, limit: REPLAYED };
+  const summary = await post("console/replay", filters);
   const item = (each) =>
     disclosure([runLink(each.run_id), muted(` step ${each.step}, ${each.node}`)], () =>
       textBlock(each.diff),
     );
-  const tone = summary.same === summary.runs ? "good" : "warn";
-  dialog("Replayed on today's app", [
-    note(
-      tone,
-      `${number(summary.same)} of ${count(summary.runs, "run")} replayed as the same. No tool or model was called.`,
-    ),
+  dialog("Replayed on the loaded app", [
+    staleNote(summary.stale),
+    verdictOn(summary),
     facts(
       "figures",
       Object.entries(summary.changed)
@@ -128,24 +136,25 @@ export default async function runs({ session, query, signal }) {
       next && h("a.button", { href: link(["runs"], { ...query, before: next }) }, "Older");
     const rows = found.length ? table(COLUMNS, found, (run) => run.run_id) : nothing(query);
     fill(list, rows, (newest || older) && h("footer.more", newest, older));
-    if (focused) list.querySelector(`[data-key="${CSS.escape(focused)}"] a`)?.focus();
+    markOpened(list);
+    if (focused)
+      list.querySelector(`[data-key="${CSS.escape(focused)}"] a`)?.focus({ preventScroll: true });
   }
 
-  async function load() {
+  const say = (state) => fill(live, state).setAttribute("data-state", state);
+  const isPointedAt = () =>
+    matchMedia("(hover: hover)").matches && list.matches(":has(tbody:hover, .more:hover)");
+
+  /** A load that nobody asked for moves no row under the pointer, and keeps them if it fails. */
+  async function load(unasked = false) {
     const turn = ++asked;
     const found = await find(query).catch((error) => ({ error }));
     if (turn !== asked) return;
-    fill(live, found.error ? "Not updating" : query.before ? "" : "Live").classList.toggle(
-      "off",
-      !!found.error,
-    );
-    const now = JSON.stringify([
-      found,
-      found.error?.message,
-      query,
-      Math.floor(Date.now() / 60_000),
-    ]);
-    if (now === shown) return;
+    say(found.error ? "Not updating" : query.before ? "" : "Live");
+    const minute = Math.floor(Date.now() / 60_000);
+    const now = JSON.stringify([found, found.error?.message, query, minute]);
+    if (now === shown || (unasked && found.error)) return;
+    if (unasked && isPointedAt()) return say("Held while you point");
     shown = now;
     if (found.error) fill(list, h("div.padded", note("bad", found.error.message)));
     else draw(found);
@@ -161,11 +170,12 @@ export default async function runs({ session, query, signal }) {
     query.q,
     debounced(() => change({ q: input.value }), signal),
   );
-  input.addEventListener("keydown", ({ key }) => {
+  input.addEventListener("keydown", async ({ key }) => {
     if (key === "ArrowDown") move(1);
     if (key !== "Enter") return;
     remember((query = { ...query, q: input.value, before: null }));
-    if (ID.test(input.value.trim())) go(["runs", input.value.trim()]);
+    const { sought } = await find(query).catch(() => ({})); // the list shows the error
+    if (sought && !signal.aborted) go(["runs", sought]);
   });
   function move(by) {
     const links = [...list.querySelectorAll("a.cover")];
@@ -177,11 +187,11 @@ export default async function runs({ session, query, signal }) {
   });
   const replay = button("Replay these", () => replayAll(query), {
     symbol: "replay",
-    title: "Replay the newest 200 that match, on today's app",
+    title: `Replay the newest ${REPLAYED} that match, on the loaded app`,
   });
 
   await load();
-  every(3, signal, async () => query.before || load());
+  every(3, signal, async () => query.before || load(true));
   shortcuts(signal, {
     "/": () => input.focus(),
     ArrowDown: () => move(1),

@@ -1,14 +1,21 @@
 // One tool: its schema, versions, rules and health, and a form to try it.
-import { at, get, post } from "../lib/api.js";
+import { act, at, get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { duration, number } from "../lib/format.js";
 import { go, link } from "../lib/url.js";
-import { select } from "../parts/forms.js";
+import { dialog, select } from "../parts/forms.js";
 import { outcome } from "../parts/outcome.js";
 import { planDiagram } from "../parts/plan.js";
 import { schemaForm, schemaTable } from "../parts/schema.js";
-import { errorRate, patterns, readStats, traits, windowSelect } from "../parts/traits.js";
-import { badge, button, card, facts, muted, note, page, table } from "../parts/widgets.js";
+import {
+  consentsOf,
+  errorRate,
+  patterns,
+  readStats,
+  traits,
+  windowSelect,
+} from "../parts/traits.js";
+import { badge, button, card, facts, muted, note, page, table, toast } from "../parts/widgets.js";
 
 function health(name, stats) {
   const runs = (text, more = "") =>
@@ -22,35 +29,63 @@ function health(name, stats) {
   ]);
 }
 
+function consents(tool, approver) {
+  const lines = consentsOf(tool, approver).map(({ scope, always, when, tool: step }) => {
+    const who = scope ? `By the scope ${scope}` : "By the requester";
+    const where = step === tool.name ? "" : `, for its step ${step}`;
+    return who + where + (when ? `, when ${when}` : always ? "" : ", in some cases");
+  });
+  return lines.length > 0 && [...new Set(lines)].map((line) => h("div", line));
+}
+
 function guards(tool) {
-  const when = tool.approval_when ? `, when ${tool.approval_when}` : "";
   return facts("rows", [
     ["Timeout", tool.timeout && `${tool.timeout} s`],
     ["Repeatable", tool.idempotent ? "Yes" : "No: it runs at most once"],
     ["Retries", tool.retries],
     ["Cache", tool.cache ? `${tool.cache} s, per caller` : null],
-    ["Confirmation", tool.confirm && "By the requester"],
-    ["Approval", tool.approval && `By the scope ${tool.approval}${when}`],
+    ["Confirmation", consents(tool, false)],
+    ["Approval", consents(tool, true)],
     ["Scopes", tool.scopes?.join(", ")],
     ["From the caller", tool.bound?.join(", ")],
     ["Masked", tool.secret.join(", ")],
   ]);
 }
 
-function tryOut(tool, session) {
+function tryOut(tool, context) {
+  const { session } = context;
   const [fields, read] = schemaForm(tool.parameters, tool.secret);
-  const result = h("div", { "aria-live": "polite" });
-  const call = async () => {
-    const { run_id: id } = await post(at`tools/${tool.name}`, { arguments: read() });
-    fill(result, await outcome(id, { open: true }));
-  };
+  const result = h("div.stack", { "aria-live": "polite" });
+  /** The arguments that it last ran with, and that run. */
+  let last;
+  async function call(again) {
+    const given = read();
+    // However slow a double click is, only the other button repeats a side effect.
+    const repeats = !again && !tool.read_only && last?.given === JSON.stringify(given);
+    if (repeats) toast("It has run with these arguments. To repeat it, press Run again.", "info");
+    else {
+      const { run_id: id } = await act(at`tools/${tool.name}`, { arguments: given });
+      last = { given: JSON.stringify(given), id };
+    }
+    const { element } = await outcome(last.id, context, { open: true });
+    fill(result, element, !tool.read_only && h("div", button("Run again…", confirmAgain)));
+  }
+  const confirmAgain = () =>
+    dialog(`Run ${tool.name} again?`, h("p", "It has run once. This is a second, real call."), {
+      label: "Run again",
+      kind: "danger",
+      action: () => call(true),
+    });
   const warning = tool.read_only
     ? h("p.muted", `It really runs, as ${session.caller}, and is recorded.`)
     : note("warn", `This tool has side effects, and it really runs, as ${session.caller}.`);
   return [
     fields,
     warning,
-    h("div", button("Run for real", call, { kind: "primary", symbol: "playground" })),
+    h(
+      "div",
+      button("Run for real", () => call(false), { kind: "primary", symbol: "playground" }),
+    ),
     result,
   ];
 }
@@ -65,7 +100,8 @@ function rulesOf(rules) {
   return h("div.wrapping", table(columns, rules));
 }
 
-export default async function tool({ session, path, query }) {
+export default async function tool(context) {
+  const { session, path, query } = context;
   const [name] = path;
   const [found, stats] = await Promise.all([
     get("console/tool", { name }),
@@ -87,7 +123,7 @@ export default async function tool({ session, path, query }) {
     ? "Only the current version can be called directly."
     : "You cannot call this tool directly.";
   const form =
-    found.can_try && shown.version === found.current ? tryOut(shown, session) : muted(why);
+    found.can_try && shown.version === found.current ? tryOut(shown, context) : muted(why);
   const about = [
     card("Parameters", null, schemaTable(shown.parameters)),
     shown.plan?.length > 0 && card("Steps", null, h("div.padded.stack", planDiagram(shown.plan))),

@@ -27,9 +27,21 @@ function consent({ scope, approved, by }) {
   );
 }
 
-export function callCard(call, open = true) {
+const ORIGINS = {
+  live: "ran live",
+  recorded: "recorded, did not run",
+  edited: "edited, did not run",
+};
+
+/** In a fork, `origin` says where the outcome came from. `sought` marks the call that a link named. */
+export function callCard(call, { open = true, origin, sought } = {}) {
   const state = call.status ?? "pending";
-  const head = [h("b.mono", call.tool), badge(state), call.ms > 0 && muted(duration(call.ms))];
+  const head = [
+    h("b.mono", call.tool),
+    badge(state, origin && origin !== "live" ? null : undefined),
+    origin && badge(ORIGINS[origin], origin === "live" ? "warn" : "info"),
+    call.ms > 0 && muted(duration(call.ms)),
+  ];
   const body = () => [
     call.error && note(state === "unknown" ? "warn" : "bad", call.error),
     facts("rows", [
@@ -44,7 +56,7 @@ export function callCard(call, open = true) {
       ["Result", state === "ok" && jsonBlock(call.result)],
     ]),
   ];
-  return h("div.call-card", disclosure(head, body, open));
+  return h("div.call-card", { "data-sought": sought }, disclosure(head, body, open));
 }
 
 export function routing({ hit, miss, shadows = [] }) {
@@ -52,7 +64,7 @@ export function routing({ hit, miss, shadows = [] }) {
     h("div", h("b", each.rule), muted(" would call "), h("code", signature(each)));
   return facts("rows", [
     ["Matched", hit && h("b", hit.rule)],
-    ["Calls", hit && h("code", signature(hit))],
+    ["Calls", hit && (hit.tool ? h("code", signature(hit)) : muted("No tool: it only replies"))],
     ["Came closest", miss && (miss.rule ? h("b", miss.rule) : muted("No rule"))],
     ["Why not", miss?.reason],
     ["In shadow", shadows.length ? shadows.map(shadow) : null],

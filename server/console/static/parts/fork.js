@@ -1,47 +1,68 @@
-// The dialog that forks a run, with one edit.
-import { at, getText, post } from "../lib/api.js";
+// The dialog that forks a run, and what a fork did and did not really do.
+import { act, at, getText } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { clip, signature } from "../lib/format.js";
 import { pretty, typed, verbatim } from "../lib/json.js";
 import { go } from "../lib/url.js";
 import { checkbox, dialog, editor, field, segments, select } from "./forms.js";
-import { button, note } from "./widgets.js";
+import { button, facts, note } from "./widgets.js";
 
-/** By a fork's id, what only its making told: its request, notes and unconfirmed side effects. */
+/** By a fork's id, the remarks that came with its making. */
 export const made = new Map();
 
-async function fork(parent, request) {
-  const answer = await post(at`runs/${parent}/fork`, request, verbatim);
-  const { fork_id: id, notes, unconfirmed } = answer;
-  made.set(id, { parent, request, notes, unconfirmed });
+async function fork(parent, request, key) {
+  const { fork_id: id, notes, stale } = await act(at`runs/${parent}/fork`, request, { key });
+  made.set(id, { notes, stale });
   go(["runs", id, "diff"]);
 }
 
-// Each edit gives its fields, and a function that reads them as the request.
+const ONE_CALL = "A fork edits one call. Undo the other edit, and make it in a fork of this fork.";
 
-function textEdit(run) {
-  const text = editor(run.input, 3);
-  return [field("Request", text), () => ({ text: text.value })];
+// Each edit gives its `fields`, `read()` for its part of the request, and `isEdited()`.
+
+const isEdited = (text) => text.value !== text.dataset.was;
+
+function draft(value, rows) {
+  const text = editor(value, rows);
+  text.dataset.was = text.value;
+  return text;
 }
 
-function callEdit(run, step, name, label, valueOf, read) {
-  const near = run.steps.slice(step.index).flatMap((each) => each.update.calls ?? [])[0];
-  let call = run.calls.find((each) => each.id === near?.id) ?? run.calls.at(-1);
-  const text = editor(valueOf(call), 9);
+function textEdit(run) {
+  const text = draft(run.input, 3);
+  return {
+    fields: field("Request", text),
+    read: () => ({ text: text.value }),
+    isEdited: () => isEdited(text),
+  };
+}
+
+function callEdit(run, step, name, label, valueOf, parse) {
+  const near = run.steps.slice(step.index).flatMap((each) => each.update.calls ?? []);
+  const first = near.find((each) => each.id === run.sought) ?? near[0];
+  let chosen = (run.calls.find((each) => each.id === first?.id) ?? run.calls.at(-1)).id;
+  const drafts = new Map(run.calls.map((call) => [call.id, draft(valueOf(call), 9)]));
+  const edited = () => [...drafts.keys()].filter((id) => isEdited(drafts.get(id)));
+  const shown = h("div");
+  const show = (id) => fill(shown, field(label, drafts.get((chosen = id))));
   const choices = run.calls.map((each) => [each.id, clip(signature(each), 80)]);
-  const which = select("Call", choices, call.id, (id) => {
-    call = run.calls.find((each) => each.id === id);
-    text.value = valueOf(call);
-  });
-  const request = () => ({ call: call.id, [name]: read(text.value, `The edited ${name}`) });
-  return [[field("Call", which), field(label, text)], request];
+  function read() {
+    const [call = chosen, other] = edited();
+    if (other) throw new Error(ONE_CALL);
+    return { call, [name]: parse(drafts.get(call).value, `The edited ${name}`) };
+  }
+  return {
+    fields: [field("Call", select("Call", choices, chosen, show)), show(chosen)],
+    read,
+    isEdited: () => edited().length > 0,
+  };
 }
 
 function replyEdit(run, step) {
   const asked = run.steps.filter((each) => each.exchange);
   const from = asked.find((each) => each.index >= step.index) ?? asked.at(-1);
   const { content = "", proposals } = from.update.messages?.[0] ?? { content: from.update.answer };
-  const text = editor(
+  const text = draft(
     proposals ? pretty(proposals.map((p) => ({ tool: p.tool, arguments: p.arguments }))) : content,
   );
   const hint = 'An answer as plain text, or calls as JSON: [{"tool": …, "arguments": {…}}].';
@@ -49,39 +70,36 @@ function replyEdit(run, step) {
     step: from.index,
     reply: /^\s*[[{]/.test(text.value) ? typed(text.value, "The reply") : text.value,
   });
-  return [field(`The model's reply at step ${from.index}`, text, hint), read];
+  const fields = field(`The model's reply at step ${from.index}`, text, hint);
+  return { fields, read, isEdited: () => isEdited(text) };
+}
+
+function noEdit(step) {
+  const text = `Keeps the steps before step ${step.index}, and runs the rest on today's app.`;
+  return { fields: h("p.muted", text), read: () => ({ step: step.index }), isEdited: () => false };
 }
 
 function editsOf(run, step) {
-  const ofCall = (...how) => run.calls.length > 0 && (() => callEdit(run, step, ...how));
+  const ofCall = (...how) => run.calls.length > 0 && callEdit(run, step, ...how);
   return [
-    ["Request", !run.direct && (() => textEdit(run))],
+    ["Request", !run.direct && textEdit(run)],
     [
       "Arguments",
       ofCall("arguments", "Arguments, as JSON", (call) => pretty(call.arguments), typed),
     ],
     ["Result", ofCall("result", "Result, as JSON", (call) => pretty(call.result), typed)],
-    [
-      "Error",
-      ofCall(
-        "error",
-        "The tool's error",
-        (call) => call.error ?? "",
-        (text) => text,
-      ),
-    ],
-    ["Model reply", run.steps.some((each) => each.exchange) && (() => replyEdit(run, step))],
-    [
-      "No edit",
-      () => [
-        h(
-          "p.muted",
-          `Keeps the steps before step ${step.index}, and runs the rest on today's app.`,
-        ),
-        () => ({ step: step.index }),
-      ],
-    ],
+    ["Error", ofCall("error", "The tool's error", (call) => call.error ?? "", String)],
+    ["Model reply", run.steps.some((each) => each.exchange) && replyEdit(run, step)],
+    ["No edit", noEdit(step)],
   ].filter(([, edit]) => edit);
+}
+
+/** Every edit that was made, whichever tab is open. With none, what the open tab shows. */
+function requestOf(edits, open) {
+  const edited = [...edits.values()].filter((edit) => edit.isEdited());
+  const parts = (edited.length ? edited : [edits.get(open)]).map((edit) => edit.read());
+  if (new Set(parts.map((part) => part.call).filter(Boolean)).size > 1) throw new Error(ONE_CALL);
+  return Object.assign({}, ...parts);
 }
 
 const LIKELY = {
@@ -94,15 +112,22 @@ const LIKELY = {
 export async function forkDialog(run, step, session) {
   const { calls } = verbatim(await getText(at`runs/${run.run_id}`));
   const edits = new Map(editsOf({ ...run, calls }, step));
-  const fields = h("div.stack");
-  let read;
-  const choose = (name) => {
-    const [shown, reader] = edits.get(name)();
-    fill(fields, shown);
-    read = reader;
+  const summary = h("p.muted", { role: "status" });
+  const summarise = () => {
+    const names = [...edits.keys()].filter((name) => edits.get(name).isEdited());
+    fill(
+      summary,
+      names.length
+        ? `Edited, and part of the fork: ${names.join(", ")}.`
+        : "Nothing is edited yet.",
+    );
   };
+  const fields = h("div.stack", { oninput: summarise });
   const first = edits.has(LIKELY[step.node]) ? LIKELY[step.node] : "No edit";
+  let open;
+  const choose = (name) => fill(fields, edits.get((open = name)).fields);
   choose(first);
+  summarise();
   const [model, modelBox] = checkbox(
     "Ask the live model",
     session.has_model ? "Otherwise its recorded replies are used." : "No model is configured.",
@@ -127,45 +152,61 @@ export async function forkDialog(run, step, session) {
         choose,
       ),
       fields,
+      summary,
       modelBox,
       toolsBox,
     ],
     {
       label: "Fork",
       action: () =>
-        fork(run.run_id, { ...read(), live_model: model.checked, live_tools: tools.checked }),
+        fork(run.run_id, {
+          ...requestOf(edits, open),
+          live_model: model.checked,
+          live_tools: tools.checked,
+        }),
     },
   );
 }
 
-/** Offers to fork again, with just these side effects really run. */
-export function heldBack(id) {
-  const { parent, request, unconfirmed } = made.get(id) ?? {};
-  if (!unconfirmed?.length) return null;
-  const calls = () =>
-    h(
-      "ul.plain",
-      unconfirmed.map((call) => h("li", h("code", signature(call)))),
-    );
-  const action = async () => {
-    await fork(parent, { ...request, confirm: unconfirmed });
-    made.delete(id);
-  };
-  const warning =
-    "This forks again, and really makes these calls, even if the original run made them too.";
-  const ask = () =>
-    dialog("Run side effects for real?", [h("p", warning), calls()], {
+/** Forks this fork, with just these side effects really run. Its key lets that happen only once. */
+function runThem(run) {
+  const { request } = run.unmade;
+  async function ask() {
+    // Read again with its numbers as they are written, since each must match exactly.
+    const { unmade } = verbatim(await getText(at`console/runs/${run.run_id}`));
+    const warning =
+      "This forks again, and really makes these calls, even if the original run made them too.";
+    dialog("Run side effects for real?", [h("p", warning), signatures(request.confirm)], {
       label: "Run for real",
       kind: "danger",
-      action,
+      action: () => fork(run.run_id, unmade.request, `effects of ${run.run_id}`),
     });
+  }
+  return button("Run them…", ask);
+}
+
+const signatures = (calls) =>
+  calls.length > 0 &&
+  h(
+    "ul.plain",
+    calls.map((call) => h("li", h("code", clip(signature(call), 400)))),
+  );
+
+/** What really ran in a fork. Its answer alone reads as if all of it had. */
+export function whatRan(run) {
+  const from = (origin) => signatures(run.calls.filter((call) => run.origins[call.id] === origin));
+  const lead = from("live") ? "Only these calls really ran in it." : "No tool really ran in it.";
   return note(
-    "warn",
+    run.unmade || from("live") ? "warn" : "info",
     h(
       "div.stack",
-      h("b", "These side effects did not run live."),
-      calls(),
-      h("div", button("Run them…", ask)),
+      h("div", h("b", "This is a fork. "), lead, from("live")),
+      facts("rows", [
+        ["Recorded", from("recorded")],
+        ["Edited", from("edited")],
+        ["Side effects not made", signatures(run.unmade?.request.confirm ?? [])],
+      ]),
+      run.unmade && h("div", run.unmade.obstacle ?? runThem(run)),
     ),
   );
 }

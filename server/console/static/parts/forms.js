@@ -1,7 +1,7 @@
 // Fields and dialogs.
 import { h } from "../lib/dom.js";
 import { icon } from "./icons.js";
-import { button, iconButton } from "./widgets.js";
+import { button, iconButton, steady } from "./widgets.js";
 
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
@@ -60,10 +60,12 @@ export function dialog(title, content, { label, action, kind = "primary" } = {})
     "dialog",
     { "aria-label": title, onclose: () => element.remove() },
     h("header", h("h2", title)),
-    h("div.stack", content, h("div.toasts")),
+    h("div.stack", content),
     h("footer", button(action ? "Cancel" : "Close", close), action && button(label, act, { kind })),
+    h("div.toasts"), // below the buttons, which an error must not move
     iconButton("close", "Dismiss", close),
   );
   document.body.append(element);
   element.showModal();
+  if (kind === "danger") steady(element, ".danger");
 }

@@ -19,6 +19,7 @@ const PATHS = {
   eye: "M1.5 8S4 3.5 8 3.5 14.5 8 14.5 8 12 12.5 8 12.5 1.5 8 1.5 8Zm8 0a1.5 1.5 0 1 1-3 0 1.5 1.5 0 0 1 3 0Z",
   check: `${RING}M5.5 8.200l1.8 1.8 3.2-3.7`,
   cross: `${RING}M6 6l4 4M10 6l-4 4`,
+  barred: `${RING}M3.8 3.800l8.4 8.4`,
   pause: `${RING}M6.6 6v4M9.4 6v4`,
   clock: `${RING}M8 5v3l2 1.5`,
   alert: `${RING}M8 5v3.500M8 11v.01`,

@@ -1,6 +1,6 @@
 // A call that waits for a person: to consent to it, or to say what became of it.
-import { at, post } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { act, at, get } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
 import { clip, signature } from "../lib/format.js";
 import { typed } from "../lib/json.js";
 import { link } from "../lib/url.js";
@@ -8,37 +8,62 @@ import { dialog, editor, field } from "./forms.js";
 import { readInbox } from "./shell.js";
 import { badge, button, muted, time, toast } from "./widgets.js";
 
-function consentActions({ run, call, scope, can_answer: canAnswer, can_cancel: canCancel }, send) {
-  const decide = (approved) => () =>
-    send(at`runs/${run.run_id}/resume`, { approve: { [call.id]: approved } });
-  if (canAnswer) {
-    return [
-      button("Refuse", decide(false)),
-      button(scope ? "Approve" : "Confirm", decide(true), { kind: "primary" }),
-    ];
-  }
-  const cancel = {
-    label: "Cancel the run",
-    kind: "danger",
-    action: () => send(at`runs/${run.run_id}/cancel`),
+function consentActions(asked, session, answered) {
+  const { run, call, scope } = asked;
+  const decide = (approved, as) => async () => {
+    const body = { approve: { [call.id]: approved } };
+    const result = await act(at`runs/${run.run_id}/resume`, body, { as });
+    // The run says what was recorded: a decision that comes too late counts for nothing.
+    const { status, consents } = result.calls.find((each) => each.id === call.id);
+    const counted = consents.some((each) => each.scope === scope && each.approved === approved);
+    const word = !counted ? "Too late" : !approved ? "Refused" : scope ? "Approved" : "Confirmed";
+    const failed = counted && approved && !["ok", "pending"].includes(status);
+    const tone = failed ? "bad" : status === "ok" ? "good" : "info";
+    await answered(failed ? `${word}: ${status}` : word, tone, result.answer);
   };
+  const decisions = (yes, as) => [
+    button("Refuse", decide(false, as)),
+    button(yes, decide(true, as), { kind: "primary" }),
+  ];
+  if (asked.can_answer) return decisions(scope ? "Approve" : "Confirm");
+  if (scope && session.demo_approver)
+    return decisions(`Approve as ${session.demo_approver}`, session.demo_approver);
+  const action = async () => {
+    const { error, answer } = await act(at`runs/${run.run_id}/cancel`);
+    await answered(error === "cancelled" ? "Cancelled" : "Too late", "info", answer);
+  };
+  const cancel = { label: "Cancel the run", kind: "danger", action };
   return [
     muted(scope ? `Needs an approver: ${scope}` : `Only ${run.caller} can confirm`),
-    canCancel &&
+    asked.can_cancel &&
       button("Cancel run…", () =>
         dialog("Cancel this run?", h("p", "The call will not run."), cancel),
       ),
   ];
 }
 
-function settleActions({ call, can_answer: canAnswer }, send) {
+async function settle({ id }, happened, result) {
+  try {
+    await act(at`calls/${id}/settle`, { happened, result });
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    // It is settled already. That is no error if it was settled this way, as by a lost request.
+    const now = (await get(at`runs/${id}`)).calls.find((each) => each.id === id);
+    if (happened ? now.status !== "ok" : now.error_type !== "did_not_happen") throw error;
+  }
+}
+
+function settleActions({ call, can_answer: canAnswer }, session, answered) {
   if (!canAnswer) return muted("An operator settles it");
   const ask = (happened) => () => {
     const text = editor("", 4);
-    const result = () => (text.value.trim() ? typed(text.value, "The result") : null);
     const effect = happened
       ? "It is recorded as ok."
       : "It is recorded as failed, and the same call may be made again.";
+    const action = async () => {
+      await settle(call, happened, text.value.trim() ? typed(text.value, "The result") : null);
+      await answered("Settled", "info", effect);
+    };
     dialog(
       happened ? "The call took effect" : "The call had no effect",
       [
@@ -46,29 +71,30 @@ function settleActions({ call, can_answer: canAnswer }, send) {
         h("p", `${effect} This cannot be undone.`),
         happened && field("Its result as JSON, if you know it", text),
       ],
-      {
-        label: "Settle",
-        action: () => send(at`calls/${call.id}/settle`, { happened, result: result() }),
-      },
+      { label: "Settle", action },
     );
   };
   return [button("It had no effect", ask(false)), button("It took effect", ask(true))];
 }
 
+/** Lays `verdict` over a question's buttons. They keep their room, so the rows below stay put. */
+export function close(row, verdict, final = false) {
+  if (row.classList.contains("closed") && !final) return;
+  row.classList.add("closed");
+  fill(row.querySelector(".verdict"), verdict);
+}
+
 /** `then` is called once it is answered. */
-export function question(asked, then) {
+export function question(asked, session, then) {
   const { run, call, kind, scope } = asked;
-  const send = async (path, body) => {
-    const result = await post(path, body);
-    toast(
-      clip(result.answer, 200) || `The run is ${result.status}.`,
-      result.status === "done" ? "good" : "info",
-    );
-    await Promise.all([readInbox(), then()]);
+  const answered = async (word, tone, said) => {
+    close(row, badge(word, tone), true);
+    toast(`${word}. ${clip(said, 200)}`, tone);
+    await Promise.allSettled([readInbox(0), then()]); // it has been done, whatever these say
   };
   const lost = kind === "unknown";
   const origin = h("a", { href: link(["runs", call.id]) }, clip(run.input, 90));
-  return h(
+  const row = h(
     "article.question",
     { "aria-label": call.tool },
     h(
@@ -76,6 +102,7 @@ export function question(asked, then) {
       h(
         "div.what",
         badge(lost ? "unknown" : scope ? "approval" : "confirmation", "warn"),
+        run.parent && badge("fork"),
         h("code", signature(call)),
       ),
       h(
@@ -87,6 +114,11 @@ export function question(asked, then) {
       ),
       lost && h("p.muted", call.error),
     ),
-    h("div.actions", (lost ? settleActions : consentActions)(asked, send)),
+    h(
+      "div.actions",
+      (lost ? settleActions : consentActions)(asked, session, answered),
+      h("span.verdict"),
+    ),
   );
+  return row;
 }

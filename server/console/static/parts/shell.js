@@ -1,6 +1,8 @@
 // The frame around every page: navigation, who is signed in, and the theme.
-import { get, hasKey, signOut } from "../lib/api.js";
+import { forget, get, hasKey } from "../lib/api.js";
 import { every, fill, h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { noteOpening, returnToOpened } from "../lib/places.js";
 import { link } from "../lib/url.js";
 import { icon } from "./icons.js";
 import { iconButton } from "./widgets.js";
@@ -18,11 +20,18 @@ function switchTheme() {
 
 const waiting = h("span.count");
 
-/** The inbox's questions, which its entry in the navigation then counts. */
-export async function readInbox() {
-  const inbox = await get("console/inbox");
-  fill(waiting, inbox.questions.length > 0 && `${inbox.questions.length}${inbox.more ? "+" : ""}`);
+/** Some of the inbox's questions. Its entry in the navigation counts those for this caller. */
+export async function readInbox(limit, start = 0) {
+  const inbox = await get("console/inbox", { limit: String(limit), start });
+  fill(waiting, inbox.mine > 0 && number(inbox.mine));
   return inbox;
+}
+
+/** With a new page and a bare URL, so that nothing that was typed is left for the next caller. */
+function signOut() {
+  forget();
+  history.replaceState(null, "", location.pathname);
+  location.reload();
 }
 
 function account(session) {
@@ -31,24 +40,23 @@ function account(session) {
     "footer",
     h("div.who", h("strong", session.caller), h("span", role)),
     iconButton("theme", "Switch between light and dark", switchTheme),
-    hasKey() && iconButton("out", "Sign out", () => signOut()),
+    hasKey() && iconButton("out", "Sign out", signOut),
   );
 }
 
 export function shell(session) {
-  const life = new AbortController();
   const main = h("main", { tabindex: -1 });
+  main.addEventListener("click", ({ target }) => target.matches("a.cover") && noteOpening(target));
   const entries = SECTIONS.filter((name) => session.operator || name !== "Rules").map((name) => {
     const id = name.toLowerCase();
     return h("a", { href: link([id]), "data-id": id }, icon(id), name, id === "inbox" && waiting);
   });
   const brand = h("div.brand", h("img", { src: "icon.svg", alt: "" }), h("strong", session.app));
   const side = h("aside", brand, h("nav", { "aria-label": "Sections" }, entries), account(session));
-  fill(waiting);
-  every(20, life.signal, readInbox, 0.5); // not at once: the page itself comes first
+  // Not at once: the page itself comes first.
+  every(20, new AbortController().signal, () => readInbox(0), 0.5);
   return {
     element: h("div.shell", side, main, h("div.toasts", { "aria-live": "polite" })),
-    close: () => life.abort(),
     leaveFor(section) {
       main.ariaBusy = "true";
       for (const each of entries) each.ariaCurrent = each.dataset.id === section ? "page" : null;
@@ -57,6 +65,8 @@ export function shell(session) {
       fill(main, content).ariaBusy = "false";
       document.title = `${main.querySelector("h1").textContent} · ${session.app}`;
       (main.querySelector("[data-focus]") ?? main).focus();
+      main.querySelector("[data-sought]")?.scrollIntoView({ block: "nearest" });
+      returnToOpened(main);
     },
   };
 }

@@ -1,4 +1,4 @@
-import { keepKey } from "../lib/api.js";
+import { keep } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { field } from "./forms.js";
 import { note } from "./widgets.js";
@@ -13,7 +13,7 @@ export function signIn(refused, then) {
   });
   const onsubmit = (event) => {
     event.preventDefault();
-    keepKey(key.value.trim());
+    keep("key", key.value.trim());
     then();
   };
   const form = h(

@@ -16,7 +16,9 @@ function message({ role, content, tool_calls: calls }) {
 }
 
 function exchange(asked, definitions) {
-  const request = { messages: asked.messages, tools: asked.tools.map((v) => definitions[v] ?? v) };
+  const tools = asked.tools.map((version) => definitions[version] ?? version);
+  const request = { ...asked.options, messages: asked.messages, ...(tools.length && { tools }) };
+  const lacking = "This record does not hold the model's name and options as they were sent.";
   const reply = asked.reply?.choices?.[0]?.message;
   const size = ` ${count(asked.messages.length, "message")}, ${count(asked.tools.length, "tool")}`;
   const tokens = `${number(asked.input_tokens ?? 0)} in, ${number(asked.output_tokens ?? 0)} out`;
@@ -28,7 +30,10 @@ function exchange(asked, definitions) {
       ["Replied", reply && message(reply)[1]],
     ]),
     disclosure("Messages", () => facts("rows", asked.messages.map(message))),
-    disclosure(["Exact request", muted(size)], () => jsonBlock(request)),
+    disclosure(["Exact request", muted(size)], () => [
+      !asked.options && h("p.muted", lacking),
+      jsonBlock(request),
+    ]),
     asked.reply && disclosure("Raw reply", () => jsonBlock(asked.reply)),
   );
 }
@@ -48,6 +53,13 @@ export function stepDetails(run, states, step) {
   const planned = states.at(-1).calls.filter((call) => (call.round ?? 0) === after.model_calls);
   const plan = planDiagram(run.plans[index] ?? [], planned);
   const calls = update.calls ?? [];
+  const isSought = (call) => call.id === run.sought;
+  const callOf = (call) =>
+    callCard(call, {
+      open: calls.some(isSought) ? isSought(call) : calls.length < 4,
+      origin: call.status && call.status !== "running" && run.origins?.[call.id],
+      sought: isSought(call),
+    });
   const versions = Object.entries(step.versions ?? {}).map((pair) => pair.join(" "));
   return [
     step.detail && section("Exception", textBlock(step.detail)),
@@ -55,11 +67,7 @@ export function stepDetails(run, states, step) {
     step.scores && section("Tools offered", scores(step.scores)),
     step.exchange && exchange(step.exchange, run.definitions),
     plan && section("Plan", plan),
-    calls.length > 0 &&
-      section(
-        "Calls",
-        calls.map((call) => callCard(call, calls.length < 4 || call.id === run.sought)),
-      ),
+    calls.length > 0 && section("Calls", calls.map(callOf)),
     step.verdicts && section("Shadow rules", step.verdicts.map(verdict)),
     section("Change in state", stateChange(before, after, update)),
     h("footer.versions", versions.join(" · ")),

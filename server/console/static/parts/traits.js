@@ -20,12 +20,22 @@ export function errorRate({ calls, failures }) {
   return h("span", { class: failures ? "bad" : "muted" }, percent(failures / calls));
 }
 
+/** Those of a tool's consents that an approver gives, or else those of its requester. */
+export const consentsOf = (tool, approver) =>
+  tool.consents.filter(({ scope }) => (scope !== null) === approver);
+
+function consent(tool, approver, always, sometimes) {
+  const needed = consentsOf(tool, approver);
+  return needed.length > 0 && badge(needed.some((each) => each.always) ? always : sometimes);
+}
+
 export function traits(tool) {
   return h(
-    "span.row",
+    "span.row.traits",
     tool.read_only ? badge("read only") : badge("side effects", "warn"),
     tool.workflow && badge("workflow", "info"),
-    (tool.approval || tool.confirm) && badge(tool.approval ? "approval" : "confirms"),
+    consent(tool, false, "confirms", "may confirm"),
+    consent(tool, true, "approval", "may need approval"),
   );
 }
 

@@ -1,17 +1,25 @@
 // The small pieces that every page is made of.
 import { fill, h } from "../lib/dom.js";
 import { moment, relative } from "../lib/format.js";
+import { listOf } from "../lib/places.js";
 import { link } from "../lib/url.js";
 import { icon } from "./icons.js";
 
 const TONES = {
   good: ["done", "ok"],
   bad: ["failed", "error", "invalid"],
-  warn: ["paused", "pending", "unknown", "fallback"],
+  warn: ["paused", "pending", "unknown", "fallback", "refused", "denied"],
   info: ["running", "smart"],
   fast: ["fast"],
 };
-const STATUS_ICONS = { done: "check", failed: "cross", paused: "pause", running: "clock" };
+const STATUS_ICONS = {
+  done: "check",
+  failed: "cross",
+  refused: "barred",
+  paused: "pause",
+  running: "clock",
+};
+const STEADY_MS = 500;
 
 export const toneOf = (word) => Object.keys(TONES).find((tone) => TONES[tone].includes(word));
 export const badge = (word, tone = toneOf(word)) => h("span.badge", { class: tone }, word);
@@ -21,14 +29,21 @@ export const runLink = (id, text = id) => h("a.mono", { href: link(["runs", id])
 export const time = (seconds) => h("time", { title: moment(seconds) }, relative(seconds));
 export const muted = (...text) => h("span.muted", text);
 
-export function status(word) {
+export const isFork = (run) => Boolean(run.parent) && run.parent !== "recorded";
+
+/** A run's status, but `refused` where it is done only because somebody said no. */
+export const endOf = (run) => (run.refused ? "refused" : run.status);
+
+/** A fork that is done gets no green tick, since nothing in it need have happened. */
+export function status(run) {
+  const word = isFork(run) && endOf(run) === "done" ? "fork" : endOf(run);
   const options = { class: toneOf(word), role: "img", "aria-label": word, title: word };
-  return h("span.status", options, icon(STATUS_ICONS[word]));
+  return h("span.status", options, icon(STATUS_ICONS[word] ?? word));
 }
 
 /** `parent` is the section above it: `["Runs", "runs"]`. */
 export function page({ title, parent, actions }, ...content) {
-  const above = parent && [h("a", { href: link([parent[1]]) }, parent[0]), h("span.slash", "/")];
+  const above = parent && [h("a", { href: listOf(parent[1]) }, parent[0]), h("span.slash", "/")];
   const bar = h("header.bar", above, h("h1", title), h("div.actions", actions));
   return h("div.page", bar, h("div.content", content));
 }
@@ -70,8 +85,8 @@ export function table(columns, items, keyOf = () => null) {
   return h("table", h("thead", h("tr", head)), h("tbody", rows));
 }
 
-/** `draw(some)` for the first items, and a button for the rest. */
-export function paged(items, draw, size = 100) {
+/** `draw(some)` for the first items, `atLeast` so many, and a button for the rest. */
+export function paged(items, draw, size = 100, atLeast = 0) {
   const element = h("div");
   const show = (most) => {
     const more =
@@ -79,7 +94,7 @@ export function paged(items, draw, size = 100) {
       button(`Show more (${items.length - most} left)`, () => show(most + size));
     return fill(element, draw(items.slice(0, most)), more && h("footer.more", more));
   };
-  return show(size);
+  return show(Math.max(size, Math.ceil(atLeast / size) * size));
 }
 
 export function meter(share, tone) {
@@ -87,15 +102,26 @@ export function meter(share, tone) {
   return h("span.meter", { "aria-hidden": "true" }, bar);
 }
 
-export function toast(message, tone = "good") {
+/** An error stays in the open dialog. Any other message must outlive it. */
+export function toast(message, tone = "good", inDialog = false) {
   const shown = note(tone, message);
-  (
-    document.querySelector("dialog[open] .toasts") ?? document.querySelector(".toasts")
-  )?.replaceChildren(shown);
-  if (!shown.closest("dialog")) setTimeout(() => shown.remove(), tone === "bad" ? 10_000 : 4000);
+  const dialog = inDialog && document.querySelector("dialog[open] .toasts");
+  (dialog || document.querySelector(".shell > .toasts")).replaceChildren(shown);
+  if (dialog) shown.scrollIntoView({ block: "nearest" });
+  else setTimeout(() => shown.remove(), tone === "bad" ? 10_000 : 6000);
 }
 
-/** It takes no second click while `action` is under way, and shows its error. */
+/** For buttons that have just appeared or moved: a click that was meant for another misses them. */
+export function steady(within, selector = ".question button") {
+  for (const each of within.querySelectorAll(selector)) {
+    const until = (each.steadyUntil = performance.now() + STEADY_MS);
+    each.ariaDisabled = "true";
+    setTimeout(() => each.steadyUntil === until && (each.ariaDisabled = null), STEADY_MS);
+  }
+  return within;
+}
+
+/** It takes one click of a double click, none while `action` is under way, and shows its error. */
 export function button(label, action, { kind, symbol, ...options } = {}) {
   const element = h(
     "button.button",
@@ -103,13 +129,13 @@ export function button(label, action, { kind, symbol, ...options } = {}) {
     symbol && icon(symbol),
     label,
   );
-  element.addEventListener("click", async () => {
-    if (element.ariaBusy) return;
+  element.addEventListener("click", async ({ detail: clicks }) => {
+    if (clicks > 1 || element.ariaBusy || element.ariaDisabled) return;
     element.ariaBusy = "true";
     try {
       await action();
     } catch (error) {
-      toast(error.message, "bad");
+      toast(error.message, "bad", true);
     } finally {
       element.ariaBusy = null;
     }
@@ -133,6 +159,12 @@ export function copyable(text) {
 /** Its content is made when it is first opened. */
 export function disclosure(summary, content, open = false) {
   const body = h("div", open && content());
-  const ontoggle = () => body.firstChild || fill(body, content());
-  return h("details", { open, ontoggle }, h("summary", summary), body);
+  const ontoggle = () => {
+    if (!body.firstChild) fill(body, content());
+    // A lone block of text takes the focus from its summary, so that the arrow keys scroll it.
+    if (element.open && element.contains(document.activeElement))
+      body.querySelector(":scope > pre")?.focus({ preventScroll: true });
+  };
+  const element = h("details", { open, ontoggle }, h("summary", summary), body);
+  return element;
 }
