@@ -57,6 +57,7 @@ class ErrorType(StrEnum):
     NO_MODEL = auto()
     MODEL_DOWN = auto()
     MODEL_AUTH = auto()
+    MODEL_REFUSED = auto()
     MODEL_UNUSABLE = auto()
     MODEL_BUDGET = auto()
     NO_OUTPUT = auto()

@@ -7,6 +7,16 @@ from .errors import ToolError
 
 IoError: TypeAlias = Literal["unreachable", "timeout", "connection_lost", "io_error"]
 
+MODEL_ADVICE = {
+    "auth": "Check the API key, and that it may use this model.",
+    "quota": "Add credit to the provider's account, or raise its spending limit.",
+    "not_found": "Check the model's name and the base URL. The model may have been retired.",
+    "filtered": "The provider's content filter stopped the request. Reword it, or ease the filter.",
+    "context_too_long": "Offer fewer tools, lower results_chars, or use a model with more context.",
+    "bad_request": "Change the model's setting that the provider names, or use another model.",
+}
+"""What to change after each failure of a model that waiting cannot cure."""
+
 # By parts of class names, so that no HTTP or database client needs to be imported.
 _NAME_PARTS: dict[IoError, str] = {
     "unreachable": "ConnectionRefused ConnectError ConnectTimeout ClientConnector ProxyError"

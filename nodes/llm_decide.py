@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..core.errors import ErrorType
+from ..core.failures import MODEL_ADVICE
 from ..core.ids import mint_proposal_id
 from ..core.messages import Exchange, Message
 from ..core.steps import State, Update
@@ -41,7 +42,10 @@ async def llm_decide(state: State, session: Session) -> Move:
         (*state.offered, *[PLAN_TOOL] * app.plans, *[OUTPUT_TOOL] * bool(session.output)),
         lambda n: mint_proposal_id(session.run.seed, number, n),
     )
-    if not isinstance(reply, Message):
+    if not isinstance(reply, Message) and reply.advice:
+        message = "model_out_of_tokens" if reply.reason == "length" else "model_filtered"
+        move = _give_up(state, session, ErrorType.MODEL_REFUSED, message)
+    elif not isinstance(reply, Message):
         again = number < app.limits.max_model_calls and not is_stuck(state)
         move = Move("llm_decide", f"unusable reply: {reply.reason}")
         if not again:
@@ -161,13 +165,17 @@ def _without_model(state: State, session: Session, exchange: Exchange) -> Move:
         move = _give_up(state, session, ErrorType.NO_MODEL)
     elif (error := exchange.attempts[-1].error_type) == "auth":
         move = _give_up(state, session, ErrorType.MODEL_AUTH)
+    elif error in MODEL_ADVICE:
+        move = _give_up(state, session, ErrorType.MODEL_REFUSED, f"model_{error}")
     else:
         move = _give_up(state, session, ErrorType.MODEL_DOWN, error=error)
     move.update["path"] = "fallback"
     return move
 
 
-def _give_up(state: State, session: Session, why: ErrorType, **values: object) -> Move:
+def _give_up(
+    state: State, session: Session, why: ErrorType, message: str = "", **values: object
+) -> Move:
     """Say why, and show the results that there are."""
-    answer = report(state, session, state.calls, session.say(why, **values))
+    answer = report(state, session, state.calls, session.say(message or why, **values))
     return Move("end", why.replace("_", " "), {"status": "failed", "error": why, "answer": answer})

@@ -4,7 +4,8 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from ..core.calls import Call
+from ..core.calls import Attempt, Call
+from ..core.failures import MODEL_ADVICE
 from ..core.runs import Run
 
 logger = logging.getLogger("toolrail")
@@ -36,6 +37,14 @@ def log_call(run: Run, call: Call) -> None:
         attempts=len(call.attempts),
         ms=round(call.ms, 2),
     )
+
+
+def log_refusal(run: Run, attempt: Attempt) -> None:
+    """Even if another model answers, somebody must learn that this one never will."""
+    kind = attempt.error_type
+    if kind in MODEL_ADVICE:
+        advice = MODEL_ADVICE[kind]
+        log(logging.WARNING, "model", run, model=attempt.target, error_type=kind, advice=advice)
 
 
 def log_run(run: Run, error: str | None) -> None:

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry
 
 from ..core.runs import Run
 from ..core.steps import Step
-from .logs import log_call, log_run
+from .logs import log_call, log_refusal, log_run
 from .metrics import Metrics, Price
 from .spans import Spans
 
@@ -27,6 +27,10 @@ class Observer:
 
     def stepped(self, run: Run, step: Step) -> None:
         self.metrics.stepped(run, step, self.prices)
+        if self.logs and step.exchange:
+            # Only a model's last attempt counts: a workaround may have cured an earlier one.
+            for attempt in {each.target: each for each in step.exchange.attempts}.values():
+                log_refusal(run, attempt)
         for call in step.update.get("calls", ()):
             if call.settled and not call.settled_by:
                 self.metrics.called(run, call)

@@ -21,15 +21,6 @@ ErrorType: TypeAlias = Literal[
     "circuit_open",
     "unexpected",
 ]
-ADVICE: dict[str, str] = {
-    "auth": "Check the API key, and that it may use this model.",
-    "quota": "Add credit to the provider's account, or raise its spending limit.",
-    "not_found": "Check the model's name and the base URL. The model may have been retired.",
-    "filtered": "The provider's content filter stopped the request. Reword it, or ease the filter.",
-    "context_too_long": "Offer fewer tools, lower results_chars, or use a model with more context.",
-    "bad_request": "Change the model's setting that the provider names, or use another model.",
-}
-"""What to change after each failure that waiting cannot cure."""
 
 _BY_STATUS: dict[int, ErrorType] = {
     401: "auth", 402: "quota", 403: "auth", 404: "not_found", 408: "timeout", 409: "server",

@@ -10,6 +10,7 @@ from typing import Literal
 
 from ...core.caller import ANONYMOUS, Caller
 from ...core.calls import Attempt
+from ...core.failures import MODEL_ADVICE
 from ...core.limits import Limits
 from ...core.messages import Exchange, Message
 from ...core.resilience import Breakers, BreakerState, backoff
@@ -22,7 +23,7 @@ from ..parsing.reply import first_choice, read_reply
 from ..parsing.text import Relay
 from .backend import Backend, ModelRequest
 from .compat import WORKAROUNDS, Workaround, fitted
-from .failures import ADVICE, ModelFailure, failure_of
+from .failures import ModelFailure, failure_of
 from .usage import usage_of
 
 _ERROR_CHARS = 1_000
@@ -206,8 +207,8 @@ class Models:
         if text == "TimeoutError":
             text = f"No reply within {max(allowed, 0):.3g} s."
         text = clip(scrub(text, self.secrets), _ERROR_CHARS)
-        if failure.kind in ADVICE:
-            text = f"{text}\n{ADVICE[failure.kind]}"
+        if failure.kind in MODEL_ADVICE:
+            text = f"{text}\n{MODEL_ADVICE[failure.kind]}"
         asking.attempts.append(Attempt(backend.name, started, ms, failure.kind, text))
         return failure
 

@@ -113,13 +113,27 @@ PERMANENT = [
 
 @pytest.mark.parametrize(("status", "code", "kind", "advice"), PERMANENT)
 def test_a_permanent_failure_is_asked_once_and_says_what_to_change(
-    server, status, code, kind, advice
+    server, caplog, status, code, kind, advice
 ):
     server.script(Http(status, {"error": {"message": "No.", "code": code}}))
     with Rail(model=server.model()) as rail:
-        (attempt,) = attempts(rail.invoke("Hello"))
-    assert attempt.error_type == kind
+        result = rail.invoke("Hello")
+    (attempt,) = attempts(result)
+    assert (attempt.error_type, result.error) == (kind, "model_refused")
     assert advice in attempt.error
+    assert advice in caplog.text
+    assert "later" not in result.answer
+
+
+@pytest.mark.parametrize(
+    ("finish", "said"),
+    [("length", "max_tokens"), ("content_filter", "filter"), ("refusal", "filter")],
+)
+def test_a_reply_that_was_stopped_before_it_began_is_not_asked_for_again(server, finish, said):
+    server.script(completion("", finish=finish))
+    with Rail(model=server.model()) as rail:
+        result = rail.invoke("Hello")
+    assert (result.error, said in result.answer) == ("model_refused", True)
 
 
 def test_a_wait_in_milliseconds_goes_before_one_in_seconds(server):
