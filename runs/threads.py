@@ -7,9 +7,10 @@ from ..core.caller import Caller
 from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Message, Turn
 from ..core.steps import State
-from ..core.values import dumps
+from ..core.values import JsonObject, dumps
 from ..execution.feedback import note_of
 from ..execution.referents import values_of
+from ..llm.parsing.reply import first_choice
 from ..runtime.app import App
 from ..runtime.session import Session
 
@@ -26,10 +27,11 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
     untold = state.path == "fast" or len(exchanged) < len(state.messages)
     if untold or any(call.settled_by for call in ended):
         text += note_of(ended, NOTE_CHARS)
-    answer = [Message("assistant", state.answer)] if state.answer else []  # none during a handoff
+    final = Message("assistant", state.answer, extra=_reasoning(session) if exchanged else {})
+    answer = [final] if state.answer else []  # none during a handoff
     messages = (Message("user", text), *exchanged, *answer)
     said = (
-        dumps([(m.content, [p.arguments for p in m.proposals]) for m in messages])
+        dumps([(m.content, m.extra, [p.arguments for p in m.proposals]) for m in messages])
         if session.secrets
         else ""
     )
@@ -48,6 +50,15 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
         values=values_of(session.app, state.calls, session.secrets),
         kind=session.run.kind,
     )
+
+
+def _reasoning(session: Session) -> JsonObject:
+    """After a tool call, DeepSeek wants the reasoning of that turn's answer back as well."""
+    exchange = next((step.exchange for step in reversed(session.steps) if step.exchange), None)
+    message = first_choice(exchange and exchange.reply).get("message")
+    if not isinstance(message, dict) or message.get("tool_calls"):
+        return {}
+    return {key: message[key] for key in ("reasoning_content",) if message.get(key)}
 
 
 def holds_untrusted(app: App, state: State) -> bool:

@@ -184,7 +184,10 @@ THREAD = [
         "Look up order 73, and then the stock of its item.",
         (call("get_stock", sku="SKU-73"), "There are 41 of those too."),
         ran=("get_order", "get_stock"),
-        other_first=(completion(calls=[call("get_order", order=73)], reasoning_content="Hm."),),
+        other_first=(
+            call("get_order", order=37),
+            completion(calls=[call("get_order", order=73)], reasoning_content="Hm."),
+        ),
         check=lambda result: "41" in result.answer,
     ),
     Turn(
@@ -357,9 +360,12 @@ async def test_thinking_that_is_refused_is_left_out_of_that_request_alone(provid
 
 
 @pytest.mark.parametrize("provider", ["deepseek"], indirect=True)
-async def test_deepseek_gets_its_own_reasoning_back(provider, ask):
-    await ask("Packed.", *await ask.round(SYSTEM, QUESTION))
-    assert provider.requests[-1]["messages"][2]["reasoning_content"] == "Let me think."
+async def test_deepseek_gets_its_own_reasoning_back_in_later_turns(provider, ask):
+    provider.turns.extend([call("get_order", order=7), "Packed.", "Bye."])
+    for text in ("Where is order 7?", "Thanks."):
+        await ask.rail.ainvoke(text, thread="t")
+    said = [each for each in provider.requests[-1]["messages"] if each["role"] == "assistant"]
+    assert [each["reasoning_content"] for each in said] == ["Let me think."] * 2
 
 
 @pytest.mark.parametrize("provider", ["ollama"], indirect=True)
