@@ -13,6 +13,8 @@ from .engine.text import Utterance, words_of
 
 _STARTS = 8
 """How many words may come before the part that a rule recognises."""
+_VALUE_WORDS = 6
+"""How many words a value may have that a slot does not take."""
 _COMMON = 50
 """A word that more rules have says little about which is closest."""
 
@@ -50,6 +52,8 @@ class Explainer:
     def _longest_part(self, search: Search) -> Miss | None:
         utterance, root = search.utterance, self._templates.root
         start, (end, state) = 0, search.furthest or (0, root)
+        if miss := self._refused_value(utterance, end, state):
+            return miss
         search.budget = 500
         with suppress(TooManyReadings):
             for later, word in enumerate(utterance.words[1 : _STARTS + 1], 1):
@@ -66,6 +70,16 @@ class Explainer:
                 before if state.labels and end == len(utterance.words) else f"{before}; {reason}"
             )
         return Miss(self._rules[label].name, reason)
+
+    def _refused_value(self, utterance: Utterance, at: int, state: State) -> Miss | None:
+        """A rule fits up to a slot and goes on after its value, so only that value is wrong."""
+        for name, takes, target in _slots(state) if at else ():
+            following = self._templates.enter(target).words
+            for end in range(at + 1, min(at + _VALUE_WORDS + 1, len(utterance.words))):
+                if utterance.words[end] in following:
+                    reason = _not_taken(name, takes, _quote(utterance, at, end))
+                    return Miss(self._rules[target.nodes[0].label].name, reason)
+        return None
 
     def _most_words(self, utterance: Utterance) -> Miss:
         words = utterance.words[:40]
@@ -95,8 +109,7 @@ class Explainer:
 def _stop(utterance: Utterance, at: int, state: State) -> tuple[int, str]:
     """The rule that got to this state, and why it got no further."""
     count = len(utterance.words)
-    slots = [(name, reader.takes, to) for name, reader, to in state.readers[:1]]
-    slots += [(n, values.takes, to) for values, edges in state.lists.items() for n, to in edges][:1]
+    slots = _slots(state)
     if state.labels and not (slots and at < count):
         if at == count:
             return state.labels[0], "it leaves a required slot empty, or skips a word that it needs"
@@ -105,12 +118,24 @@ def _stop(utterance: Utterance, at: int, state: State) -> tuple[int, str]:
         name, takes, target = slots[0]
         if at == count:
             return target.nodes[0].label, f"the text ends before slot {name}"
-        reason = f"slot {name} does not take {_quote(utterance, at, count)}: it takes {takes}"
+        reason = _not_taken(name, takes, _quote(utterance, at, count))
         return target.nodes[0].label, reason
     label = state.nodes[0].label
     expected = " or ".join(repr(word) for word, _ in zip(state.words, range(4), strict=False))
     came = "the text ends" if at == count else f"the text has {_quote(utterance, at, count)}"
     return label, f"it expects {expected} where {came}"
+
+
+def _slots(state: State) -> list[tuple[str, str, State]]:
+    """Each slot that may come next: its name, what it takes, and the state after it."""
+    slots = [(name, reader.takes, to) for name, reader, to in state.readers]
+    return slots + [
+        (n, values.takes, to) for values, edges in state.lists.items() for n, to in edges
+    ]
+
+
+def _not_taken(slot: str, takes: str, quoted: str) -> str:
+    return f"slot {slot} does not take {quoted}: it takes {takes}"
 
 
 def _quote(utterance: Utterance, start: int, end: int) -> str:

@@ -393,6 +393,8 @@ def test_a_newcomer_replays_and_approves_in_the_demo_and_sees_it_stop(page, tmp_
         page.goto(f"{demo.url}/console/#/runs?q=parent:recorded")
         press(page, "Replay these")
         expect(page.get_by_role("dialog")).to_contain_text("3 of 3 runs replayed as the same")
+        visit(page, "playground?q=refund $5000 for order 20260827-1002")
+        expect(page.locator("main")).to_contain_text(re.compile("Came closestrefund.*5000.*1,?000"))
         visit(page, "playground?q=refund $120 for order 20260827-1002")
         press(page, "Run for real")
         press(page, "Confirm")
