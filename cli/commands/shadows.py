@@ -14,7 +14,7 @@ def shadows(*, recent: RecentRuns, limit: RunLimit = 5_000, options: AppOptions)
 
     query = query_of(recent)
     with options.load_rail() as rail:
-        compared = wait(shadow_agreement(rail.app.store, query, limit))
+        compared = wait(shadow_agreement(rail.app.store, query, limit, rail.app))
     names = [each.name for each in rail.app.rules.compiled if each.rule.shadow]
     found = [compared.get(name) or Agreement(name, 0, 0, ()) for name in names]
     if options.as_json:

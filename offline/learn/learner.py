@@ -45,7 +45,7 @@ class Report:
     agreement: float | None
     """The share of those with the right tool and arguments; `None` if none matched."""
     model_calls_saved: int
-    """Over all the requests, at the held-out rate."""
+    """Of those that were spent, the share that was saved on the held-out requests."""
     tokens_saved: int
     """Estimated in the same way. It is 0 if the traffic does not say what each request cost."""
 
@@ -84,7 +84,12 @@ def learn(
     trial = book_of((rule for rule, _ in Induction(rest, signatures).rules(tick)), signatures)
     matched = list(_matched(trial, held_out, signatures))
     right = [frame.example for frame, is_right in matched if is_right]
-    scale = len(frames) / max(len(held_out), 1)
+
+    def saved(cost: Callable[[Example], int]) -> int:
+        """As a share of what was spent: requests that a rule answered cost nothing."""
+        spent, tried = (sum(cost(frame.example) for frame in some) for some in (frames, held_out))
+        return round(spent * sum(map(cost, right)) / max(tried, 1))
+
     return Report(
         rules=_finished(Induction(frames, signatures).rules(tick), frames, signatures),
         requests=len(frames),
@@ -92,8 +97,8 @@ def learn(
         held_out=len(held_out),
         coverage=len(matched) / max(len(held_out), 1),
         agreement=len(right) / len(matched) if matched else None,
-        model_calls_saved=round(scale * sum(example.model_calls for example in right)),
-        tokens_saved=round(scale * sum(example.tokens for example in right)),
+        model_calls_saved=saved(lambda example: example.model_calls),
+        tokens_saved=saved(lambda example: example.tokens),
     )
 
 

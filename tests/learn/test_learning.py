@@ -225,6 +225,17 @@ def test_chinese_traffic_with_tools_inferred_from_it():
     assert rail.match("不要查询北京的天气") is None
 
 
+def test_savings_never_exceed_what_was_spent():
+    for paid in range(10):  # one request went to the model, and a learned rule answered the rest
+        examples = [
+            Example(
+                f"track order O-{n}", "track", {"order": f"O-{n}"}, model_calls=2 * (n % 30 == paid)
+            )
+            for n in range(3000, 3030)
+        ]
+        assert learn(examples, TOOLS).model_calls_saved <= 2
+
+
 def test_nothing_to_learn_from_gives_a_file_that_loads(tmp_path):
     write_rules(learn([]).rules, tmp_path / "rules.yaml")
     assert Rail(TOOLS, tmp_path / "rules.yaml").match("hello") is None
