@@ -28,6 +28,11 @@ class Line:
 
 async def records_of(app: App, thread: str, caller: Caller) -> list[Record]:
     """The thread's runs, oldest first, with secrets masked."""
+    records = await unmasked_records_of(app, thread, caller)
+    return [masked(record, record.run.secrets) for record in records]
+
+
+async def unmasked_records_of(app: App, thread: str, caller: Caller) -> list[Record]:
     query = Query(tenant=caller.tenant, caller=caller.id, thread=thread, forks=False)
     runs, turns = await asyncio.gather(
         app.store.find(query, sys.maxsize),
@@ -36,8 +41,7 @@ async def records_of(app: App, thread: str, caller: Caller) -> list[Record]:
     # The chat endpoint files a handed-off run under another name, but its turn stays.
     ids = dict.fromkeys([*(run.id for run in runs), *(turn.run_id for turn in turns)])
     records = await app.store.get_many(ids)
-    ordered = sorted(records, key=lambda record: record.run.started)
-    return [masked(record, record.run.secrets) for record in ordered]
+    return sorted(records, key=lambda record: record.run.started)
 
 
 async def transcript(app: App, thread: str, caller: Caller) -> list[Line]:

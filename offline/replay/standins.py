@@ -17,12 +17,12 @@ def disguised(record: Record, secrets: Collection[str]) -> Record:
     """Of a secret, only its length, its separators and the kinds of its characters are left."""
     if not secrets:
         return record
-    made = {secret: _stand_in(secret) for secret in secrets}
-    record = Substitutes(made, _as_typed).put_in(record)
+    made = {secret: stand_in(secret) for secret in secrets}
+    record = Substitutes(made, as_typed).put_in(record)
     return Record(replace(record.run, secrets=tuple(sorted(made.values()))), record.steps)
 
 
-def _stand_in(secret: str) -> str:
+def stand_in(secret: str) -> str:
     hexadecimal = all(c in string.hexdigits for c in secret if c.isalnum())
     letters = "abcdef" if hexadecimal else string.ascii_lowercase
 
@@ -41,7 +41,7 @@ def _stand_in(secret: str) -> str:
             return new
 
 
-def _as_typed(typed: str, new: str) -> str:
+def as_typed(typed: str, new: str) -> str:
     rest = (char for char in new if char not in _SEPARATORS)
     swapped = "".join(c if c in _SEPARATORS else next(rest, "x") for c in normalize("NFKC", typed))
     return swapped.lower() if typed.islower() else swapped
