@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from .core.wording import Wording
 from .graph.build import compiled
 from .llm.prompts import Prompts
 from .llm.providers.models import Models
+from .offline import evaluate as evals
 from .offline import replay as replays
 from .options import Asking, Changes, Filters, naming_unknown_options, request_of
 from .runs import commands, handoff
@@ -378,6 +379,40 @@ class Rail:
         """The run as one file, without its secrets: call `save(path)` on it."""
         return await replays.export(self.app, await commands.load(self.app, id, caller))
 
+    async def areplay_thread(
+        self, thread: str, caller: Caller | None = None, *, live_model: bool = False
+    ) -> list[replays.Comparison]:
+        """Replay each run of a thread, oldest first."""
+        owner = caller or ANONYMOUS
+        return await evals.replay_thread(self.app, thread, owner, live_model=live_model)
+
+    async def aevaluate(
+        self,
+        cases: str | os.PathLike[str] | Sequence[evals.Case],
+        *,
+        repeat: int = 1,
+        live: bool | Collection[str] = False,
+        jobs: int = 1,
+    ) -> evals.Report:
+        """Run conversations as tests, on this rail's model.
+
+        Args:
+            cases: A cases file, or cases from `toolrail.testing.read_cases`.
+            repeat: How often to run each. A case passes only if it does so every time.
+            live: The tools that really run, side effects included; or `True` for all.
+            jobs: Cases to run at once.
+        """
+        if isinstance(cases, str | os.PathLike):
+            cases = evals.read_cases(cases, self.app.catalog)
+        return await evals.evaluate(self.app, cases, repeat=repeat, live=live, jobs=jobs)
+
+    async def aexport_case(self, thread: str, caller: Caller | None = None) -> str:
+        """A thread as the text of a cases file, without its secrets."""
+        return evals.cases_text(await evals.case_of_thread(self.app, thread, caller or ANONYMOUS))
+
+    evaluate = blocking(aevaluate)
+    export_case = blocking(aexport_case)
+    replay_thread = blocking(areplay_thread)
     replay = blocking(areplay)
     replay_many = blocking(areplay_many)
     fork = blocking(afork)

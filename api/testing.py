@@ -1,9 +1,9 @@
-"""For testing an app with no network and no key: a strict scripted model, and exported runs."""
+"""For testing an app: a strict scripted model, exported runs, and cases."""
 
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from threading import Lock
 from typing import Any, Self, TypeAlias
@@ -17,10 +17,11 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import PrivateAttr
 
 from .core.loops import bridge
+from .offline import evaluate as evals
 from .offline.replay import Export
 from .rail import Rail
 
-__all__ = ["ScriptedModel", "assert_replays", "call", "plan"]
+__all__ = ["ScriptedModel", "assert_passes", "assert_replays", "call", "plan", "read_cases"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,3 +171,32 @@ def assert_replays(rail: Rail, path: str | os.PathLike[str]) -> None:
     compared = bridge.run(Export.read(path).replay(rail.app))
     if not compared.same:
         raise AssertionError(f"{os.fspath(path)} {compared}")
+
+
+def read_cases(rail: Rail, path: str | os.PathLike[str]) -> list[evals.Case]:
+    """The cases in the file at `path`, checked against the tools of `rail`."""
+    return evals.read_cases(path, rail.app.catalog)
+
+
+def assert_passes(
+    rail: Rail,
+    cases: str | os.PathLike[str] | evals.Case,
+    *,
+    repeat: int = 1,
+    min_pass: float = 1.0,
+    live: bool | Collection[str] = False,
+) -> None:
+    """Fail, naming each turn that differs, unless the cases pass.
+
+    Args:
+        rail: The app to run them on, with its model.
+        cases: A cases file, or one case from `read_cases`.
+        repeat: How often each case must pass.
+        min_pass: The share of cases that must pass.
+        live: The tools that really run, side effects included; or `True` for all.
+    """
+    __tracebackhide__ = True
+    chosen = [cases] if isinstance(cases, evals.Case) else cases
+    report = rail.evaluate(chosen, repeat=repeat, live=live)
+    if not report.passes(min_pass):
+        raise AssertionError(str(report))

@@ -1,0 +1,64 @@
+"""`toolrail eval`"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...core.errors import InputError
+from ..loading import wait
+from ..options import AppOptions, option
+from ..render.output import console, print_json, say
+
+
+def eval(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Cases files.")],
+    repeat: Annotated[int, typer.Option(min=1, help="A case must pass this many times.")] = 1,
+    min_pass: Annotated[float, option("SHARE", "The share of cases that must pass.")] = 1.0,
+    only: Annotated[str | None, option("TEXT", "Only cases whose name holds this.")] = None,
+    live: Annotated[
+        list[str] | None, option("TOOL", "Really run this tool, side effects too. Repeatable.")
+    ] = None,
+    jobs: Annotated[int, typer.Option(min=1, help="Cases to run at once.")] = 1,
+    junit: Annotated[Path | None, option("FILE", "Also write JUnit XML.")] = None,
+    *,
+    options: AppOptions,
+) -> None:
+    """Run conversations as tests, on the real model. It exits with 1 if they fail."""
+    from rich.progress import Progress
+
+    from ...offline.evaluate import Outcome, evaluate, read_cases
+
+    if not 0 <= min_pass <= 1:
+        raise InputError(f"--min-pass is a share from 0 to 1, such as 0.9, not {min_pass:g}.")
+    if junit:
+        if junit.is_dir() or (junit.exists() and any(map(junit.samefile, files))):
+            raise InputError(f"--junit needs a file of its own, not {junit}.")
+        junit.parent.mkdir(parents=True, exist_ok=True)
+    with options.load_rail() as rail:
+        cases = [case for file in files for case in read_cases(file, rail.app.catalog)]
+        if not (cases := [c for c in cases if (only or "").casefold() in c.name.casefold()]):
+            raise InputError(f"No case has {only!r} in its name.")
+        errors = console(errors=True)
+        with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
+            task = bar.add_task("Running cases", total=len(cases))
+
+            def show(outcome: Outcome) -> None:
+                bar.advance(task)
+                if not outcome.passed and not options.as_json:
+                    more = options.as_arguments() if outcome.failures[0].run_id else []
+                    say(f"{outcome} {shlex.join(more)}".rstrip(), "red")
+
+            chosen = live or ()
+            report = wait(
+                evaluate(rail.app, cases, repeat=repeat, live=chosen, jobs=jobs, on_outcome=show)
+            )
+    if junit:
+        junit.write_text(report.junit(), encoding="utf-8")
+    passed = report.passes(min_pass)
+    if options.as_json:
+        print_json({"passed": passed, **report.to_json()})
+    else:
+        say(report.summary, "green" if passed else "red")
+    raise typer.Exit(0 if passed else 1)

@@ -1,0 +1,172 @@
+"""Playing cases on an app: its own rules, checks and model, and a store for each conversation."""
+
+import asyncio
+import os
+import sys
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from ...core.caller import Caller
+from ...core.errors import InputError, ToolrailError
+from ...core.masking import masked
+from ...core.memory import Memory, state_key
+from ...core.runs import Result
+from ...core.secrets import credentials_in
+from ...core.steps import Step
+from ...core.values import clip
+from ...runs import commands, handoff
+from ...runs.request import Request
+from ...runs.start import start
+from ...runtime.app import App
+from ...store.base import Store
+from ...store.memory import MemoryStore
+from ..replay import Export, load
+from ..replay.isolation import isolated
+from .cases import Case, Turn
+from .checking import differences
+from .observing import Observed
+from .reading import THREAD
+from .report import Attempt, Failure, Outcome, Report
+from .stand_ins import CaseRunner
+
+_DIFFERENCE_CHARS = 2_000
+
+
+async def evaluate(
+    app: App,
+    cases: Sequence[Case],
+    *,
+    repeat: int = 1,
+    live: bool | Collection[str] = False,
+    jobs: int = 1,
+    on_outcome: Callable[[Outcome], object] | None = None,
+) -> Report:
+    """Only the run of a failure reaches the app's store, where nothing can resume it."""
+    if not cases or repeat < 1 or jobs < 1:
+        raise InputError("An eval needs at least one case, and `repeat` and `jobs` of 1 or more.")
+    names, places = _live_tools(app, live), asyncio.Semaphore(jobs)
+    quiet = isolated(app)
+    observer = replace(quiet.observer, prices=app.observer.prices)
+    quiet = replace(quiet, checks=app.checks, observer=observer)
+    credentials = [*app.models.secrets, *credentials_in(os.environ)]
+
+    async def attempt(case: Case) -> Attempt:
+        runner = CaseRunner(case, names, app.limits, credentials)
+        own = replace(quiet, store=MemoryStore(), runner=runner)
+        return await _Conversation(own, case, runner.problems).play(app.store)
+
+    async def outcome_of(case: Case) -> Outcome:
+        async with places:
+            outcome = Outcome(case, tuple([await attempt(case) for _ in range(repeat)]))
+        if on_outcome:
+            on_outcome(outcome)
+        return outcome
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(outcome_of(case)) for case in cases]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return Report(tuple(task.result() for task in tasks))
+
+
+def _live_tools(app: App, live: bool | Collection[str]) -> set[str]:
+    if isinstance(live, bool):
+        return set(app.catalog.current) if live else set()
+    names = {live} if isinstance(live, str) else set(live)
+    if unknown := names - app.catalog.current.keys():
+        raise InputError(f"The app has no tool {min(unknown)!r} to run live.")
+    return names
+
+
+class _Conversation:
+    def __init__(self, app: App, case: Case, problems: list[str]) -> None:
+        self._app, self._case, self._problems = app, case, problems
+        self._latest: Result | None = None
+        self._turns: list[Observed] = []
+        self._steps: list[Step] = []
+        """Those of the turn that is under way."""
+        self._counted: dict[str, int] = {}
+        """By run, how many of its steps have been seen. A reply continues an earlier run."""
+        self._secrets: set[str] = set()
+
+    async def play(self, keep_in: Store) -> Attempt:
+        clock, failure = time.perf_counter(), None
+        number, where, found = await self._first_differences()
+        if found:
+            said = (clip(each, _DIFFERENCE_CHARS) for each in masked(found, self._secrets))
+            failure = Failure(number, where, tuple(said), await self._keep(keep_in))
+        turns = masked(tuple(self._turns), self._secrets)
+        return Attempt(turns, failure, time.perf_counter() - clock)
+
+    async def _first_differences(self) -> tuple[int | None, str, list[str]]:
+        """It stops at a turn that differs, since the later ones answer what was not said."""
+        case = self._case
+        if case.state:
+            await handoff.set_state(self._app, THREAD, case.caller, case.state)
+        for number, turn in enumerate(case.turns, 1):
+            try:
+                self._turns.append(seen := await self._take(turn))
+            except ToolrailError as error:
+                return number, turn.where, [str(error)]
+            if found := [*differences(turn.expected, seen), *self._problems]:
+                return number, turn.where, found
+        return None, case.where, list(differences(case.expected, Observed.over(self._turns)))
+
+    async def _take(self, turn: Turn) -> Observed:
+        self._steps = []
+        result = self._note(await self._act(turn))
+        while self._case.agree and result.question and result.question.calls[0].awaited:
+            result = self._note(await self._decide(True))
+        key = state_key(self._case.caller.key("thread", THREAD))
+        return replace(
+            Observed.in_steps(self._steps),
+            status=result.status,
+            path=result.path,
+            answer=result.answer,
+            error=result.error,
+            waits=result.question.calls if result.question else (),
+            state=Memory.after(await self._app.store.turns(key, sys.maxsize)).state,
+        )
+
+    async def _act(self, turn: Turn) -> Result:
+        app, caller = self._app, self._case.caller
+        match turn.action:
+            case "approve":
+                return await self._decide(turn.given)
+            case "person":
+                return await handoff.post(app, THREAD, caller, turn.given, "")
+            case "release":
+                return await handoff.release(app, THREAD, caller, "")
+        given = turn.given if turn.action == "call" else {"text": turn.given}
+        request = Request(thread=THREAD, caller=caller, language=self._case.language, **given)
+        return await start(app, request)
+
+    async def _decide(self, yes: bool) -> Result:
+        """As whoever the latest question is for: the user, or a colleague with its scope."""
+        paused = await commands.pending(self._app, None, 1)
+        question = paused[0].question if paused else None
+        if question is None or (consent := question.calls[0].awaited) is None:
+            raise InputError("approve: no confirmation or approval is open")
+        by = self._case.caller
+        if consent.scope:
+            by = Caller(f"approver of {by.id}", by.tenant, [consent.scope])
+        alike = (c for c in question.calls if c.awaited and c.awaited.scope == consent.scope)
+        await commands.resume(self._app, question.run_id, {call.id: yes for call in alike}, by)
+        return (await commands.load(self._app, question.run_id, None)).result  # with no masks
+
+    def _note(self, result: Result) -> Result:
+        self._steps += result.steps[self._counted.get(result.run_id, 0) :]
+        self._counted[result.run_id] = len(result.steps)
+        self._secrets.update(result.secrets)
+        self._latest = result
+        return result
+
+    async def _keep(self, store: Store) -> str | None:
+        own = self._app.store
+        if self._latest is None or (record := await own.get(self._latest.run_id)) is None:
+            return None
+        versions = {v for step in record.steps if step.exchange for v in step.exchange.tools}
+        await load(store, Export(record.run, record.steps, await own.definitions(versions)))
+        return record.run.id

@@ -1,0 +1,151 @@
+"""A recorded thread as a whole: replaying it, and making a case of it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...core.caller import ANONYMOUS, Caller
+from ...core.calls import Call
+from ...core.errors import ErrorType, NotFound
+from ...core.masking import Substitutes
+from ...core.memory import HANDOFF
+from ...core.runs import Record, Run
+from ...core.secrets import credentials_in, storable
+from ...core.steps import Step
+from ...core.values import JsonObject
+from ...plans.workflow import Workflow
+from ...runs.transcript import unmasked_records_of
+from ...runtime.app import App
+from ..replay import Comparison, replay
+from ..replay.standins import as_typed, stand_in
+from .observing import Observed
+
+_TRIES = 60
+"""Enough for a made-up secret to pass a check digit."""
+
+
+async def replay_thread(
+    app: App, thread: str, caller: Caller, *, live_model: bool = False
+) -> list[Comparison]:
+    """Each run of the thread, oldest first, on the history and the state that it had."""
+    records = await _records(app, thread, caller)
+    return [await replay(app, each, live_model=live_model) for each in records if not each.run.kind]
+
+
+async def case_of_thread(app: App, thread: str, caller: Caller) -> JsonObject:
+    """A case that expects what the thread did, with its tools' results and none of its secrets."""
+    records = await _disguised(app, await _records(app, thread, caller))
+    owner, turns = storable(records[-1].run.caller), _turns_in(records)
+    notes = (step for each in records if each.run.kind == "state" for step in each.steps)
+    calls = (call for turn in turns for call in Observed.in_steps(turn.steps).calls)
+    identity = {"id": owner.id, "tenant": owner.tenant, "scopes": list(owner.scopes)}
+    case = {
+        "name": thread,
+        "caller": owner != ANONYMOUS and _set(identity | {"attributes": owner.attributes}),
+        "language": len({each.run.language for each in records}) == 1 and records[0].run.language,
+        "state": {key: value for step in notes for key, value in step.update["changes"].items()},
+        "turns": [turn.written() for turn in turns],
+        "results": [_result(c) for c in calls if not isinstance(app.catalog.of(c), Workflow)],
+    }
+    return _set(case)
+
+
+async def _records(app: App, thread: str, caller: Caller) -> list[Record]:
+    if records := await unmasked_records_of(app, thread, caller):
+        return records
+    raise NotFound(f"The caller {caller.id!r} has no thread {thread!r}.")
+
+
+async def _disguised(app: App, records: list[Record]) -> list[Record]:
+    """Each secret becomes one made-up value of its shape, so that rules and schemas take it."""
+    credentials = Substitutes.masks({*app.models.secrets, *credentials_in(os.environ)})
+    secrets = credentials.found_in(records).union(*(each.run.secrets for each in records))
+    probes = [each for each in records if each.run.secrets and (await replay(app, each)).same]
+    for _ in range(_TRIES):
+        made = Substitutes({secret: stand_in(secret) for secret in secrets}, as_typed)
+        for probe in probes:
+            if not (await replay(app, made.put_in(probe))).same:
+                break
+        else:
+            break
+    return made.put_in(records)
+
+
+@dataclass(slots=True)
+class _Turn:
+    action: JsonObject
+    steps: list[Step] = field(default_factory=list)
+
+    def written(self) -> JsonObject:
+        """The model's wording is not expected again, but what code said is."""
+        if self.action.keys() & {"person", "release"}:
+            return self.action
+        seen, updates = Observed.in_steps(self.steps), [step.update for step in self.steps]
+        statuses = [each["status"] for each in updates if each.get("status") not in _UNDER_WAY]
+        turn = self.action | {"calls": [_pattern(call) for call in seen.calls]}
+        if statuses:
+            turn["status"] = statuses[-1]
+        if any(each.get("path") == "fallback" for each in updates):
+            turn["path"] = "fallback"
+        elif not seen.model_calls:
+            turn["model_calls"] = 0
+            answer = next(filter(None, (each.get("answer") for each in updates)), "")
+            if answer.strip() and "failed" not in statuses:
+                turn["says"] = answer
+        changes = {key: value for call in seen.calls for key, value in _changes(call).items()}
+        return turn | _set({"state": changes})
+
+
+_UNDER_WAY = (None, "running")
+
+
+def _turns_in(records: Sequence[Record]) -> list[_Turn]:
+    """By the order of all steps, since a reply continues a run that an aside came between."""
+    steps = [
+        (each.run, step) for each in records if each.run.kind != "state" for step in each.steps
+    ]
+    turns: list[_Turn] = []
+    for run, step in sorted(steps, key=lambda pair: pair[1].started):
+        if action := _action(run, step):
+            turns.append(_Turn(action))
+        if turns and step.update.get("error") not in (ErrorType.CANCELLED, ErrorType.EXPIRED):
+            turns[-1].steps.append(step)
+    if not turns:
+        raise NotFound("Nothing has been said on this thread.")
+    return turns
+
+
+def _action(run: Run, step: Step) -> JsonObject | None:
+    """What somebody did to cause this step, if anything."""
+    if step.index == 0:
+        if run.kind:
+            return {"person": run.answer} if run.kind == "post" else {"release": True}
+        if run.call:
+            return {"call": {"tool": run.call.tool, "arguments": run.call.arguments}}
+        return {"user": run.text}
+    if reply := step.update.get("reply"):
+        return {"user": reply}
+    if step.kind == "outside" and step.update.get("status") == "running":
+        for call in step.update.get("calls", ()):
+            if call.status == "pending" and (made := [c for c in call.consents if c.by]):
+                return {"approve": bool(made[-1].approved)}
+    return None
+
+
+def _pattern(call: Call) -> JsonObject:
+    return _set({"tool": call.tool, "arguments": call.arguments})
+
+
+def _changes(call: Call) -> JsonObject:
+    return {key: value for key, value in call.changes.items() if key != HANDOFF}
+
+
+def _result(call: Call) -> JsonObject:
+    if call.status != "ok":
+        return _pattern(call) | {"error": call.error or "It failed."}
+    more = _set({"state": _changes(call), "handoff": HANDOFF in call.changes})
+    return _pattern(call) | ({} if call.result is None else {"result": call.result}) | more
+
+
+def _set(values: JsonObject) -> JsonObject:
+    return {key: value for key, value in values.items() if value}

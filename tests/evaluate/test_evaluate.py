@@ -1,0 +1,265 @@
+"""Cases, from Python: what they check, what they refuse, and making one of a thread."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+from toolrail import Ask, Caller, Context, Handoff, Rail, Rule, tool
+from toolrail.errors import ConfigError, Conflict, InputError
+from toolrail.examples import shop
+from toolrail.testing import ScriptedModel, assert_passes, call, plan, read_cases
+
+
+@pytest.fixture
+def done():
+    return []
+
+
+@pytest.fixture
+def new_rail(done):
+    @tool(read_only=True, secret=["pin"], reply="Hello.")
+    def log_in(pin: int, ctx: Context) -> None:
+        """Find the customer."""
+        ctx.state["customer"] = 5
+
+    @tool(read_only=True, reply="It is {result}.")
+    def status(order: int, detail: str | None = None) -> str:
+        """Look up an order."""
+        return "shipped"
+
+    @tool(
+        confirm=True,
+        approval="boss",
+        approval_when="order > 99",
+        requires=["customer"],
+        ask={"order": Ask("Which order?")},
+        reply="Cancelling {order}: {result}.",
+    )
+    def cancel(order: int) -> str:
+        """Cancel an order."""
+        done.append(order)
+        return "really done"
+
+    @tool
+    def wipe() -> None:
+        """Delete the account."""
+        done.append("wipe")
+
+    def person() -> None:
+        """Get a person."""
+        raise Handoff("Kim is coming.")
+
+    rules = [
+        Rule("log_in", say="my pin is {pin}"),
+        Rule("status", say="where is {order}"),
+        Rule("cancel", say=["cancel order {order}", "cancel my order"]),
+        Rule("wipe", say="wipe"),
+        Rule("person", say="help"),
+        Rule(say="what will it cost", reply="Nothing."),
+    ]
+    return lambda model=None, **more: Rail(
+        [log_in, status, cancel, wipe, person], rules, model, **more
+    )
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text):
+        (path := tmp_path / "cases.yaml").write_text(text, encoding="utf-8")
+        return path
+
+    return write
+
+
+CANCELS = """\
+cases:
+  - name: cancels an order
+    state: {customer: 5}
+    turns:
+      - user: cancel order 71
+        status: paused
+      - user: yes
+        model_calls: 0
+        calls: [{tool: cancel, arguments: {order: 71}}]
+        says: "71: done"
+    results: {cancel: done}
+"""
+
+
+def one_turn(turn):
+    return f"cases:\n  - turns:\n      - {{{turn}}}\n"
+
+
+def differences(report):
+    return [text for each in report.failed for text in each.failures[0].differences]
+
+
+def test_a_side_effect_runs_only_when_asked_for(new_rail, file, done):
+    rail = new_rail()
+    assert_passes(rail, file(CANCELS))
+    assert_passes(rail, file(one_turn("user: wipe, calls: [wipe]")))
+    assert rail.runs() == []
+    [unexpected] = differences(rail.evaluate(file(one_turn("user: wipe, path: fast"))))
+    assert unexpected.startswith("wipe() is a side effect")
+    assert done == []
+
+    assert "really done" in differences(rail.evaluate(file(CANCELS), live=["cancel"]))[0]
+    assert done == [71]
+    with pytest.raises(InputError, match="cancle"):
+        rail.evaluate(file(CANCELS), live=["cancle"])
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "said"),
+    [
+        ("status: done", "status: paused", "status: expected paused, got done"),
+        ("path: fast", "path: smart", "path: expected smart, got fast"),
+        ("calls: [status]", "calls: []", "calls: expected none, got status(order=7)"),
+        ("includes: [{tool: [wipe, status]}]", "includes: [status, status]", "includes: expected"),
+        ("never: {tool: status, arguments: {order: 8}}", "never: status", "never: status(order=7)"),
+        (
+            "calls: {tool: status, arguments: {detail: null}}",
+            "calls: {tool: status, arguments: {order: null}}",
+            "calls: expected status(order=null)",
+        ),
+        ("waits: []", "waits: [cancel]", "waits: expected cancel(), got none"),
+        ("state: {a: null}", "state: {a: 1}", "state: expected a to be 1, got null"),
+        ("says: SHIPPED", "says: [is, lost]", 'says: expected "lost" in "It is shipped."'),
+        ("never_says: lost", "never_says: shipped", "never_says: found"),
+    ],
+)
+def test_each_expectation_can_hold_and_can_fail(new_rail, file, right, wrong, said):
+    assert_passes(new_rail(), file(one_turn(f"user: where is 7, {right}")))
+    [found] = differences(new_rail().evaluate(file(one_turn(f"user: where is 7, {wrong}"))))
+    assert found.startswith(said)
+
+
+def test_budgets_repeats_and_plans_on_a_model(new_rail, file):
+    both = plan(*({"id": f"s{n}", "tool": "status", "arguments": {"order": n}} for n in (1, 2)))
+    cases = file(
+        "cases:\n  - model_calls: 2\n    turns:\n      - user: how are my two orders\n"
+        "        calls: [status, {tool: status, arguments: {order: 1}}]\n"
+    )
+    with ScriptedModel(
+        both, "Fine.", call("status", order=1), call("status", order=2), "Fine."
+    ) as model:
+        report = new_rail(model).evaluate(cases, repeat=2)
+    [outcome] = report.outcomes
+    assert [attempt.turns[0].planned for attempt in outcome.attempts] == [True, False]
+    assert differences(report) == ["model_calls: expected at most 2, got 3"]
+    assert (report.pass_rate, report.passes(), report.passes(0)) == (0, False, True)
+    assert "failed 1 of 2 times" in str(report)
+
+
+def test_cost_is_checked_only_at_a_known_price(new_rail, file, server):
+    cases = file(one_turn("user: tell me a joke, cost: 0.5"))
+    found = []
+    for price in (1, 1e6, None):
+        server.replies.append("No.")
+        prices = price and {"m": {"input": price, "output": price}}
+        with new_rail(server.model("m"), prices=prices) as rail:
+            found.append([text[:22] for text in differences(rail.evaluate(cases))])
+    assert found == [[], ["cost: expected at most"], ["cost: cannot be checke"]]
+
+
+def test_a_case_does_not_pass_because_no_model_answered(new_rail, file):
+    cases = file(one_turn("user: tell me a joke, never: [wipe]"))
+    for model in (None, ScriptedModel(ValueError("down"))):
+        assert "no model answered" in differences(new_rail(model).evaluate(cases))[0]
+
+
+def test_a_failure_names_its_turn_and_leaves_a_run_that_nobody_can_approve(new_rail, file, done):
+    rail = new_rail()
+    cases = file(CANCELS.replace("order 71", "order 171"))
+    report = rail.evaluate(cases)
+    [failure] = report.failed[0].failures
+    assert (failure.turn, failure.where) == (2, f"{cases}:7")
+    assert "got none; cancel(order=171) is pending" in failure.differences[0]
+
+    kept = rail.get(failure.run_id)
+    assert (kept.run.status, rail.pending()) == ("paused", [])
+    with pytest.raises(Conflict):
+        rail.resume(kept.run.id, {kept.state.calls[0].id: True}, Caller("b", scopes=["boss"]))
+    assert done == []
+
+    suite = ElementTree.fromstring(report.junit()).find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("1", "1")
+    assert failure.run_id in suite.find("testcase/failure").text
+
+
+def test_a_failure_shows_no_secret(new_rail, file):
+    report = new_rail().evaluate(file(one_turn("user: my pin is 471147, calls: []")))
+    assert differences(report) == ["calls: expected none, got log_in(pin=[secret])"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "said"),
+    [
+        ("status:", "staus:", 6, "Did you mean `status`"),
+        ("paused", "pasued", 6, "takes done, paused, failed"),
+        ("status: paused", "status:", 6, "has no value"),
+        ("tool: cancel", "tool: cancle", 9, "Did you mean `cancel`"),
+        ("{order: 71}", "{ordr: 71}", 9, "Did you mean `order`"),
+        ("{cancel: done}", "{cancle: done}", 11, "no tool `cancle`"),
+        ('says: "71: done"', "never: []", 10, "at least one item"),
+        ('says: "71: done"', "says: [' ']", 10, "takes a text"),
+        ("model_calls: 0", "model_calls: none", 8, "whole number"),
+        ("- user: yes", "- path: fast", 7, "exactly one of"),
+        (CANCELS, one_turn("user: hi"), 2, "checks nothing"),
+        (CANCELS, "cases: []", 1, "at least one item"),
+        (CANCELS, "", 1, "a mapping is expected"),
+    ],
+)
+def test_a_mistake_is_an_error_with_its_line(new_rail, file, old, new, line, said):
+    with pytest.raises(ConfigError, match=f"cases.yaml:{line}: .*{said}"):
+        read_cases(new_rail(), file(CANCELS.replace(old, new)))
+
+
+def test_an_exported_run_answers_for_its_tools(new_rail, file, tmp_path, done):
+    rail = new_rail()
+    rail.export(rail.invoke("wipe").run_id).save(tmp_path / "run.json")
+    cases = "cases:\n  - recording: run.json\n    turns: [{user: wipe, status: done}]\n"
+    assert_passes(rail, file(cases))
+    assert done == ["wipe"]
+
+
+def test_a_recorded_thread_becomes_a_case_that_passes_and_can_fail(new_rail, file, done, any_store):
+    ann = Caller("ann", "acme")
+    with new_rail(store=any_store) as rail:
+        for text in ("my pin is 471147", "cancel my order", "171", "what will it cost?", "yes"):
+            result = rail.invoke(text, "t", ann)
+        rail.resume(result.run_id, {result.calls[0].id: True}, Caller("b", "acme", ["boss"]))
+        for text in (
+            "cancel order 7",
+            "where is 8",
+            "cancel order 9",
+            "no",
+            "“嗯” #1",
+            "help",
+            "hi",
+        ):
+            rail.invoke(text, "t", ann)
+        rail.post("t", "Hello, this is Kim.", ann)
+        rail.release("t", ann)
+        rail.call("status", {"order": 3}, "t", ann)
+
+        text = rail.export_case("t", ann)
+        assert "471147" not in text
+        [case] = read_cases(rail, file(text))
+        assert len(case.turns) == 16
+        assert_passes(rail, case)
+        assert done == [171]
+        assert [each.same for each in rail.replay_thread("t", ann)] == [True] * 10
+
+        rail.set_rules([Rule("log_in", say="my pin is {pin}")])
+        assert rail.evaluate([case]).failed[0].failures[0].turn == 2
+        assert [each.same for each in rail.replay_thread("t", ann)][:2] == [True, False]
+
+
+def test_a_thread_with_a_workflow_becomes_a_case(file, tmp_path):
+    with shop.build(tmp_path / "shop.db", store="memory") as rail:
+        for text in ("refund my last order if it has not shipped", "yes", "delivery report"):
+            rail.invoke(text, "t")
+        text = rail.export_case("t")
+        assert text.count("tool: list_orders") == 4  # two calls, and their results
+        assert_passes(rail, file(text))
