@@ -26,7 +26,7 @@ def test_the_gate_decides_the_exit_code_and_a_failure_leads_to_its_run(shop):
     assert "Which carrier" in shop("show", re.search(r"toolrail show (\S+)", ran.out)[1]).out
     gated = shop("eval", CASES, "--min-pass", "0.6", "--json")
     assert (gated.code, json.loads(gated.out)["pass_rate"]) == (0, 6 / 9)
-    for wrong in (["--min-pass", "90"], ["--only", "nothing"], ["--live", "cancel"]):
+    for wrong in (["--min-pass", "90"], ["--only", "zebra"], ["--live", "cancel"]):
         assert shop("eval", CASES, *wrong).code == 2
 
 
