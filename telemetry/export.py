@@ -1,26 +1,34 @@
-"""OTLP export, set up from the standard `OTEL_*` variables."""
+"""Export of spans and the GenAI metrics, set up from the standard `OTEL_*` variables."""
 
 import atexit
 import os
 import threading
+import time
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
-from opentelemetry import trace
+from opentelemetry import metrics, trace
 
 from ..core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from opentelemetry.sdk.trace.export import SpanExporter
+    from opentelemetry.sdk.resources import Resource
 
 _FLUSH_SECONDS = 1.0
+_METRICS_ENDPOINT = "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT"
+_Settings = tuple[tuple[str, str], ...]
 
 
 def default_provider() -> trace.TracerProvider | None:
     """A provider for the configured collector, unless the application has set a global one."""
     if not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
         return None
-    return _provider(tuple(sorted((k, v) for k, v in os.environ.items() if k.startswith("OTEL_"))))
+    return _provider(_settings())
+
+
+def default_meters() -> metrics.MeterProvider | None:
+    """The same for metrics. Only the SDK's providers can be flushed, and the stand-in cannot."""
+    return None if hasattr(metrics.get_meter_provider(), "force_flush") else _meters(_settings())
 
 
 def export_globally() -> None:
@@ -30,46 +38,82 @@ def export_globally() -> None:
 
 
 def flush(provider: trace.TracerProvider | None) -> None:
-    """Send what is queued, but do not wait long for a dead collector."""
-    if force_flush := getattr(provider, "force_flush", None):
-        # The SDK's own timeout does not cover an export's retries.
-        sender = threading.Thread(target=force_flush, daemon=True)
+    """Send the queued spans and the metrics, but do not wait long for a dead collector."""
+    _flush(provider, default_meters())
+
+
+def _flush(*providers: object) -> None:
+    # The SDK's own timeout does not cover an export's retries.
+    flushes = filter(None, (getattr(each, "force_flush", None) for each in providers))
+    senders = [threading.Thread(target=each, daemon=True) for each in flushes]
+    until = time.monotonic() + _FLUSH_SECONDS
+    for sender in senders:
         sender.start()
-        sender.join(_FLUSH_SECONDS)
+    for sender in senders:
+        sender.join(until - time.monotonic())
+
+
+def _settings() -> _Settings:
+    return tuple(sorted((k, os.environ[k]) for k in os.environ if k.startswith("OTEL_")))
 
 
 @cache
-def _provider(settings: tuple[tuple[str, str], ...]) -> trace.TracerProvider | None:
-    exporter = _exporter(dict(settings))
-    if exporter is None:
+def _provider(settings: _Settings) -> trace.TracerProvider | None:
+    if not (exporters := _exporters("TRACES", dict(settings))):
         return None
-    from opentelemetry.sdk.resources import Resource
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-    resource = Resource.create()
-    if str(resource.attributes["service.name"]).startswith("unknown_service"):
-        resource = resource.merge(Resource({"service.name": "toolrail"}))
-    provider = TracerProvider(resource=resource, shutdown_on_exit=False)
-    provider.add_span_processor(BatchSpanProcessor(exporter))
-    atexit.register(flush, provider)
+    provider = TracerProvider(resource=_resource(), shutdown_on_exit=False)
+    for exporter in exporters:
+        provider.add_span_processor(BatchSpanProcessor(exporter))
+    atexit.register(_flush, provider)
     return provider
 
 
-def _exporter(env: dict[str, str]) -> "SpanExporter | None":
-    def setting(name: str) -> str | None:
-        return env.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or env.get(f"OTEL_EXPORTER_OTLP_{name}")
-
-    name = env.get("OTEL_TRACES_EXPORTER") or ("otlp" if setting("ENDPOINT") else "none")
-    if name == "none" or env.get("OTEL_SDK_DISABLED", "").lower() == "true":
+@cache
+def _meters(settings: _Settings) -> metrics.MeterProvider | None:
+    if not (exporters := _exporters("METRICS", dict(settings))):
         return None
-    if name == "otlp":
-        name = "otlp_proto_grpc" if setting("PROTOCOL") == "grpc" else "otlp_proto_http"
+    from opentelemetry.sdk.metrics import MeterProvider
+    from opentelemetry.sdk.metrics.export import MetricReader, PeriodicExportingMetricReader
+
+    readers = [
+        each if isinstance(each, MetricReader) else PeriodicExportingMetricReader(each)
+        for each in exporters
+    ]
+    provider = MeterProvider(readers, _resource(), shutdown_on_exit=False)
+    atexit.register(_flush, provider)
+    return provider
+
+
+def _resource() -> "Resource":
+    from opentelemetry.sdk.resources import Resource
+
+    resource = Resource.create()
+    if str(resource.attributes["service.name"]).startswith("unknown_service"):
+        return resource.merge(Resource({"service.name": "toolrail"}))
+    return resource
+
+
+def _exporters(signal: Literal["TRACES", "METRICS"], env: dict[str, str]) -> list[Any]:
+    def setting(name: str) -> str:
+        own = env.get(f"OTEL_EXPORTER_OTLP_{signal}_{name}")
+        return own or env.get(f"OTEL_EXPORTER_OTLP_{name}", "")
+
+    # Trace viewers take no metrics, so the endpoint that all signals share switches on only spans.
+    endpoint = setting("ENDPOINT") if signal == "TRACES" else env.get(_METRICS_ENDPOINT)
+    variable = f"OTEL_{signal}_EXPORTER"
+    listed = env.get(variable, "").strip() or ("otlp" if endpoint else "")
+    otlp = "otlp_proto_grpc" if setting("PROTOCOL").strip().lower() == "grpc" else "otlp_proto_http"
+    names = {name.strip() for name in listed.lower().split(",")} - {"", "none"}
+    names = {otlp if name == "otlp" else name for name in names}
+    if not names or env.get("OTEL_SDK_DISABLED", "").lower() == "true":
+        return []
     from importlib.metadata import entry_points
 
-    installed = entry_points(group="opentelemetry_traces_exporter")
-    if name not in installed.names:
+    installed = entry_points(group=f"opentelemetry_{signal.lower()}_exporter")
+    if missing := names - installed.names:
         known = ", ".join(sorted(installed.names))
-        raise ConfigError(f"OTEL_TRACES_EXPORTER is {name!r}; installed are: none, {known}.")
-    exporter: SpanExporter = installed[name].load()()
-    return exporter
+        raise ConfigError(f"{variable} names {min(missing)!r}; installed are: none, {known}.")
+    return [installed[name].load()() for name in sorted(names)]

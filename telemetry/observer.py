@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from opentelemetry.metrics import NoOpMeterProvider
 from opentelemetry.trace import NoOpTracerProvider
 from prometheus_client import CollectorRegistry
 
@@ -11,6 +12,8 @@ from ..core.steps import Step
 from .logs import log_call, log_refusal, log_run
 from .metrics import Metrics, Price
 from .spans import Spans
+
+_NO_METERS = NoOpMeterProvider()
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,12 @@ class Observer:
     @classmethod
     def silent(cls) -> "Observer":
         """For replays, which must count in no production metric."""
-        return cls(Spans(NoOpTracerProvider()), Metrics(CollectorRegistry()), logs=False)
+        spans = Spans(NoOpTracerProvider(), meters=_NO_METERS)
+        return cls(spans, Metrics(CollectorRegistry()), logs=False)
 
     def stepped(self, run: Run, step: Step) -> None:
+        if step.exchange:
+            self.spans.exchanged(step.exchange)
         self.metrics.stepped(run, step, self.prices)
         if self.logs and step.exchange:
             # Only a model's last attempt counts: a workaround may have cured an earlier one.

@@ -92,7 +92,7 @@ def test_errors_reach_the_client_as_its_own(shop):
         Chat(shop, key="wrong").say("hi")
     with pytest.raises(openai.UnprocessableEntityError, match="empty"):
         Chat(shop).say(" ")
-    with pytest.raises(openai.UnprocessableEntityError, match="image_url"):
+    with pytest.raises(openai.UnprocessableEntityError, match="no PNG"):
         Chat(shop).say([{"type": "image_url", "image_url": {"url": "data:,"}}])
 
 
