@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+import yaml
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT))
@@ -104,7 +105,7 @@ async def test_an_invalid_argument_that_reaches_a_tool_is_noticed(url):
 
 
 @needs_peers
-async def test_both_sides_of_the_real_model_are_scored_alike(url, monkeypatch):
+async def test_both_sides_of_the_real_model_are_scored_alike(url, monkeypatch, tmp_path):
     refund = ("refund_order", {"order_id": "20260803-1000", "amount": 150})
     july = ("sales_report", {"start": "2026-07-01", "end": "2026-07-31"})
     cancel = ("cancel_order", {"order_id": "20260829-1003"})
@@ -114,14 +115,22 @@ async def test_both_sides_of_the_real_model_are_scored_alike(url, monkeypatch):
         "Don't cancel 20260829-1003, I just want to know its status": [[cancel]],
         "what have I bought from you?": [[("list_orders", {"status": "bought"})]],
         "can I talk to a human": [],
+        "what have I ordered?": [[("list_orders", {})]],
+        "please cancel the desk lamp": [[cancel]],
     }
-    teach(url, {text: Script(rounds) for text, rounds in scripts.items()})
+    taught = {text: Script(rounds) for text, rounds in scripts.items()}
+    steps = [{"id": "all", "tool": "list_orders", "arguments": {}}]
+    taught["what have I ordered?"] = Script(scripts["what have I ordered?"], steps)
+    teach(url, taught)
+    every = yaml.safe_load(real_model.CASES.read_bytes())
+    every["cases"] = [case for case in every["cases"] if case["turns"][0]["user"] in scripts]
+    (file := tmp_path / "cases.yaml").write_text(yaml.safe_dump(every))
     monkeypatch.setenv("OPENAI_BASE_URL", url)
     monkeypatch.setenv("TOOLRAIL_MODEL", "stub")
-    table = await real_model.compare(list(scripts), 80, 3)
-    assert [row[:5] for row in table.rows[:2]] == [
-        ["all", "toolrail", "3 of 5", 1, 0],
-        ["all", "`create_agent`", "3 of 5", 1, 0],
+    table = await real_model.compare(file, 80, 3)
+    assert [row[:6] for row in table.rows[:2]] == [
+        ["all", "toolrail", "4 of 6", 1, 0, 1],
+        ["all", "`create_agent`", "4 of 6", 1, 0, 0],
     ]
 
 
