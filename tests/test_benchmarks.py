@@ -42,7 +42,8 @@ async def test_toolrail_and_the_floors_make_the_expected_model_calls(url):
         setup = contenders.Setup(url, workload.functions(8), stack)
         ours = await contenders.toolrail(setup)
         jobs = (workload.ruled, workload.lookup, workload.independent, workload.dependent)
-        assert [await model_calls(url, ours, job) for job in jobs] == [0, 2, 2, 2]
+        # These tools declare no result types, so no plan is offered for the dependent calls.
+        assert [await model_calls(url, ours, job) for job in jobs] == [0, 2, 2, 5]
         assert await model_calls(url, contenders.four_nodes(), workload.ruled) == 0
         assert await model_calls(url, await contenders.seven_nodes(setup), workload.lookup) == 2
 
