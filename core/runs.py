@@ -10,6 +10,7 @@ from .errors import ErrorType
 from .feedback import Feedback
 from .questions import Question, question_at
 from .steps import Path, RunStatus, State, Step, state_after
+from .usage import Usage
 from .values import JsonObject
 
 
@@ -66,6 +67,8 @@ class Run:
     tools: tuple[str, ...] = ()
     model_calls: int = 0
     tokens: int = 0
+    usage: Usage = field(default_factory=Usage)
+    """Empty in a run from a store of format 1."""
     latency_ms: float = 0.0
     """Time spent running, without pauses."""
     updated: float = 0.0

@@ -27,12 +27,14 @@ class Line:
 
 
 async def records_of(app: App, thread: str, caller: Caller) -> list[Record]:
-    """The thread's runs, oldest first, with secrets masked."""
-    records = await unmasked_records_of(app, thread, caller)
+    """The thread's runs, oldest first, with secrets masked, and without the model's prompts."""
+    records = await unmasked_records_of(app, thread, caller, prompts=False)
     return [masked(record, record.run.secrets) for record in records]
 
 
-async def unmasked_records_of(app: App, thread: str, caller: Caller) -> list[Record]:
+async def unmasked_records_of(
+    app: App, thread: str, caller: Caller, prompts: bool = True
+) -> list[Record]:
     query = Query(tenant=caller.tenant, caller=caller.id, thread=thread, forks=False)
     runs, turns = await asyncio.gather(
         app.store.find(query, sys.maxsize),
@@ -40,7 +42,7 @@ async def unmasked_records_of(app: App, thread: str, caller: Caller) -> list[Rec
     )
     # The chat endpoint files a handed-off run under another name, but its turn stays.
     ids = dict.fromkeys([*(run.id for run in runs), *(turn.run_id for turn in turns)])
-    records = await app.store.get_many(ids)
+    records = await app.store.get_many(ids, prompts=prompts)
     return sorted(records, key=lambda record: record.run.started)
 
 

@@ -174,8 +174,12 @@ class Store(Protocol):
     async def get(self, id: str) -> Record | None:
         """By run id, `tool_call_id` or trace id. An original comes before its forks."""
 
-    async def get_many(self, run_ids: Collection[str]) -> list[Record]:
-        """Those of these runs that it holds, in one read."""
+    async def get_many(self, run_ids: Collection[str], *, prompts: bool = True) -> list[Record]:
+        """Those of these runs that it holds, in one read.
+
+        With no `prompts`, their steps lack the recalled history and the messages sent to the model.
+        Those repeat the thread in each run, and are most of its size.
+        """
 
     async def set_feedback(self, run_id: str, feedback: Feedback) -> bool:
         """Replace the run's verdict, with no lease. False if there is no such run."""

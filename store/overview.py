@@ -7,7 +7,6 @@ from typing import NamedTuple
 from ..core.masking import masked
 from ..core.runs import Run
 from ..core.steps import Path, RunStatus
-from ..core.usage import Usage
 from .base import Query
 from .shared_secrets import plain_request
 
@@ -30,7 +29,7 @@ class Totals(NamedTuple):
 
     @classmethod
     def of(cls, run: Run) -> "Totals":
-        usage, rating = Usage(), run.feedback and run.feedback.rating
+        usage, rating = run.usage, run.feedback and run.feedback.rating
         priced = usage.cost is not None and bool(usage.input_tokens or not run.tokens)
         return cls(
             runs=1,

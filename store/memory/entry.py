@@ -33,6 +33,15 @@ class Entry:
         return Record(copy_of(self.run), tuple(step for some in self.steps for step in some.open()))
 
     @property
+    def without_prompts(self) -> Record:
+        def short(step: Step) -> Step:
+            step.update.pop("recall", None)
+            return replace(step, exchange=step.exchange and replace(step.exchange, messages=()))
+
+        steps = (short(step) for some in self.steps for step in some.open())
+        return Record(copy_of(self.run), tuple(steps))
+
+    @property
     def size(self) -> int:
         return (
             size_of(self.run) + sum(len(some.data) for some in self.steps) + 400 * len(self.calls)

@@ -108,11 +108,11 @@ class MemoryStore:
                 return None
             return self._shared_secrets().whole(entry.record)
 
-    async def get_many(self, run_ids: Collection[str]) -> list[Record]:
+    async def get_many(self, run_ids: Collection[str], *, prompts: bool = True) -> list[Record]:
         with self._lock:
             shared = self._shared_secrets()
             entries = (self._runs.get(id) or self._receipts.entries.get(id) for id in run_ids)
-            return [shared.whole(entry.record) for entry in entries if entry]
+            return [shared.whole(e.record if prompts else e.without_prompts) for e in entries if e]
 
     async def set_feedback(self, run_id: str, feedback: Feedback) -> bool:
         with self._lock:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, case, func, or_, select, union_all
 
-from ...core.codec import decode
+from ...core.codec import decode, from_json
 from ...core.messages import Turn
 from ...core.runs import Record, Run
 from ...core.steps import Step
@@ -72,10 +72,10 @@ def record(session: Session, id: str) -> Record | None:
     return shared_secrets(session).whole(Record(decode(Run, body), steps_of(session, number)))
 
 
-def records(session: Session, ids: Collection[str]) -> list[Record]:
-    shared = shared_secrets(session)
+def records(session: Session, ids: Collection[str], prompts: bool) -> list[Record]:
+    shared, read = shared_secrets(session), steps_of if prompts else _steps_without_prompts
     return [
-        shared.whole(Record(decode(Run, body), steps_of(session, number)))
+        shared.whole(Record(decode(Run, body), read(session, number)))
         for id in ids
         for number, body in session.run(BY_ID, id=key(id))
     ]
@@ -83,6 +83,14 @@ def records(session: Session, ids: Collection[str]) -> list[Record]:
 
 def steps_of(session: Session, number: int) -> tuple[Step, ...]:
     return tuple(decode(Step, body) for (body,) in session.run(_STEPS, run=number))
+
+
+def _steps_without_prompts(session: Session, number: int) -> tuple[Step, ...]:
+    found = [json.loads(body) for (body,) in session.run(_STEPS, run=number)]
+    for step in found:
+        step["update"].pop("recall", None)
+        step.get("exchange", {})["messages"] = ()
+    return tuple(from_json(Step, step) for step in found)
 
 
 def find(session: Session, query: Query, limit: int) -> list[Run]:

@@ -77,8 +77,8 @@ class SqlStore:
     async def get(self, id: str) -> Record | None:
         return await self._read(lambda s: reads.record(s, id))
 
-    async def get_many(self, run_ids: Collection[str]) -> list[Record]:
-        return await self._read(lambda s: reads.records(s, run_ids))
+    async def get_many(self, run_ids: Collection[str], *, prompts: bool = True) -> list[Record]:
+        return await self._read(lambda s: reads.records(s, run_ids, prompts))
 
     async def set_feedback(self, run_id: str, feedback: Feedback) -> bool:
         return await self._write(run_id, lambda s: writes.set_feedback(s, run_id, feedback))

@@ -5,9 +5,11 @@ from dataclasses import replace
 import pytest
 from stored_runs import ANN, ids, put, run, step
 
-from toolrail import Caller
+from toolrail import Caller, Rail
 from toolrail.core.feedback import Feedback
+from toolrail.core.usage import Usage
 from toolrail.store import Commit, Query, Totals, open_store
+from toolrail.testing import ScriptedModel
 
 
 @pytest.fixture
@@ -32,7 +34,15 @@ async def test_a_verdict_outlasts_later_commits_and_is_not_inherited(store):
 
 async def test_the_overview_adds_up_one_tenant_and_one_period(store):
     await put(store, "a", text="Where is it?", path="smart", tokens=10, started=2.0)
-    await put(store, "b", text="where  is it", path="smart", tokens=20, started=3.0)
+    await put(
+        store,
+        "b",
+        text="where  is it",
+        path="smart",
+        tokens=20,
+        usage=Usage(16, 8, 4, 0.25),
+        started=3.0,
+    )
     await put(store, "c", text="where is it now", path="smart", status="failed", started=4.0)
     await put(store, "d", text="where is it", started=5.0)
     await put(store, "early", started=1.0)
@@ -45,11 +55,13 @@ async def test_the_overview_adds_up_one_tenant_and_one_period(store):
 
     found = await store.overview(2.0, 9.0, ANN.tenant)
     assert found.traffic == {
-        ("smart", "done"): Totals(runs=2, tokens=30, unpriced=2, bad=1),
+        ("smart", "done"): Totals(
+            2, 30, input_tokens=16, cached_tokens=8, cost=0.25, unpriced=1, bad=1
+        ),
         ("smart", "failed"): Totals(runs=1),
         ("fast", "done"): Totals(runs=1, good=1),
     }
-    assert found.total == Totals(runs=4, tokens=30, unpriced=2, good=1, bad=1)
+    assert found.total == Totals(4, 30, 16, 8, 0.25, unpriced=1, good=1, bad=1)
     assert [(each.text, each.runs, each.tokens) for each in found.requests] == [
         ("where  is it", 2, 30),
         ("where is it now", 1, 0),
@@ -73,3 +85,15 @@ async def test_a_common_request_hides_what_a_later_turn_showed_to_be_secret(stor
         ("b", ("4711",)),
         ("a", ("4711",)),
     ]
+
+
+async def test_runs_can_be_read_without_their_prompts(store):
+    rail = Rail(model=ScriptedModel("One.", "Two."), store=store)
+    await rail.ainvoke("the first request", "t")
+    id = (await rail.ainvoke("the second", "t")).run_id
+
+    [short] = await store.get_many([id], prompts=False)
+    [whole] = await store.get_many([id])
+    assert "the first request" in str(whole)
+    assert "the first request" not in str(short)
+    assert (short.run, short.result.answer, short.result.model_calls) == (whole.run, "Two.", 1)
