@@ -1,19 +1,25 @@
-"""Reading a file of traffic: one request on each line, with the call that was right for it."""
+"""Reading a file of traffic: requests, each with the call that was right for it."""
 
+import csv
 import json
 import re
 import unicodedata
+from codecs import BOM_UTF8
+from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
+from io import BufferedReader
+from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.values import Json, JsonObject, clip, dumps
+from .chat_logs import ChatLog
 from .examples import Example
 
-_MAX_LINE = 2**20
+_MAX_LINE, _MAX_ARRAY = 2**20, 2**28
 _KEYS = {
     "text": ("request", "query", "utterance", "prompt", "message"),
     "tool": ("function", "intent"),
@@ -29,27 +35,83 @@ _NO_ARGUMENTS = frozenset({"id", "time", "timestamp", "ts", "date", "created_at"
 
 
 def read_traffic(path: str | PathLike[str]) -> list[Example]:
-    """The examples in the JSON Lines file at `path`. Raises `InputError` for a bad line.
+    """The examples in the file at `path`. Raises `InputError` for a bad line.
 
-    A line has "text", "tool" and "arguments", and may have "caller", "tenant", "model_calls"
-    and "tokens".
+    The file is JSON Lines, a JSON array or, if it is named `.csv` or `.tsv`, a table. An entry has
+    "text", "tool" and "arguments", and may have "caller", "tenant", "model_calls" and "tokens". Or
+    it is a request to OpenAI's chat API, with or without its "response".
     """
-    examples = []
+    examples, chats = [], ChatLog()
     spellings: dict[str, str] = {}
+    entries = _Entries()
     try:
         with Path(path).open("rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
-                try:
-                    if len(line) == _MAX_LINE:
-                        raise ValueError("the line is longer than the limit of 1 MB")
-                    if text := line.decode("utf-8-sig").strip():
-                        examples.append(_example(_parse(text)))
-                        _check_spelling(examples[-1].tool or "", spellings)
-                except (ValueError, RecursionError) as error:
-                    raise InputError(f"{path}:{number}: {_cause(error)}.") from None
+            for entry in entries.of(file, Path(path).suffix.lower() in (".csv", ".tsv")):
+                if not chats.add(entry):
+                    examples.append(_example(entry))
+                    _check_spelling(examples[-1].tool or "", spellings)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    return examples
+    except (ValueError, RecursionError, csv.Error) as error:
+        raise InputError(f"{path}:{entries.place}: {_cause(error)}.") from None
+    return examples + chats.examples
+
+
+class _Entries:
+    def __init__(self) -> None:
+        self.place = "1"
+        """Where the entry that is being read stands."""
+
+    def of(self, file: BufferedReader, is_table: bool) -> Iterator[Json]:
+        if is_table:
+            return self._rows(self._lines(file))
+        if file.peek().removeprefix(BOM_UTF8).lstrip().startswith(b"["):
+            return self._items(file.read(_MAX_ARRAY))
+        return (_parse(line.strip()) for line in self._lines(file) if line.strip())
+
+    def _lines(self, file: BufferedReader) -> Iterator[str]:
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
+            self.place = str(number)
+            if len(line) == _MAX_LINE:
+                raise ValueError("the line is longer than the limit of 1 MB")
+            yield line.decode("utf-8-sig")
+
+    def _items(self, data: bytes) -> Iterator[Json]:
+        if len(data) == _MAX_ARRAY:
+            raise ValueError("the array is larger than the limit of 256 MB. Use JSON Lines")
+        try:
+            items = _parse(data.decode("utf-8-sig"))
+        except json.JSONDecodeError as error:
+            self.place = str(error.lineno)
+            raise ValueError(f"is not a JSON array: {error.msg} at column {error.colno}") from None
+        for number, item in enumerate(items, 1):
+            self.place = f" item {number}"
+            yield item
+
+    def _rows(self, lines: Iterator[str]) -> Iterator[JsonObject]:
+        names, delimiter = _header(lines)
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+            cells = [cell.strip() for cell in row]
+            if not any(cells) or [cell.lower() for cell in cells] == names:
+                continue
+            named = list(zip_longest(names, cells, fillvalue=""))
+            if any(cell for _, cell in named[len(names) :]) or len(cells) <= names.index("tool"):
+                raise ValueError(
+                    f"the row has {len(cells)} cells, and the header has {len(names)}. "
+                    f"Quote any cell that holds {delimiter!r}"
+                )
+            entry = _without_repeats([(name, cell) for name, cell in named if name])
+            yield entry | {"tool": None} if entry["tool"] in ("null", "NULL") else entry
+
+
+def _header(lines: Iterator[str]) -> tuple[list[str], str]:
+    """The columns' names, and what stands between them. A title may come first."""
+    for line in islice(lines, 20):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            if {"text", "tool"} <= set(names := [cell.strip().lower() for cell in cells]):
+                return names, delimiter
+    raise ValueError('expected a header with the columns "text" and "tool" by this line')
 
 
 def _parse(text: str) -> Json:
@@ -92,7 +154,10 @@ def _example(line: Json) -> Example:
         raise ValueError('"tool" must be a name, or null if no tool was right')
     arguments = line.get("arguments") or {}
     if isinstance(arguments, str):  # as providers log them
-        arguments = _parse(arguments)
+        try:
+            arguments = _parse(arguments)
+        except json.JSONDecodeError as error:
+            raise ValueError(f'"arguments" is not JSON: {error.msg}') from None
     if not isinstance(arguments, dict):
         raise ValueError('"arguments" must be an object')
     costs = {key: _plain(line.get(key)) for key in ("model_calls", "tokens")}
