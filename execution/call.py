@@ -35,7 +35,7 @@ async def make_call(state: State, session: Session, tool: Tool, call: Call) -> C
         )
         if call.status == "ok":
             call = await with_checked_result(session, call)
-        span.called(call, session.secrets)
+        span.called(call)
         if traced:
             await session.callbacks.tool_ended(traced, call)
     if not tool.read_only:

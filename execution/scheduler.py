@@ -310,7 +310,7 @@ class Scheduler:
             elif ending is Ending.REFUSED:
                 call = call.ended(ErrorType.STEP_REFUSED, "One of its steps was refused.")
             session.keep_secret(workflow, call)
-            span.called(call, session.secrets)
+            span.called(call)
         return self._note(call)
 
     def _outcome(self, call: Call) -> Outcome:

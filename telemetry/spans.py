@@ -3,7 +3,7 @@
 import os
 import random
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from types import TracebackType
 from typing import Self
@@ -203,7 +203,7 @@ class _Unrecorded:
 class ToolSpan(Span):
     __slots__ = ()
 
-    def called(self, call: Call, secrets: Collection[str]) -> None:
+    def called(self, call: Call) -> None:
         attributes: Attributes = {
             "toolrail.status": call.status,
             "toolrail.attempts": len(call.attempts),

@@ -183,12 +183,15 @@ class Models:
         timeout = backend.timeout or self._limits.model_timeout
         allowed = min(timeout, asking.deadline - clock)
         asking.options, failure = backend.options(request), None
-        with self._spans.model(backend.name, backend.provider) as span:
+        with self._spans.model(
+            backend.name, backend.provider, backend.address, request.tools
+        ) as span:
+            on_text = span.timing(relay.add) if relay else None
             try:
                 if allowed <= 0:
                     raise TimeoutError
                 async with asyncio.timeout(allowed):
-                    reply = await backend.complete(request, relay.add if relay else None)
+                    reply = await backend.complete(request, on_text)
             except Exception as error:
                 failure = failure_of(error)
                 span.fail(failure.kind)

@@ -59,6 +59,7 @@ def test_a_model_call_tells_its_response_and_all_its_tokens(server):
     [chat], [node] = traced.spans("chat"), traced.spans("llm_decide")
     expected = {
         "gen_ai.provider.name": "openai",
+        "server.address": "127.0.0.1",
         "gen_ai.conversation.id": "t",
         "gen_ai.response.id": "r1",
         "gen_ai.response.model": "test-model-0501",
@@ -89,6 +90,8 @@ def test_captured_messages_hold_the_conversation_with_its_calls(server):
     assert (made["type"], made["arguments"], made["id"]) == ("tool_call", {}, got["id"])
     assert "It says zebra" in got["response"]
     assert messages(second, "output")[0]["parts"] == [{"type": "text", "content": "A zebra."}]
+    defined = json.loads(first.attributes["gen_ai.tool.definitions"])
+    assert ("read_note", "Read the note.") in [(d["name"], d["description"][:14]) for d in defined]
     assert messages(run, "input") == [user]
     assert run.attributes["output.value"] == "A zebra."
     assert first.end_time <= traced.spans("validate")[0].start_time  # though it was sent later
@@ -104,7 +107,18 @@ def test_a_value_is_masked_in_spans_from_before_it_was_known_as_a_secret(server)
     assert not [span.name for span in traced.spans() if "8642" in span.to_json()]
 
 
-def test_a_long_prompt_is_cut_and_stays_json(server):
+async def test_a_stream_tells_when_its_first_text_came(server):
+    server.script("Hello there.")
+    traced = Traced(server)
+    async for _ in traced.rail.astream("hi"):
+        pass
+    [chat] = traced.spans("chat")
+    assert chat.attributes["gen_ai.request.stream"] is True
+    assert "gen_ai.response.time_to_first_chunk" in chat.attributes
+    assert messages(chat, "output")[0]["parts"][0]["content"] == "Hello there."
+
+
+def test_a_long_text_is_cut_and_its_message_stays_json(server):
     server.always = "word " * 4_000
     traced = Traced(server)
     traced.rail.invoke("talk")
