@@ -1,7 +1,7 @@
 """Who is asking, and what a tool is told about it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
@@ -25,12 +25,15 @@ class Caller:
         tenant: The organisation. Nobody sees another tenant's runs.
         scopes: What they may use and approve.
         attributes: Values for `bind`, checks and tools. Credentials among them are never stored.
+        user: One of the people behind this caller, as a chat client names them. Each has their own
+            threads, state, caches, idempotency keys and calls in doubt. It grants nothing.
     """
 
     id: str
     tenant: str = ""
     scopes: Scopes = ()
     attributes: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    user: str = ""
 
     def __post_init__(self) -> None:
         if self.id is None or self.id == "":
@@ -43,7 +46,12 @@ class Caller:
 
     def key(self, *parts: object) -> str:
         """A key for something that belongs to this caller of this tenant alone."""
-        return digest(self.tenant, self.id, *parts, size=32)
+        who = (self.id, self.user) if self.user else self.id
+        return digest(self.tenant, who, *parts, size=32)
+
+    def in_place_of(self, requester: "Caller") -> "Caller":
+        """With today's scopes and credentials, but still for the user whose run it is."""
+        return replace(self, user=requester.user)
 
     def is_same(self, other: "Caller") -> bool:
         return (self.tenant, self.id) == (other.tenant, other.id)

@@ -41,6 +41,8 @@ class Run:
     """The idempotency key of the latest yes or no that it got."""
     refusal: str | None = None
     """Why an input check refused it."""
+    no_tools: bool = False
+    """Its client forbade every call, a rule's too."""
     after_question: bool = False
     after_menu: tuple[str, ...] = ()
     background: bool = False

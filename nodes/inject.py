@@ -15,6 +15,8 @@ async def inject(state: State, session: Session) -> Move:
     update: Update = (
         {} if recall is state.recall else {"recall": recall, "untrusted": recall.untrusted}
     )
+    if session.run.no_tools:
+        return Move("llm_decide", "offered no tools", update)
 
     searches = [call for call in state.calls if call.tool == SEARCH_TOOL and call.status == "ok"]
     select = partial(

@@ -17,7 +17,7 @@ from ..execution.proposals import plan_of
 from ..execution.secrets import keep_named_secrets
 from ..execution.shadows import verdicts
 from ..llm.history import halved
-from ..llm.parsing.reply import read_reply
+from ..llm.parsing.reply import Unusable, read_reply
 from ..llm.prefix import as_sent, last_request, what_broke
 from ..llm.prompts import EDITION, dated, day
 from ..llm.request import build_messages
@@ -42,6 +42,9 @@ async def llm_decide(state: State, session: Session) -> Move:
         (*state.offered, *[PLAN_TOOL] * app.plans, *[OUTPUT_TOOL] * bool(session.output)),
         lambda n: mint_proposal_id(session.run.seed, number, n),
     )
+    proposals = reply.proposals if isinstance(reply, Message) else ()
+    if session.run.no_tools and any(each.tool != OUTPUT_TOOL for each in proposals):
+        reply = Unusable("unusable_call")
     if not isinstance(reply, Message) and reply.advice:
         message = "model_out_of_tokens" if reply.reason == "length" else "model_filtered"
         move = _give_up(state, session, ErrorType.MODEL_REFUSED, message)

@@ -48,6 +48,8 @@ async def _route(session: Session) -> Move:
         hit, referred = resolved(
             app, run.text, language, run.referents, hit, lambda t: match(t).hit
         )
+    if run.no_tools and (hit is None or hit.tool):  # a fixed reply needs none
+        return Move("inject", "tools are forbidden", {"path": "smart"})
     if hit and (hit.tool or session.output is None):  # a fixed reply fits no type
         return await _follow(session, hit, referred)
     if not session.output and (entries := [e for e in routing.menu if _usable(session, e)]):

@@ -96,7 +96,9 @@ async def resume(
         record = await load(app, run.id, caller)  # it may have moved on while we waited
         if not record.steps and not decisions:
             fresh = caller if caller and caller.is_same(run.caller) else run.caller
-            result = await begin(app, replace(run, caller=fresh), hold, reader)
+            result = await begin(
+                app, replace(run, caller=fresh.in_place_of(run.caller)), hold, reader
+            )
         else:
             result = await go_on(
                 app, record, hold, decisions=decisions, caller=caller, reader=reader

@@ -42,6 +42,7 @@ class Request:
     instructions: str = ""
     marks: tuple[str, ...] = ()
     background: bool = False
+    no_tools: bool = False
     connected: Callable[[], Awaitable[bool]] | None = None
     """Whether its client is still there, if it can leave without stopping the run."""
     question: str | None = None
@@ -88,6 +89,7 @@ async def new_run(app: App, request: Request) -> Run:
         language=app.wording.code_for(text, request.language),
         secrets=() if call else _secrets_in(app, text),
         background=request.background,
+        no_tools=request.no_tools,
     )
 
 

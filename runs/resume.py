@@ -34,6 +34,7 @@ async def go_on(
     session = Session(app, record, hold, reader)
     if caller and caller.is_same(record.run.caller):  # with today's scopes, and their credentials
         was, earlier = record.run.caller, record.run.earlier_callers
+        caller = caller.in_place_of(was)
         if storable(caller) != was:
             earlier += ((len(record.steps), was),)
         session.run = replace(record.run, caller=caller, earlier_callers=earlier)

@@ -269,7 +269,7 @@ class Session:
             tools,
             deadline=self.deadline.at,
             on_token=self._stream if self._streams_tokens else None,
-            caller=self.run.caller.key(),
+            caller=replace(self.run.caller, user="").key(),  # a key's users count as one
         )
         # The record keeps the markers, so that each attachment is stored once.
         return replace(exchange, messages=tuple(messages)) if markers else exchange

@@ -181,7 +181,7 @@ async def _child(
         id=new.id if key is None else run_id_of(caller or ANONYMOUS, key),
         seed=new.seed,
         started=new.started,
-        caller=who,
+        caller=who.in_place_of(parent.caller),
         parent=parent.id,
         thread=None,
         trace_id="",

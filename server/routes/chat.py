@@ -154,13 +154,16 @@ def attach(api: FastAPI, service: Service) -> None:
             raise InputError(
                 f"The system messages are longer than the limit of {limit} characters."
             )
-        if body.forbids_tools(http.headers):
-            raise InputError("This service cannot answer a request that may run no tool.")
+        caller = replace(caller, user=caller.user or body.end_user(http.headers))
         request = Request(
-            text, None, caller, http.headers.get(schemas.KEY), instructions=instructions
+            text,
+            caller=caller,
+            idempotency_key=http.headers.get(schemas.KEY),
+            instructions=instructions,
+            attachments=body.attachments(),
+            no_tools=body.forbids_tools(http.headers),
         )
-        request = replace(request, attachments=body.attachments())
-        conversation = Conversation(app, caller, body.end_user(http.headers), earlier)
+        conversation = Conversation(app, caller, earlier)
         reply = partial(_reply, conversation, request, is_retry(http.headers))
         head = {
             "id": f"chatcmpl-{secrets.token_hex(12)}",

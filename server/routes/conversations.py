@@ -53,10 +53,10 @@ class _Pause:
 
 
 class Conversation:
-    def __init__(self, app: App, caller: Caller, user: str, earlier: Sequence[Said]) -> None:
+    def __init__(self, app: App, caller: Caller, earlier: Sequence[Said]) -> None:
         self._app = app
         self._caller = caller
-        self._user = user
+        self._user = caller.user
         self._earlier = earlier
         self._chain = [""]
         """Before each turn, a digest of all that came before it."""
@@ -65,8 +65,10 @@ class Conversation:
 
     async def answer(self, request: Request, retry: bool, emit: Emit | None) -> Result:
         """The words may be a reply to the question that the last answer ended in."""
-        pause = await self._pause(self._earlier[-1]) if self._earlier else None
+        may_reply = self._earlier and not request.no_tools  # a yes would run a tool
+        pause = await self._pause(self._earlier[-1]) if may_reply else None
         before = digest(self._user, self._chain[-1], size=32)
+        before += "-no-tools" if request.no_tools else ""  # so that a retry joins only its like
         request = replace(
             request,
             history=await self._history(),

@@ -1,9 +1,15 @@
 """What Open WebUI and the Vercel AI SDK send."""
 
+from types import SimpleNamespace
+
 import openai
 import pytest
+from model_server import call
+from served_shop import KEYS
+from serving import serving
 from test_server_chat import Chat, replicas
 
+from toolrail import Caller, Context, Rail, Rule, ToolError, tool
 from toolrail.store import MemoryStore
 
 QUOTED = "<chat_history>\nUSER: send 7\nASSISTANT: Sent 7.\n</chat_history>"
@@ -32,8 +38,57 @@ def of(user):
 
 @pytest.mark.parametrize(("text", "options"), NO_TOOLS.values(), ids=NO_TOOLS)
 def test_these_requests_run_no_tool(shop, text, options):
-    with pytest.raises(openai.UnprocessableEntityError, match="no tool"):
-        Chat(shop, **options).say(text)
+    shop.model.script(call("note", text="a"), "Orders.")
+    assert Chat(shop, **options).say(text) == "Orders."
+    [run] = shop.rail.runs()
+    assert (run.tools, shop.done, run.status) == ((), [], "done")
+    assert not any("tools" in request for request in shop.model.requests)
+    assert shop.rail.replay(run.id).same
+
+
+def test_a_request_without_tools_neither_answers_nor_cancels_a_question(shop):
+    chat = Chat(shop)
+    chat.say("cancel 7")
+    shop.model.always = "Noted."
+    for text in ("yes", "no", "order 8"):
+        assert Chat(shop, chat.messages, tool_choice="none").say(text) == "Noted."
+    assert not shop.done
+    assert chat.say("yes") == "Cancelled 7."
+
+
+def test_the_users_of_one_key_share_no_cache_doubt_or_idempotency_key():
+    made = []
+
+    @tool(read_only=True, cache=60, reply="{result}")
+    def whoami(ctx: Context) -> str:
+        made.append(ctx.caller.user)
+        return f"{ctx.caller.id}/{ctx.caller.user}"
+
+    @tool
+    def charge(ctx: Context) -> None:
+        made.append(f"charged {ctx.caller.user}")
+        raise ToolError("The bank hung up.", outcome="unknown")
+
+    @tool(confirm=True, reply="{result}")
+    def leave(ctx: Context) -> str:
+        return f"Closed for {ctx.caller.user}."
+
+    rail = Rail(
+        [whoami, charge, leave], [Rule(t.name, say=t.name) for t in (whoami, charge, leave)]
+    )
+    with serving(rail, keys=KEYS) as url:
+        clients = [openai.OpenAI(base_url=f"{url}/v1", api_key="ann-key", max_retries=0)]
+        shop = SimpleNamespace(clients=clients, streams=False)
+        for user in ("u1", "u2"):
+            keyed = Chat(shop, user=user, extra_headers={"Idempotency-Key": "k"})
+            assert keyed.say("whoami") == Chat(shop, **of(user)).say("whoami") == f"ann/{user}"
+            for _ in range(2):
+                Chat(shop, user=user).say("charge")
+        assert made == ["u1", "charged u1", "u2", "charged u2"]
+        Chat(shop, user="u2").say("leave")
+        [paused] = rail.pending()
+        button = rail.resume(paused.run_id, {paused.calls[0].id: True}, Caller("ann", "north"))
+        assert button.answer == "Closed for u2."
 
 
 def test_a_question_about_a_document_and_other_choices_keep_their_tools(shop):
