@@ -43,6 +43,8 @@ class Request:
     marks: tuple[str, ...] = ()
     background: bool = False
     no_tools: bool = False
+    secrets: tuple[str, ...] = ()
+    """Those of other runs that `text` quotes."""
     connected: Callable[[], Awaitable[bool]] | None = None
     """Whether its client is still there, if it can leave without stopping the run."""
     question: str | None = None
@@ -87,7 +89,7 @@ async def new_run(app: App, request: Request) -> Run:
         input_digest="" if key is None else digest(*given, *more, size=32),
         refusal=refusal,
         language=app.wording.code_for(text, request.language),
-        secrets=() if call else _secrets_in(app, text),
+        secrets=() if call else (*_secrets_in(app, text), *request.secrets),
         background=request.background,
         no_tools=request.no_tools,
     )

@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 
 from ...core.caller import Caller
 from ...core.errors import Conflict, InputError, NotFound, StoreError
+from ...core.masking import Substitutes
 from ...core.memory import NO_MEMORY, Memory
 from ...core.messages import Message, Turn
 from ...core.questions import Question, questions_in
@@ -28,10 +29,12 @@ from ...runs.start import start
 from ...runs.threads import memory_after, turn_of
 from ...runtime.app import App
 from ...runtime.session import Emit, Session
-from ...store.base import Commit
+from ...store.base import Commit, Query
 from .retries import first_try
 
 _REFERENCE = re.compile(r"\(ref ([0-9a-f]{24})-([0-9a-f]{8})\)$")
+_RECENT = 200
+"""How many of a caller's runs are searched for the secrets that a request quotes."""
 _ALIKE = 8
 """How many turns with the same words are read."""
 _MANY = 200
@@ -75,6 +78,7 @@ class Conversation:
             conversation=before,
             memory=await self._memory(),
             question=pause.question.id if pause else None,
+            secrets=await self._secrets_in(request.text) if request.no_tools else (),
         )
         if request.idempotency_key is not None:
             return await start(self._app, request, emit)
@@ -83,6 +87,13 @@ class Conversation:
             if run_id:
                 return await commands.resume(self._app, run_id, None, self._caller, emit)
             return await start(self._app, replace(request, marks=(mark,)), emit)
+
+    async def _secrets_in(self, text: str) -> tuple[str, ...]:
+        """A client's request for a title quotes a chat, and does not say which."""
+        query = Query(tenant=self._caller.tenant, caller=self._caller.id, forks=False)
+        runs = await self._app.store.find(query, _RECENT)
+        known = {secret for run in runs if run.caller.user == self._user for secret in run.secrets}
+        return tuple(sorted(Substitutes.masks(known).found_in(text)))
 
     async def _memory(self) -> Memory:
         """Only from a turn that is surely this conversation's, or a login could be borrowed."""

@@ -56,6 +56,15 @@ def test_a_request_without_tools_neither_answers_nor_cancels_a_question(shop):
     assert chat.say("yes") == "Cancelled 7."
 
 
+def test_a_secret_stays_masked_in_the_request_for_a_title(shop):
+    said = "put it back on 4111222233334444"
+    shop.model.script(call("refund", card=4111222233334444), "Money back")
+    Chat(shop, **of("u1")).say(said)
+    Chat(shop, **of("u1")).say(f"### Task:\nA title.\n<chat_history>{said}</chat_history>")
+    title = shop.rail.get(shop.rail.runs(1)[0].id)
+    assert title.run.answer == "Money back" and "4111222233334444" not in str(title)
+
+
 def test_the_users_of_one_key_share_no_cache_doubt_or_idempotency_key():
     made = []
 
