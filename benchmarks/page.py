@@ -13,6 +13,7 @@ from .report import QUICK, Table
 
 SECTIONS = {
     "peers": "Against other frameworks",
+    "conversations": "What conversations cost",
     "claim": "Rules first, against sending everything to the model",
     "real_model": "A real model",
     "match": "Matching rules",

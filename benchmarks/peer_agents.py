@@ -91,7 +91,7 @@ async def _http(setup: Setup, aiohttp: bool) -> Any:
     return await setup.stack.enter_async_context(make())
 
 
-async def _client(setup: Setup, aiohttp: bool) -> openai.AsyncOpenAI:
+async def openai_client(setup: Setup, aiohttp: bool = True) -> openai.AsyncOpenAI:
     http = await _http(setup, aiohttp)
     return openai.AsyncOpenAI(base_url=setup.url, api_key="none", http_client=http)
 
@@ -133,7 +133,7 @@ def limited_agent(model: ChatOpenAI, tools: list[Any], prompt: str, model_calls:
 
 
 async def pydantic(setup: Setup, *, aiohttp: bool = True, search: bool = False) -> Ask:
-    provider = OpenAIProvider(openai_client=await _client(setup, aiohttp))
+    provider = OpenAIProvider(openai_client=await openai_client(setup, aiohttp))
     traced = setup.provider and InstrumentationSettings(
         tracer_provider=setup.provider, include_content=False
     )
@@ -161,7 +161,7 @@ async def pydantic(setup: Setup, *, aiohttp: bool = True, search: bool = False) 
 async def openai_agents(setup: Setup, *, aiohttp: bool = True) -> Ask:
     agent = agents.Agent(
         name="shop",
-        model=agents.OpenAIChatCompletionsModel(setup.model, await _client(setup, aiohttp)),
+        model=agents.OpenAIChatCompletionsModel(setup.model, await openai_client(setup, aiohttp)),
         tools=[agents.function_tool(function) for function in setup.functions],
     )
     if setup.provider:
