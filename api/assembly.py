@@ -130,9 +130,10 @@ def rule_book(given: RuleSource, catalog: Catalog) -> RuleBook:
 
 def prices_of(given: Mapping[str, Mapping[str, float]]) -> dict[str, Price]:
     try:
-        return {model: Price(float(p["input"]), float(p["output"])) for model, p in given.items()}
+        return {model: Price(**{k: float(v) for k, v in p.items()}) for model, p in given.items()}
     except (AttributeError, LookupError, TypeError, ValueError):
         raise ConfigError(
             "prices gives the cost of a million tokens by model, "
-            "as in {'my-model': {'input': 0.25, 'output': 2.0}}."
+            "as in {'my-model': {'input': 0.25, 'cached': 0.025, 'output': 2.0}}. "
+            "`cached` and `cache_write` are optional."
         ) from None

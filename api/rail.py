@@ -22,6 +22,7 @@ from .core.routing import Miss
 from .core.runs import Record, Result, Run
 from .core.secrets import credentials_in
 from .core.spec import Text
+from .core.usage import Usage
 from .core.values import Json, JsonObject
 from .core.wording import Wording
 from .graph.build import compiled
@@ -36,6 +37,7 @@ from .runs.feedback import give_feedback
 from .runs.request import Request
 from .runs.start import start
 from .runs.stream import events
+from .runs.threads import thread_usage
 from .runs.transcript import Line
 from .runs.transcript import transcript as transcript_of
 from .runtime.app import App
@@ -83,7 +85,7 @@ class Rail:
         on_handoff: Gets the masked `Result` when a tool raises `Handoff`, and for each message
             until the thread is released. By default, `on_pause` does.
         language: A language's code or file; or a list of those, of which the first is the default.
-        prices: By model, the cost of a million `input` and `output` tokens.
+        prices: By model, the cost of a million `input`, `cached` and `output` tokens.
         tracer_provider: For spans. By default, OpenTelemetry's global one.
         registry: For Prometheus metrics.
         capture_content: Whether spans and tracers get texts, arguments and results.
@@ -258,6 +260,10 @@ class Rail:
         """All that was said on a thread, in order, with secrets masked."""
         return await transcript_of(self.app, thread, caller or ANONYMOUS)
 
+    async def ausage(self, thread: str, caller: Caller | None = None) -> Usage:
+        """The tokens and the cost of a whole thread."""
+        return await thread_usage(self.app, thread, caller or ANONYMOUS)
+
     async def apost(
         self, thread: str, text: str, caller: Caller | None = None, author: str = ""
     ) -> Result:
@@ -269,6 +275,7 @@ class Rail:
         return await handoff.release(self.app, thread, caller or ANONYMOUS, author)
 
     transcript = blocking(atranscript)
+    usage = blocking(ausage)
     post = blocking(apost)
     release = blocking(arelease)
 

@@ -9,7 +9,7 @@ from .calls import Call, PlannedCall
 from .errors import ErrorType
 from .feedback import Feedback
 from .questions import Question, question_at
-from .steps import Path, RunStatus, State, Step, state_after
+from .steps import Path, RunStatus, State, Step, state_after, usage_of
 from .usage import Usage
 from .values import JsonObject
 
@@ -157,6 +157,11 @@ class Result:
     output: Any = None
     """The answer in the type that `output=` asked for, if the run came to one."""
     output_schema: JsonObject | None = field(default=None, repr=False)
+
+    @property
+    def usage(self) -> Usage:
+        """Its `input_tokens`, `cached_tokens`, `output_tokens` and `cost`."""
+        return usage_of(self.steps)
 
     @classmethod
     def of(cls, run: Run, state: State, steps: tuple[Step, ...]) -> "Result":

@@ -12,6 +12,7 @@ from .errors import ErrorType
 from .memory import NO_MEMORY, Memory
 from .messages import NO_RECALL, Exchange, Message, Recall
 from .routing import Hit, Miss, Verdict
+from .usage import Usage
 from .values import Json, JsonObject
 
 Node: TypeAlias = Literal[
@@ -79,7 +80,7 @@ class State:
     input_tokens: int = 0
     output_tokens: int = 0
     closing: bool = False
-    """The next model call is the last, and offers no tools."""
+    """The next model call is the last, and may call no tool."""
     untrusted: bool = False
     """The conversation holds text from an untrusted tool."""
     asked: bool = False
@@ -171,6 +172,10 @@ class Step:
     verdicts: tuple[Verdict, ...] = ()
     detail: str | None = None
     """The text of an exception that stopped the run, scrubbed of known secrets."""
+
+
+def usage_of(steps: Iterable[Step]) -> Usage:
+    return sum((step.exchange.usage for step in steps if step.exchange), Usage())
 
 
 def state_after(steps: Iterable[Step], state: State = State()) -> State:

@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 from .calls import CallStatus, Choice, Consent
 from .questions import Kind
 from .steps import Path, RunStatus
+from .usage import Usage
 from .values import Json, JsonObject
 
 
@@ -99,6 +100,7 @@ class Result(View):
     calls: list[Call]
     model_calls: int
     tokens: int
+    usage: Usage
     latency_ms: Latency
     recorded: bool = Field(description="False if the store could not be written.")
     output: Json = Field(description="The answer in the schema that the request gave.")

@@ -32,15 +32,13 @@ _NAMES_AN_ID = re.compile(r"(?:^|_)id$|Id$")
 
 async def turns_to_recall(read: Read, limits: Limits, farthest: int = _FARTHEST) -> list[Turn]:
     """The turns since the last cut, and those carried over it: few, however long the thread."""
-    if not limits.history_turns:
-        return []
     limit = limits.history_turns + 2
     while True:
         turns = await read(limit, None)
         prefix = _latest_prefix(turns)
         if len(turns) < limit:
             return turns
-        if turns[0].at <= prefix.since or limit >= farthest:
+        if turns[0].at <= prefix.since or limit >= farthest or not limits.history_turns:
             break
         limit = min(limit * 4, farthest)
     earlier = [
@@ -62,9 +60,9 @@ def placed(turn: Turn, position: int) -> Turn:
     return replace(turn, at=position, prefix=prefix)
 
 
-def recall_of(turns: Sequence[Turn], tokens: int, most: int = _FARTHEST) -> Recall:
+def recall_of(turns: Sequence[Turn], tokens: int, most: int) -> Recall:
     """What a run gets to know of earlier turns: at most `most` whole ones, in about `tokens`."""
-    if not turns:
+    if not turns or not most:
         return NO_RECALL
     prefix = replace(_latest_prefix(turns), latest=turns[-1].at)
     # Turns that are cut count too, since later answers may quote them. The run marks its own turn
@@ -109,7 +107,7 @@ def halved(recall: Recall, messages: Sequence[Message], secrets: Collection[str]
         Turn(id, at, tuple(part), secrets=tuple(secrets))
         for at, (id, part) in enumerate(zip(runs, parts, strict=True))
     ]
-    cut = recall_of(turns, room) if turns else recall
+    cut = recall_of(turns, room, len(turns)) if turns else recall
     prefix = replace(recall.prefix, room=room)
     return replace(cut, used=recall.used, untrusted=recall.untrusted, prefix=prefix)
 

@@ -123,9 +123,9 @@ async def _exchange(
     )
     keep_named_secrets(session, session.run.text)
     traced = await session.callbacks.model_started(next(iter(app.models.names), ""), messages)
-    tools = app.definitions.offered(() if last else state.offered)
+    tools = app.definitions.offered(state.offered)
     tools += [session.output.definition] if session.output else []
-    exchange = await session.ask_model(messages, tools)
+    exchange = await session.ask_model(messages, tools, last and not session.output)
     keep_named_secrets(session, exchange.reply)
     if traced:
         await session.callbacks.model_ended(traced, exchange)

@@ -1,11 +1,13 @@
 """A rail as one node of the user's own graph. The parent owns the history and the pause."""
 
 import inspect
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from typing import Any
 from uuid import uuid4
@@ -23,26 +25,24 @@ from langgraph.graph.message import push_message
 
 from ..core.attachments import decoded
 from ..core.caller import Caller
+from ..core.codec import from_json, to_json
 from ..core.errors import InputError
 from ..core.loops import bridge
 from ..core.masking import masked
 from ..core.memory import NO_MEMORY, Memory
-from ..core.messages import Message, Turn
-from ..core.runs import Result, Token
+from ..core.messages import Message, Prefix, Turn
+from ..core.runs import Record, Result, Run, Token
 from ..core.steps import Step, state_after
 from ..core.values import JsonObject, digest
-from ..execution.feedback import note_of
 from ..execution.referents import values_of
+from ..llm.history import placed, turns_to_recall
 from ..rules.replies import is_question
 from ..runtime.app import App
-from ..runtime.session import Event
+from ..runtime.session import Event, Session
 from .interrupts import Pauses
 from .request import Request, run_id_of
 from .start import start
-from .threads import NOTE_CHARS, holds_untrusted, memory_after
-
-_MESSAGES_A_TURN = 4
-"""Two, and room for what the parent's other nodes add."""
+from .threads import holds_untrusted, memory_after, turn_of
 
 
 def as_node(app: Callable[[], App], caller: Caller | Callable[..., Caller]) -> Runnable[Any, Any]:
@@ -68,9 +68,7 @@ async def _visit(
     request = Request(
         messages[asked].text,
         caller=caller,
-        history=_turns(
-            app, messages[max(asked - _MESSAGES_A_TURN * app.limits.history_turns - 2, 0) : asked]
-        ),
+        history=await turns_to_recall(partial(_turns, app, _spoken(messages[:asked])), app.limits),
         instructions="\n\n".join(message.text for message in messages if message.type == "system"),
         attachments=_attached(messages[asked]),
         language=config.get("configurable", {}).get("language"),
@@ -86,7 +84,7 @@ async def _visit(
     result = await pauses.answered(await start(app, request, emit))
     return [
         *map(HumanMessage, pauses.requests),
-        _message(app, result, stream.id_for(result.answer)),
+        _message(app, result, caller, stream.id_for(result.answer)),
     ]
 
 
@@ -160,14 +158,28 @@ async def _keyed(
     return replace(request, idempotency_key=key, marks=marks)
 
 
-def _message(app: App, result: Result, id: str) -> AIMessage:
+@dataclass(frozen=True, slots=True)
+class _Sent:
+    """What the model was sent beside the words, for the next request to extend."""
+
+    between: tuple[Message, ...] = ()
+    extra: JsonObject = field(default_factory=dict)
+    prefix: Prefix | None = None
+
+
+def _message(app: App, result: Result, caller: Caller, id: str) -> AIMessage:
     state = state_after(result.steps)
+    started = result.steps[0].started if result.steps else time.time()
+    turn = turn_of(Session(app, Record(Run("", "", caller, started, ""), result.steps)))
+    note, *rest = turn.messages  # the run has no text, so the first holds only what was added
+    extra = rest.pop().extra if state.answer else {}
     facts = {
         "run_id": result.run_id,
         "path": result.path,
         "status": result.status,
         "tools": [call.tool for call in state.calls if call.version],
-        "note": masked(note_of(state.calls, NOTE_CHARS), result.secrets),
+        "note": masked(note.content, result.secrets),
+        "sent": to_json(masked(_Sent(tuple(rest), extra, turn.prefix), result.secrets)),
         "asked": state.asked,
         "markers": "".join(f"\n{each.marker(result.run_id)}" for each in state.attachments),
         "stateful": bool(state.memory.values),
@@ -178,33 +190,46 @@ def _message(app: App, result: Result, id: str) -> AIMessage:
     return AIMessage(result.answer, id=id, response_metadata={"toolrail": facts})
 
 
-def _turns(app: App, messages: Sequence[BaseMessage]) -> list[Turn]:
-    turns, said = [], []
+def _spoken(messages: Sequence[BaseMessage]) -> list[tuple[str, BaseMessage | None]]:
+    """What the user said in each turn, and the answer."""
+    turns: list[tuple[str, BaseMessage | None]] = []
+    said = []
     for message in messages:
         if message.type == "human":
             said.append(message.text)
         elif message.type == "ai" and message.text:
-            facts = message.response_metadata.get("toolrail", {})
-            language = app.wording.language(app.wording.code_for(message.text))
-            text = (
-                "\n\n".join(said) + facts.get("markers", "") + facts.get("note", "")
-                or "[The conversation goes on]"
-            )
-            turns.append(
-                Turn(
-                    facts.get("run_id", ""),
-                    time.time(),
-                    (Message("user", text), Message("assistant", message.text)),
-                    tuple(facts.get("tools", ())),
-                    asked=facts["asked"]
-                    if "asked" in facts
-                    else is_question(message.text, language),
-                    values=facts.get("values", {}),
-                    menu=tuple(facts.get("menu", ())),
-                    untrusted=facts.get("untrusted", False),
-                )
-            )
+            turns.append(("\n\n".join(said), message))
             said = []
-    if said:
-        turns.append(Turn("", time.time(), (Message("user", "\n\n".join(said)),)))
-    return turns
+    return [*turns, ("\n\n".join(said), None)] if said else turns
+
+
+async def _turns(
+    app: App, spoken: Sequence[tuple[str, BaseMessage | None]], limit: int, before: float | None
+) -> list[Turn]:
+    end = len(spoken) if before is None else math.ceil(before)
+    return [placed(_turn(app, *spoken[at]), at) for at in range(max(end - limit, 0), end)]
+
+
+def _turn(app: App, said: str, answer: BaseMessage | None) -> Turn:
+    """The words are the parent's, which may have edited them."""
+    if answer is None:
+        return Turn("", 0, (Message("user", said),))
+    facts = answer.response_metadata.get("toolrail", {})
+    sent = from_json(_Sent, facts.get("sent", {}))
+    added = facts.get("markers", "") + facts.get("note", "")
+    language = app.wording.language(app.wording.code_for(answer.text))
+    return Turn(
+        facts.get("run_id", ""),
+        0,
+        (
+            Message("user", said + added or "[The conversation goes on]"),
+            *sent.between,
+            Message("assistant", answer.text, extra=sent.extra),
+        ),
+        tuple(facts.get("tools", ())),
+        asked=facts["asked"] if "asked" in facts else is_question(answer.text, language),
+        values=facts.get("values", {}),
+        menu=tuple(facts.get("menu", ())),
+        untrusted=facts.get("untrusted", False),
+        prefix=sent.prefix,
+    )

@@ -2,15 +2,19 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..core.caller import Caller
 from ..core.memory import NO_MEMORY, Memory
-from ..core.messages import Message, Turn
-from ..core.steps import State
+from ..core.messages import Message, Prefix, Turn
+from ..core.steps import State, usage_of
+from ..core.usage import Usage
 from ..core.values import JsonObject, dumps
 from ..execution.feedback import note_of
 from ..execution.referents import values_of
 from ..llm.parsing.reply import first_choice
+from ..llm.prefix import as_sent, last_request
+from ..llm.prompts import dated, day
 from ..runtime.app import App
 from ..runtime.session import Session
 
@@ -21,15 +25,7 @@ LATEST = 3
 
 def turn_of(session: Session, shown: bool = True) -> Turn:
     """The whole run as it stands. In the history it takes the place of the run's earlier turns."""
-    state, text = session.state, session.run.text
-    exchanged = _complete(state.messages)
-    ended = [call for call in state.planned if call.settled]
-    untold = state.path == "fast" or len(exchanged) < len(state.messages)
-    if untold or any(call.settled_by for call in ended):
-        text += note_of(ended, NOTE_CHARS)
-    final = Message("assistant", state.answer, extra=_reasoning(session) if exchanged else {})
-    answer = [final] if state.answer else []  # none during a handoff
-    messages = (Message("user", text), *exchanged, *answer)
+    state, messages = session.state, _messages(session)
     said = (
         dumps([(m.content, m.extra, [p.arguments for p in m.proposals]) for m in messages])
         if session.secrets
@@ -49,7 +45,44 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
         shown=shown,
         values=values_of(session.app, state.calls, session.secrets),
         kind=session.run.kind,
+        prefix=_prefix(session),
+        usage=usage_of(session.steps),
     )
+
+
+def _messages(session: Session) -> tuple[Message, ...]:
+    """As the model was sent them, so that the next request extends the last."""
+    state, text = session.state, session.run.text
+    exchanged = _complete(state.messages)
+    ended = [call for call in state.planned if call.settled]
+    if state.path == "fast":
+        text += note_of(ended, NOTE_CHARS)
+    else:
+        text = dated(text, state.recall, session.today)
+        untold = len(exchanged) < len(state.messages) or any(c.settled_by for c in ended)
+        if untold and (note := note_of(ended, NOTE_CHARS)):
+            exchanged += (Message("remark", note.strip()),)
+    final = Message("assistant", state.answer, extra=_reasoning(session) if exchanged else {})
+    answer = [final] if state.answer else []  # none during a handoff
+    return Message("user", text), *exchanged, *answer
+
+
+def _prefix(session: Session) -> Prefix | None:
+    if not (request := last_request(session.steps)):
+        return None
+    prefix, today = as_sent(session.state.recall.prefix, request), day(session.today)
+    return replace(prefix, offered=session.state.offered, today=prefix.today or today, told=today)
+
+
+async def thread_usage(app: App, thread: str, caller: Caller) -> Usage:
+    """Of the runs that are still on the thread."""
+    turns = await app.store.turns(caller.key("thread", thread), 2**31 - 1)
+    total = Usage()
+    for run_id, usage in {turn.run_id: turn.usage for turn in turns}.items():
+        if usage is None and (record := await app.store.get(run_id)):
+            usage = usage_of(record.steps)
+        total += usage or Usage()
+    return total
 
 
 def _reasoning(session: Session) -> JsonObject:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from typing import Any, TypeAlias
 
 from ..core.attachments import MARKER, Attachment
@@ -23,7 +24,7 @@ from ..core.steps import Next, Node, Step, StepKind, Update
 from ..core.values import JsonObject, dumps
 from ..llm.attachments import markers_in, with_attachments
 from ..llm.definitions import Definition
-from ..llm.history import recall_of
+from ..llm.history import recall_of, turns_to_recall
 from ..telemetry.callbacks import Callbacks
 from ..telemetry.logs import log
 from ..tools.calling.failures import failure_of
@@ -253,14 +254,14 @@ class Session:
     async def recall(self) -> Recall:
         key, limits, turns = self.run.thread_key, self.app.limits, self.history
         if turns is None:
-            turns = await self.app.store.turns(key, limits.history_turns) if key else ()
-        turns = turns[max(len(turns) - limits.history_turns, 0) :]
+            turns = await turns_to_recall(partial(self.app.store.turns, key), limits) if key else ()
         self.secrets.update(secret for turn in turns for secret in turn.secrets)
-        return recall_of(turns, limits.history_tokens)
+        return recall_of(turns, limits.history_tokens, limits.history_turns)
 
     async def ask_model(
-        self, messages: Sequence[JsonObject], tools: Sequence[Definition]
+        self, messages: Sequence[JsonObject], tools: Sequence[Definition], last: bool = False
     ) -> Exchange:
+        """The `last` call keeps its tools, for the provider's cache, and may not use them."""
         self.journal.definitions.update((tool.version, tool.json) for tool in tools)
         markers = markers_in(messages)
         sent = with_attachments(messages, await self._attachments(markers)) if markers else messages
@@ -270,6 +271,8 @@ class Session:
             deadline=self.deadline.at,
             on_token=self._stream if self._streams_tokens else None,
             caller=replace(self.run.caller, user="").key(),  # a key's users count as one
+            tool_choice="none" if last and tools else None,
+            cache_key=self.run.thread_key or self.run.caller.key(),
         )
         # The record keeps the markers, so that each attachment is stored once.
         return replace(exchange, messages=tuple(messages)) if markers else exchange

@@ -83,11 +83,13 @@ def latest(result: Result) -> Result:
 
 
 def summary(result: Result) -> Text:
+    cached, cost = result.usage.cached_tokens, result.usage.cost
     parts = [
         Text(result.status, f"bold {STYLES[result.status]}"),
         Text(f"{result.path} path", STYLES[result.path]),
         Text(count(result.model_calls, "model call")),
-        Text(count(result.tokens, "token")),
+        Text(count(result.tokens, "token") + f" ({cached:,} cached)" * bool(cached)),
+        *([Text(f"cost {cost:.4g}")] if cost else []),
         Text(duration(result.latency_ms)),
     ]
     return Text.assemble((" · ", "dim")).join(parts)

@@ -40,7 +40,8 @@ class Recording:
         model_calls = 0
         for step in record.steps:
             update = step.update
-            self.recall = update.get("recall", self.recall)
+            if step.node != "llm_decide":  # which cuts it again, if the model found it too long
+                self.recall = update.get("recall", self.recall)
             if step.exchange:
                 self.exchanges[model_calls] = step.exchange
             if "offered" in update:

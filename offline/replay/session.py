@@ -112,14 +112,14 @@ class RecordedSession(Session):
         return self.recording.recall
 
     async def ask_model(
-        self, messages: Sequence[JsonObject], tools: Sequence[Definition]
+        self, messages: Sequence[JsonObject], tools: Sequence[Definition], last: bool = False
     ) -> Exchange:
         self.definitions.update((tool.version, tool.json) for tool in tools)
         self.journal.definitions.update(self.definitions)
         request = Exchange(tuple(messages), tuple(tool.version for tool in tools))
         if then := self.reply_to(request):
             return replace(then, messages=request.messages, tools=request.tools)
-        return await super().ask_model(messages, tools) if self.live_model else request
+        return await super().ask_model(messages, tools, last) if self.live_model else request
 
     def reply_to(self, request: Exchange) -> Exchange | None:
         number = self.state.model_calls

@@ -211,4 +211,5 @@ def _usage(result: Result) -> JsonObject:
         "prompt_tokens": state.input_tokens,
         "completion_tokens": state.output_tokens,
         "total_tokens": result.tokens,
+        "prompt_tokens_details": {"cached_tokens": result.usage.cached_tokens},
     }

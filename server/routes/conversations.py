@@ -8,6 +8,7 @@ The client's copy of an answer is only text, and may be forged. So nothing is ta
 
 import asyncio
 import hmac
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ from ...core.messages import Message, Turn
 from ...core.questions import Question, questions_in
 from ...core.runs import Record, Result
 from ...core.values import digest
+from ...llm.history import placed, turns_to_recall
 from ...rules.replies import is_question
 from ...runs import commands
 from ...runs.holding import holding
@@ -156,13 +158,21 @@ class Conversation:
     # The history.
 
     async def _history(self) -> list[Turn]:
-        first = max(len(self._earlier) - max(self._app.limits.history_turns, 1), 0)
-        found = await asyncio.gather(*map(self._recalled, range(first, len(self._earlier))))
-        turns = [
-            turn if turn.messages else replace(turn, run_id="", messages=await self._as_text(said))
-            for said, turn in zip(self._earlier[first:], found, strict=True)
-        ]
+        limits = self._app.limits
+        turns = await turns_to_recall(self._turns, limits, farthest=2 * limits.history_turns)
         return [turn for turn in turns if turn.messages]
+
+    async def _turns(self, limit: int, before: float | None) -> list[Turn]:
+        end = len(self._earlier) if before is None else math.ceil(before)
+        positions = range(max(end - limit, 0), end)
+        turns = []
+        for at, turn in zip(
+            positions, await asyncio.gather(*map(self._recalled, positions)), strict=True
+        ):
+            if not turn.messages:
+                turn = replace(turn, run_id="", messages=await self._as_text(self._earlier[at]))
+            turns.append(placed(turn, at))
+        return turns
 
     async def _recalled(self, position: int) -> Turn:
         """What is known of a turn. It has no messages unless they are surely this one's."""

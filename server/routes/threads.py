@@ -6,6 +6,7 @@ from pydantic import Field
 from ...core import views
 from ...core.caller import OPERATOR, Caller
 from ...core.errors import Forbidden
+from ...core.usage import Usage
 from ...runs.transcript import Line
 from ..auth import CurrentCaller
 from ..responses import JsonResponse
@@ -23,6 +24,7 @@ class Post(Whose):
 
 class Transcript(views.View):
     lines: list[Line]
+    usage: Usage
 
 
 def attach(api: FastAPI, service: Service) -> None:
@@ -45,8 +47,9 @@ def attach(api: FastAPI, service: Service) -> None:
     @api.get("/v1/threads/{thread:path}", tags=["threads"], response_model=Transcript)
     async def get_thread(thread: str, asker: CurrentCaller, caller: str | None = None) -> Response:
         """All that was said, in order. An operator may name another `caller`."""
-        lines = await rail.atranscript(thread, owner_of(caller, asker))
-        return JsonResponse(Transcript.holding(lines=lines))
+        owner = owner_of(caller, asker)
+        lines, usage = await rail.atranscript(thread, owner), await rail.ausage(thread, owner)
+        return JsonResponse(Transcript.holding(lines=lines, usage=usage))
 
 
 def owner_of(named: str | None, asker: Caller, writes: bool = False) -> Caller:

@@ -14,7 +14,7 @@ from ..deleting import Deletion, owner_of
 from .entry import size_of
 from .eviction import Quota
 
-_TURNS_PER_THREAD = 200
+_TURNS_PER_THREAD = 2_000
 
 _Key: TypeAlias = tuple[str, str, float]
 """A turn's thread key, run id and time."""
@@ -38,7 +38,7 @@ class Threads:
             return
         stored = thread[key] = _StoredTurn(sealed(turn), run)
         if len(thread) > _TURNS_PER_THREAD and not turn.changes:  # the state needs all of those
-            self._drop(next(iter(thread)))
+            self._drop(next(islice(thread, 1, None)))  # the model is still sent the first
         for evicted in self._quota.add(key, owner_of(run), len(stored.turn.data) + size_of(run)):
             self._drop(evicted)
 
