@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from toolrail import ToolError, tool
+from toolrail import ToolError, small_talk, tool
 
 from . import airline, workload
 from .contenders import Setup, new_thread, rail_of
@@ -67,16 +67,13 @@ def calling_at_once(turns: Sequence[Turn]) -> list[Turn]:
 
 
 async def toolrail(setup: Setup, policy: str, our_way: bool = False) -> Say:
-    tools, rules = [], []
+    tools = []
     for function in setup.functions:
         options: dict[str, Any] = {"read_only": airline.is_read(function.__name__)}
         if our_way and (texts := airline.WRITES.get(function.__name__)):
             options |= {"confirm": True, "preview": texts[0], "reply": texts[1], "final": True}
         tools.append(tool(function, **options))
-    if our_way:
-        from toolrail import small_talk
-
-        rules = small_talk()
+    rules = small_talk() if our_way else []
     rail = rail_of(setup, tools=tools, rules=rules, instructions=policy)
 
     async def say(text: str, thread: str) -> bool:

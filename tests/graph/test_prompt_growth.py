@@ -2,7 +2,9 @@
 
 import json
 from datetime import date
+from functools import partial
 from itertools import pairwise
+from types import SimpleNamespace
 
 import openai
 import pytest
@@ -12,7 +14,6 @@ from model_server import Http, ModelServer, call, completion
 from serving import serving
 
 from toolrail import Rail, tool
-from toolrail.runtime.session import Session
 
 
 def breaks(requests):
@@ -65,7 +66,8 @@ def test_history_is_cut_seldom_and_keeps_the_opening_and_the_ids(desk, converse)
 def test_a_new_date_is_appended_once(desk, server, monkeypatch):
     rail = desk.rail(server.model())
     for day in (1, 2, 2):
-        monkeypatch.setattr(Session, "today", date(2030, 1, day))
+        clock = SimpleNamespace(today=partial(date, 2030, 1, day))
+        monkeypatch.setattr("toolrail.runs.request.date", clock)
         server.script("Hello.")
         rail.invoke("hello", thread="t")
     assert breaks(server.requests) == 0
@@ -96,7 +98,7 @@ def test_a_request_that_is_too_long_is_cut_and_sent_once_more(desk):
         assert rail.invoke("and then", thread="t").status == "failed"
 
 
-@pytest.mark.parametrize(("pages", "calls"), [(range(15), 16), ([1] * 15, 5)])
+@pytest.mark.parametrize(("pages", "calls"), [(range(15), 16), ([1] * 4, 5)])
 def test_real_work_fits_the_budget_and_a_loop_stops_early(server, pages, calls):
     @tool(read_only=True)
     def page(n: int) -> int:
@@ -104,6 +106,7 @@ def test_real_work_fits_the_budget_and_a_loop_stops_early(server, pages, calls):
 
     server.script(*(call("page", n=n) for n in pages), "Done.")
     assert Rail([page], model=server.model()).invoke("read").model_calls == calls
+    assert (server.requests[-1].get("tool_choice") == "none") == (calls == 5)
     assert server.offered() == ["page"]  # no plan could help
 
 
