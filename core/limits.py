@@ -7,7 +7,7 @@ from .errors import ConfigError
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
-    max_model_calls: int = 20
+    max_model_calls: int = 30
     deadline: float = 120.0
     max_input_chars: int = 16_000
     model_timeout: float = 60.0
