@@ -143,10 +143,10 @@ def test_only_what_cannot_change_the_meaning_is_repaired(arguments, status):
         assert made.repairs
 
 
-def test_corrections_are_bounded_and_the_last_call_offers_no_tools(desk):
+def test_corrections_are_bounded_and_the_last_call_may_use_no_tool(desk):
     with ModelServer(always=lambda _: call("get_order", order="bad")) as server:
         result = desk.rail(server.model(), max_model_calls=3).invoke("look")
-    assert [bool(server.offered(n)) for n in range(3)] == [True, True, False]
+    assert [request.get("tool_choice") for request in server.requests] == [None, None, "none"]
     assert (result.status, result.error, result.model_calls) == ("failed", "model_budget", 3)
     assert result.answer.count("get_order did not run") == 1
     assert desk.log == []

@@ -261,7 +261,8 @@ def test_results_are_capped_visibly_for_the_model_alone(server, rail_of, count, 
     assert shown[0].count("x") + left_out == pytest.approx(size, abs=2)
 
 
-def test_the_last_call_offers_no_tools(server, rail_of):
+def test_the_last_call_keeps_its_tools_and_forbids_their_use(server, rail_of):
     server.script(call("get_stock"), "Seven.")
     assert rail_of(max_model_calls=2).invoke("Help me").answer == "Seven."
-    assert "tools" not in server.requests[1]
+    first, last = server.requests
+    assert (last["tools"], last["tool_choice"]) == (first["tools"], "none")
