@@ -72,6 +72,7 @@ nav:
           - learning.md
           - models.md
           - plans.md
+          - cost.md
       - Talking to people:
           - conversations.md
           - safety.md
