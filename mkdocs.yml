@@ -85,6 +85,7 @@ nav:
           - console.md
       - In production:
           - service.md
+          - chat-clients.md
           - store.md
           - workers.md
           - observability.md
