@@ -21,6 +21,7 @@ from ..core.routing import Miss, Verdict
 from ..core.runs import Record, Result, Run, Token
 from ..core.secrets import credentials_in, values_at
 from ..core.steps import Next, Node, Step, StepKind, Update
+from ..core.usage import Usage
 from ..core.values import JsonObject, dumps
 from ..llm.attachments import markers_in, with_attachments
 from ..llm.definitions import Definition
@@ -170,6 +171,7 @@ class Session:
             tools=state.tools,
             model_calls=state.model_calls,
             tokens=state.input_tokens + state.output_tokens,
+            usage=sum((step.exchange.usage for step in self.steps if step.exchange), Usage()),
             latency_ms=self.run.latency_ms + self.seconds * 1000,
             updated=time.time(),
             stateful=bool(state.memory.values or self.memory.values),

@@ -97,3 +97,13 @@ async def test_runs_can_be_read_without_their_prompts(store):
     assert "the first request" in str(whole)
     assert "the first request" not in str(short)
     assert (short.run, short.result.answer, short.result.model_calls) == (whole.run, "Two.", 1)
+
+
+async def test_a_real_runs_tokens_and_cost_reach_the_overview(store, server):
+    server.script("Hello.")
+    rail = Rail(model=server.model("m"), store=store, prices={"m": {"input": 1e6, "output": 1e6}})
+    result = await rail.ainvoke("hi")
+
+    total = (await store.overview(0)).total
+    assert 0 < total.input_tokens < total.tokens == result.tokens
+    assert (total.cost, total.unpriced) == (result.tokens, 0)
