@@ -26,4 +26,7 @@ async def give_feedback(
     feedback = Feedback(float(score), comment, caller.id if caller else "", time.time())
     if not await app.store.set_feedback(run.id, feedback):
         raise NotFound(f"Run {run.id} is no longer in the store.")
+    # A click that is sent again counts once.
+    if run.parent is None and (run.feedback and run.feedback.rating) != feedback.rating:
+        app.observer.metrics.rated(run, feedback.rating)
     return feedback

@@ -84,6 +84,7 @@ class Metrics:
         self._cost = counter("cost", "Cost of the tokens, at the given prices.", "model")
         self._hits = counter("rule_hits", "Requests that a rule answered.", "rule", "tool")
         self._shadow = counter("shadow_matches", "Shadow rules' matches.", "rule", "agreed")
+        self._feedback = counter("feedback", "Verdicts on runs.", "path", "rating")
         self._breaker = Gauge(
             "toolrail_breaker_state",
             "0 closed, 1 half open, 2 open.",
@@ -118,6 +119,9 @@ class Metrics:
             self._cache(tool, call.cache).inc()
         if len(call.attempts) > 1:
             self._retries("tool", tool).inc(len(call.attempts) - 1)
+
+    def rated(self, run: Run, rating: str) -> None:
+        self._feedback(run.path, rating).inc(1, {"run_id": run.id})
 
     def breaker(self, kind: str, name: str, state: BreakerState) -> None:
         self._breaker.labels(kind, name).set(_BREAKER[state])

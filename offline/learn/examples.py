@@ -40,11 +40,12 @@ class Example:
 async def read_records(
     store: Store, query: Query | None = None, limit: int = 50_000
 ) -> AsyncIterator[Record]:
-    """The latest finished runs, newest first, without forks."""
+    """The latest finished runs, newest first, without forks and those with a bad verdict."""
     query = replace(query or Query(), forks=False)
     while limit > 0 and (runs := await store.find(query, min(limit, 500))):
         for run in runs:
-            if record := await store.get(run.id):
+            is_bad = run.feedback is not None and run.feedback.rating == "bad"
+            if not is_bad and (record := await store.get(run.id)):
                 yield record
         limit -= len(runs)
         query = replace(query, before=(runs[-1].started, runs[-1].id))

@@ -1,10 +1,13 @@
 """A verdict on a run, from Python and over HTTP."""
 
 import pytest
+from prometheus_client import CollectorRegistry
 from serving import client_of, serving
 
 from toolrail import Caller, Rail, Rule, tool
 from toolrail.errors import InputError, NotFound
+from toolrail.offline.learn import read_runs
+from toolrail.testing import ScriptedModel
 
 ANN, BOB = Caller("ann", "acme"), Caller("bob", "acme")
 
@@ -60,3 +63,22 @@ def test_over_http(rail):
         assert (listed["run_id"], listed["feedback"]["score"]) == (id, -1)
         assert client.post(f"/v1/runs/{id}/feedback", json={"score": 5}).is_client_error
         assert client.post(f"/v1/runs/{others}/feedback", json={"score": True}).status_code == 404
+
+
+def test_a_verdict_that_is_sent_twice_counts_once():
+    registry = CollectorRegistry()
+    rail = Rail(rules=[Rule(say="hi", reply="Hello.")], registry=registry)
+    id = rail.invoke("hi").run_id
+    for score in (-1, -1, 1):
+        rail.feedback(id, score)
+    for rating in ("bad", "good"):
+        labels = {"path": "fast", "rating": rating}
+        assert registry.get_sample_value("toolrail_feedback_total", labels) == 1
+
+
+async def test_learning_skips_a_run_with_a_bad_verdict():
+    rail = Rail(model=ScriptedModel("One.", "Two.", "Three."))
+    await rail.afeedback((await rail.ainvoke("liked")).run_id, True)
+    await rail.afeedback((await rail.ainvoke("disliked")).run_id, False)
+    await rail.ainvoke("unrated")
+    assert [example.text for example in await read_runs(rail.app.store)] == ["unrated", "liked"]
