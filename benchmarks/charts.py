@@ -2,13 +2,11 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 
 import matplotlib
 from matplotlib.figure import Figure
 
-_OURS, _THEIRS, _PUBLISHED = "#0969da", "#8c959f", "#cf222e"
-_MARKS = ("#1a7f37", "#8250df", "#bc4c00", "#1f2328")
+_OURS, _THEIRS = "#0969da", "#8c959f"
 matplotlib.rcParams.update(
     {
         "font.size": 9,
@@ -42,21 +40,13 @@ def bars(panels: Mapping[str, Mapping[str, float]]) -> str:
     return _svg(figure)
 
 
-def curves(
-    shares: Sequence[float],
-    panels: Mapping[str, tuple[Sequence[float], float, float]],
-    marks: Mapping[str, float],
-) -> str:
-    """For each measure: ours at each share, the baseline's, and the published figure."""
-    figure = Figure((10, 4.3), layout="constrained")
+def curves(shares: Sequence[float], panels: Mapping[str, tuple[Sequence[float], float]]) -> str:
+    """For each measure: ours at each share, and the baseline's."""
+    figure = Figure((10, 3.6), layout="constrained")
     for axes, (title, panel) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
-        ours, baseline, published = panel
+        ours, baseline = panel
         axes.plot(shares, ours, "o-", color=_OURS, label="toolrail")
         axes.axhline(baseline, color=_THEIRS, label="create_agent, everything to the model")
-        axes.axhline(published, color=_PUBLISHED, linestyle="--", label="published")
-        for (name, share), colour in zip(marks.items(), cycle(_MARKS)):
-            label = f"rules learned on {name}: {share:.0%}"
-            axes.axvline(share, color=colour, linestyle=":", label=label)
         axes.set_title(title, loc="left", fontweight="bold")
         axes.set(xlabel="share of requests that rules catch", ylim=0)
         axes.xaxis.set_major_formatter("{x:.0%}")

@@ -43,22 +43,22 @@ def measure(data: Path | None) -> list[Table]:
     with TemporaryDirectory() as folder:
         app = ["--app", str(APP)]
         commands = {
-            "`python -c pass`, the floor": ([sys.executable, "-c", "pass"], ""),
-            "`--help`": ([_TOOLRAIL, "--help"], "0.3"),
-            "`runs`": ([_TOOLRAIL, "runs", *app], "1"),
-            "`runs -n 1000`": ([_TOOLRAIL, "runs", "-n", "1000", *app], ""),
-            "`show`, two model calls": ([_TOOLRAIL, "show", _record_runs(folder), *app], "1"),
-            "`check`": ([_TOOLRAIL, "check", *app], ""),
-            "`run`, fast path": ([_TOOLRAIL, "run", "/order 20260827-1002", *app], ""),
+            "`python -c pass`, the floor": [sys.executable, "-c", "pass"],
+            "`--help`": [_TOOLRAIL, "--help"],
+            "`runs`": [_TOOLRAIL, "runs", *app],
+            "`runs -n 1000`": [_TOOLRAIL, "runs", "-n", "1000", *app],
+            "`show`, two model calls": [_TOOLRAIL, "show", _record_runs(folder), *app],
+            "`check`": [_TOOLRAIL, "check", *app],
+            "`run`, fast path": [_TOOLRAIL, "run", "/order 20260827-1002", *app],
         }
-        for label, (command, target) in commands.items():
+        for label, command in commands.items():
             walls, cpus = zip(*(_timed(command, folder) for _ in range(REPEATS)), strict=True)
-            rows.append((label, f"{median(walls):.2f}", f"{median(cpus):.2f}", target))
+            rows.append((label, f"{median(walls):.2f}", f"{median(cpus):.2f}"))
     method = (
         f"A new process each time, on the example shop with {RUNS:,} runs in SQLite. "
         f"The median of {REPEATS}, in seconds."
     )
-    return [Table("The command line", method, ("command", "clock", "CPU", "target"), rows)]
+    return [Table("The command line", method, ("command", "clock", "CPU"), rows)]
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from pathlib import Path
 from .report import QUICK, Table
 
 SECTIONS = {
-    "peers": "Against other frameworks",
     "conversations": "What conversations cost",
-    "claim": "Rules first, against sending everything to the model",
+    "peers": "Single requests, against other frameworks",
+    "rules_first": "Rules first, against sending everything to the model",
     "real_model": "A real model",
     "match": "Matching rules",
     "home_assistant": "Home Assistant's templates",
@@ -45,7 +45,7 @@ One command measures everything below and writes this page:
 ```sh
 uv run python -m benchmarks                      # all that needs no public data and no model
 uv run python -m benchmarks --data DIR           # also those on public data sets
-uv run python -m benchmarks --only peers claim   # rewrite these sections, and keep the rest
+uv run python -m benchmarks --only peers store   # rewrite these sections, and keep the rest
 ```
 
 It installs the other frameworks by itself. `real_model` runs when `OPENAI_BASE_URL` and

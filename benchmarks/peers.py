@@ -18,7 +18,7 @@ from langchain_openai import ChatOpenAI
 from .charts import bars
 from .contenders import Discard, Setup, four_nodes, otlp, seven_nodes, toolrail, tracing
 from .peer_agents import PEERS, chat_openai, langchain, pydantic
-from .race import Laps, WrongResult, race, ratios, spread, verdict
+from .race import Laps, WrongResult, race, ratios, spread
 from .report import Table
 from .stub_model import stub_model
 from .workload import Ask, Job, dependent, functions, independent, lookup, ruled
@@ -83,8 +83,8 @@ class Bench:
         self.stack.callback(self.discarding.shutdown)
         self.stack.callback(self.exporting.shutdown)
 
-    def setup(self, tools: int = 8, **options: Any) -> Setup:
-        return Setup(self.url, functions(tools), self.stack, **options)
+    def setup(self, tools: int = 8, typed: bool = False, **options: Any) -> Setup:
+        return Setup(self.url, functions(tools, typed), self.stack, **options)
 
     async def ours(self, setup: Setup, **options: Any) -> Ask:
         return await toolrail(replace(setup, provider=setup.provider or self.discarding), **options)
@@ -117,29 +117,22 @@ class Bench:
         }
         return laps
 
-    def faster(
-        self, work: str, laps: dict[str, Laps], target: float | None, ours: str = OURS
-    ) -> None:
+    def faster(self, work: str, laps: dict[str, Laps], ours: str = OURS) -> None:
         peer = _best(laps, lambda each: median(each.wall))
         gain = ratios(laps[peer].wall, laps[ours].wall)
-        wanted = f"{target:g}x: {verdict(median(gain) >= target)}" if target else ""
         times = _ms(laps[ours].wall), peer, _ms(laps[peer].wall)
-        self.summary.append([work, *times, spread(gain, "x as fast"), wanted])
+        self.summary.append([work, *times, spread(gain, "x as fast")])
 
-    def share(
-        self, work: str, ours: list[float], other: str, theirs: list[float], target: float | None
-    ) -> None:
+    def share(self, work: str, ours: list[float], other: str, theirs: list[float]) -> None:
         share = ratios(ours, theirs)
-        wanted = f"at most {target:g}: {verdict(median(share) <= target)}" if target else ""
         times = _ms(ours), other, _ms(theirs)
-        self.summary.append([work, *times, spread(share, "x its time"), wanted])
+        self.summary.append([work, *times, spread(share, "x its time")])
 
-    def counted(self, work: str, laps: dict[str, Laps], what: str, target: float | None) -> None:
+    def counted(self, work: str, laps: dict[str, Laps], what: str) -> None:
         peer = _best(laps, lambda each: each.per_request(what))
         ours, theirs = laps[OURS].per_request(what), laps[peer].per_request(what)
-        wanted = f"at most {target:g}: {verdict(ours / theirs <= target)}" if target else ""
         share = f"{ours / theirs:.3f}x as many"
-        self.summary.append([work, f"{ours:,.0f}", peer, f"{theirs:,.0f}", share, wanted])
+        self.summary.append([work, f"{ours:,.0f}", peer, f"{theirs:,.0f}", share])
 
 
 def _ms(times: list[float]) -> str:
@@ -162,12 +155,19 @@ async def round_trip(bench: Bench) -> None:
         contenders[f"{name}, on httpx"] = await build(setup, aiohttp=False)
     contenders[_SEVEN] = await seven_nodes(setup)
     laps = await bench.race("one call, 8 tools", contenders, lookup, rounds=20, batch=30)
-    bench.faster("One call, 8 tools; our telemetry on, theirs off", laps, 1.3)
-    bench.counted("Its prompt tokens", laps, "prompt_tokens", None)
-    bench.faster("One call, exporting over OTLP", laps, 1.3, _EXPORTING)
-    bench.faster("One call, with our model given as a `ChatOpenAI`", laps, 1.3, _GIVEN_MODEL)
-    bench.faster("The same, when that has its own HTTP client", laps, None, _THROUGH_SDK)
-    bench.share("One call, against the floor", laps[OURS].wall, _SEVEN, laps[_SEVEN].wall, None)
+    bench.faster("One call, 8 tools; our telemetry on, theirs off", laps)
+    bench.counted("Its prompt tokens", laps, "prompt_tokens")
+    bench.faster("One call, exporting over OTLP", laps, _EXPORTING)
+    bench.faster("One call, with our model given as a `ChatOpenAI`", laps, _GIVEN_MODEL)
+    bench.faster("The same, when that has its own HTTP client", laps, _THROUGH_SDK)
+    bench.share("One call, against the floor", laps[OURS].wall, _SEVEN, laps[_SEVEN].wall)
+
+
+async def typed_results(bench: Bench) -> None:
+    contenders = await bench.everyone(bench.setup(typed=True))
+    laps = await bench.race("one call, typed results", contenders, lookup, rounds=5, batch=20)
+    bench.faster("One call, with typed results, so that a plan is offered", laps)
+    bench.counted("Its prompt tokens", laps, "prompt_tokens")
 
 
 async def fast_path(bench: Bench) -> None:
@@ -176,16 +176,16 @@ async def fast_path(bench: Bench) -> None:
     contenders[_EXPORTING] = await bench.ours(replace(setup, provider=bench.exporting))
     contenders[_FOUR] = four_nodes()
     laps = await bench.race("one call that a rule knows", contenders, ruled, rounds=18, batch=40)
-    bench.faster("A fast-path request, against their round trip", laps, 3.5)
-    bench.faster("The same, exporting over OTLP", laps, 3.5, _EXPORTING)
-    bench.share("Fast path, against the floor", laps[OURS].wall, _FOUR, laps[_FOUR].wall, 1.6)
+    bench.faster("A fast-path request, against their round trip", laps)
+    bench.faster("The same, exporting over OTLP", laps, _EXPORTING)
+    bench.share("Fast path, against the floor", laps[OURS].wall, _FOUR, laps[_FOUR].wall)
 
 
 async def persistence(bench: Bench) -> None:
     folder = Path(bench.stack.enter_context(tempfile.TemporaryDirectory()))
     contenders = await bench.everyone(bench.setup(provider=bench.discarding, folder=folder))
     laps = await bench.race("one call, tracing and SQLite", contenders, lookup, rounds=12, batch=30)
-    bench.faster("One call, 8 tools; all with tracing and SQLite", laps, 2)
+    bench.faster("One call, 8 tools; all with tracing and SQLite", laps)
 
 
 async def many_tools(bench: Bench) -> None:
@@ -201,18 +201,20 @@ async def many_tools(bench: Bench) -> None:
         sending_all = {name: laps[name] for name in plain}
         searching = {name: laps[name] for name in laps if name == OURS or name not in plain}
         for title, some in ((f"One {work}", sending_all), ("The same, they search", searching)):
-            bench.faster(title, some, 3)
-            bench.counted("Its prompt tokens", some, "prompt_tokens", 0.125)
+            bench.faster(title, some)
+            bench.counted("Its prompt tokens", some, "prompt_tokens")
 
 
 async def slow_model(bench: Bench) -> None:
-    setup = bench.setup(model="stub-500ms")
-    contenders = await bench.everyone(setup)
-    laps = await bench.race("four dependent calls", contenders, dependent, rounds=3, batch=1)
-    bench.faster("Four dependent calls, model at 500 ms", laps, 2.3)
-    bench.counted("Its model calls", laps, "calls", 0.4)
+    for typed, results in ((True, "typed results"), (False, "plain `dict` results")):
+        contenders = await bench.everyone(bench.setup(typed=typed, model="stub-500ms"))
+        work = f"dependent calls, {results}"
+        laps = await bench.race(f"four {work}", contenders, dependent, rounds=2, batch=1)
+        bench.faster(f"Four {work}, model at 500 ms", laps)
+        bench.counted("Its model calls", laps, "calls")
+        bench.counted("Its prompt tokens", laps, "prompt_tokens")
     laps = await bench.race("four parallel calls", contenders, independent, rounds=3, batch=1)
-    bench.faster("Four parallel calls, model at 500 ms", laps, None)
+    bench.faster("Four parallel calls, model at 500 ms", laps)
 
 
 async def concurrency(bench: Bench) -> None:
@@ -220,12 +222,20 @@ async def concurrency(bench: Bench) -> None:
     work = "one call, 100 clients"
     laps = await bench.race(work, contenders, lookup, rounds=5, batch=200, clients=100)
     peer = _best(laps, lambda each: median(each.cpu))
-    bench.share("CPU per request, 100 at once", laps[OURS].cpu, peer, laps[peer].cpu, 0.65)
+    bench.share("CPU per request, 100 at once", laps[OURS].cpu, peer, laps[peer].cpu)
 
 
 COMPARISONS = {
     each.__name__: each
-    for each in (round_trip, fast_path, persistence, many_tools, slow_model, concurrency)
+    for each in (
+        round_trip,
+        typed_results,
+        fast_path,
+        persistence,
+        many_tools,
+        slow_model,
+        concurrency,
+    )
 }
 
 
@@ -238,7 +248,7 @@ async def compare(names: Sequence[str]) -> list[Table]:
         Table(
             "Against the best peer",
             _METHOD,
-            ["work", "toolrail", "against", "theirs", "ratio", "target"],
+            ["work", "toolrail", "against", "theirs", "ratio"],
             bench.summary,
             bars(bench.panels),
         ),

@@ -43,10 +43,6 @@ def ratios(above: Sequence[float], below: Sequence[float]) -> list[float]:
     return [a / b for a, b in zip(above, below, strict=True)]
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
 def settle_heap() -> None:
     """Contenders share this process. None should pay for the collector's scans of the others."""
     gc.collect()

@@ -9,6 +9,8 @@ import os
 import subprocess
 import sys
 import time
+from abc import ABC, abstractmethod
+from base64 import b64encode
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
@@ -27,11 +29,21 @@ def _environment() -> dict[str, str]:
     return kept | {"PYTHONPATH": str(Path(__file__).parents[1])}  # the apps' tools are in here
 
 
-class Python:
+class Surface(ABC):
+    @abstractmethod
+    def run(self, text: str, thread: str | None = None) -> str: ...
+
+    def talk(self, thread: str, *texts: str) -> str:
+        return [self.run(text, thread) for text in texts][-1]
+
+
+class Python(Surface):
     """The sync methods; or, given a loop, the async ones."""
 
-    def __init__(self, rail: Rail, loop: asyncio.AbstractEventLoop | None = None) -> None:
-        self._rail, self._loop = rail, loop
+    def __init__(
+        self, rail: Rail, folder: Path, loop: asyncio.AbstractEventLoop | None = None
+    ) -> None:
+        self._rail, self._folder, self._loop = rail, folder, loop
 
     def _do(self, method: str, *arguments: Any, **options: Any) -> Any:
         if self._loop is None:
@@ -70,8 +82,26 @@ class Python:
     def export(self, id: str) -> str:
         return self._do("export", id).run.answer
 
+    def transcript(self, thread: str) -> str:
+        return self._do("transcript", thread)[-2].text
 
-class Http:
+    def attach(self, text: str, png: bytes) -> str:
+        return self._do("invoke", text, attachments=[png]).answer
+
+    def typed(self, text: str, schema: object) -> object:
+        return self._do("invoke", text, output=schema).output[-1]
+
+    def feedback(self, id: str) -> bool:
+        self._do("feedback", id, 1)
+        return True
+
+    def evaluate(self, file: str) -> bool:
+        if self._do("evaluate", self._folder / file).failed:
+            raise WrongResult("A case failed.")
+        return True
+
+
+class Http(Surface):
     """`toolrail serve`, over one kept connection."""
 
     def __init__(self, folder: Path, stack: ExitStack) -> None:
@@ -127,8 +157,21 @@ class Http:
     def show(self, id: str) -> bytes:
         return self._send(f"runs/{id}")
 
+    def transcript(self, thread: str) -> bytes:
+        return self._send(f"threads/{thread}")
 
-class Cli:
+    def attach(self, text: str, png: bytes) -> bytes:
+        address = f"data:image/png;base64,{b64encode(png).decode()}"
+        return self._send("runs", {"input": text, "attachments": [address]})
+
+    def typed(self, text: str, schema: object) -> object:
+        return json.loads(self._send("runs", {"input": text, "output": schema}))["output"][-1]
+
+    def feedback(self, id: str) -> bytes:
+        return self._send(f"runs/{id}/feedback", {"score": 1})
+
+
+class Cli(Surface):
     """A new process for each command."""
 
     def __init__(self, folder: Path) -> None:
@@ -163,6 +206,9 @@ class Cli:
     def export(self, id: str) -> str:
         self._do("export", id)
         return (self._folder / f"{id}.json").read_text("utf-8")
+
+    def evaluate(self, file: str) -> str:
+        return self._do("eval", file)
 
     def check(self) -> str:
         return self._do("check", "--json")

@@ -40,6 +40,8 @@ def write(app: App, folder: Path) -> None:
     }
     for name, content in files.items():
         (folder / name).write_text(yaml.dump(content, Dumper=yaml.CSafeDumper))
+    for name, text in app.files.items():
+        (folder / name).write_text(text)
 
 
 class Instance:
@@ -53,7 +55,7 @@ class Instance:
         self.load_ms = (time.perf_counter() - started) * 1000
         stack.callback(lambda: loop.run_until_complete(rail.aclose()))
         self.actions = app.actions(rail)
-        self._folder, self._python = folder, [Python(rail, loop), Python(rail)]
+        self._folder, self._python = folder, [Python(rail, folder, loop), Python(rail, folder)]
 
     def serve(self, stack: ExitStack) -> None:
         self.http = Http(self._folder, stack)

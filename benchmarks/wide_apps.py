@@ -1,17 +1,19 @@
 """Apps that are large in one way each, and what to time on them."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
+from random import Random
 from typing import Any
 
-from toolrail import Rail, Tool, tool
+from toolrail import Ask, Context, Handoff, Rail, Tool, tool
 
 from .stub_model import Script
 from .workload import RULE, Job, functions, lookup, order_id, ruled
 
 HIT, MISS = ruled(1), lookup(2)
-Action = tuple[str | None, ...]
+Action = tuple[Any, ...]
 """What the outcome must hold, the verb of a surface, and its arguments."""
 
 
@@ -27,8 +29,28 @@ def tools(count: int, rows: int) -> list[Tool]:
         """Cancel all orders."""
         return "nothing is left"
 
-    own = [tool(list_all, read_only=True), tool(cancel_all, confirm=True)]
-    return [*(tool(each, read_only=True) for each in functions(count - 2)), *own]
+    labels = {number: f"{word} lamp" for number, word in enumerate(_words(rows))}
+
+    async def send_back(item: int) -> str:
+        """Send one item back."""
+        return f"item {item} goes back"
+
+    async def log_in(ctx: Context) -> str:
+        """Remember the customer and their items."""
+        ctx.state["items"] = list(labels.values())
+        return "welcome"
+
+    async def get_a_person() -> None:
+        """Hand the conversation to a person."""
+        raise Handoff("a person will answer")
+
+    which = {"item": Ask("Which item?", choices=lambda ctx: labels)}
+    own = [
+        *(tool(each, read_only=True) for each in (list_all, log_in, get_a_person)),
+        tool(cancel_all, confirm=True),
+        tool(send_back, confirm=True, ask=which),
+    ]
+    return [*(tool(each, read_only=True) for each in functions(count - len(own))), *own]
 
 
 @dataclass(frozen=True)
@@ -37,12 +59,19 @@ class App:
     """It may first fill the rail's store."""
     jobs: list[Job] = field(default_factory=list)
     rules: list[dict[str, Any]] = field(default_factory=list)
-    tools: int = 8
+    files: dict[str, str] = field(default_factory=dict)
+    tools: int = 10
     rows: int = 1
-    """Of `list_all`'s result."""
+    """Of `list_all`'s result, of `send_back`'s choices, and of the state that `log_in` sets."""
 
 
-BASE_RULES = [{"tool": "get_order", "say": [RULE]}, {"tool": "cancel_all", "say": ["cancel all"]}]
+BASE_RULES = [
+    {"tool": "get_order", "say": [RULE]},
+    *(
+        {"tool": name, "say": [name.replace("_", " ")]}
+        for name in ("cancel_all", "send_back", "log_in", "get_a_person")
+    ),
+]
 
 
 def _run(job: Job, thread: str | None = None) -> Action:
@@ -130,9 +159,60 @@ def turns(count: int) -> App:
     def actions(rail: Rail) -> dict[str, Action]:
         for number in range(count):
             rail.invoke((HIT if number % 2 else MISS).text, "long")
-        return {"a hit": _run(HIT, "long"), "a round trip": _run(MISS, "long")}
+        return {
+            "read the transcript": (HIT.text, "transcript", "long"),
+            "a hit": _run(HIT, "long"),
+            "a round trip": _run(MISS, "long"),
+            "two turns: a request, and a yes": ("is left", "talk", "long", "cancel all", "Sure!"),
+        }
 
     return App(actions)
+
+
+def choices(count: int) -> App:
+    replies = "send back", f"the {_words(count)[-1]} lamp please", "Yes, that's right."
+    talk = (f"item {count - 1} goes back", "talk", "t", *replies)
+    return App(lambda _: {"three turns: a request, a choice and a yes": talk}, rows=count)
+
+
+def state(count: int) -> App:
+    actions = {
+        "set the state": ("welcome", "run", "log in", "t"),
+        "a hit after that": _run(HIT, "t"),
+    }
+    return App(lambda _: actions, rows=count)
+
+
+def handed_off(count: int) -> App:
+    def actions(rail: Rail) -> dict[str, Action]:
+        rail.invoke("get a person", "t")
+        for _ in range(count // 2):
+            rail.invoke("My lamp flickers.", "t")
+            rail.post("t", "Is it plugged in?", author="staff")
+        return {"record one more": ("", "run", "It still flickers.", "t")}
+
+    return App(actions)
+
+
+def picture(kilobytes: int) -> App:
+    png = b"\x89PNG\r\n\x1a\n" + Random(0).randbytes(1000 * kilobytes)
+    return App(lambda _: {"a round trip": (MISS.quoted, "attach", MISS.text, png)})
+
+
+def output(count: int) -> App:
+    row = {"type": "object", "properties": {"order_id": {"type": "string"}}}
+    action = (order_id(count - 1), "typed", "list all", {"type": "array", "items": row})
+    rule = {"tool": "list_all", "say": ["list all"]}
+    return App(lambda _: {"a hit": action}, rules=[rule], rows=count)
+
+
+def cases(count: int) -> App:
+    turns = [{"user": "cancel all", "status": "paused"}, {"user": "yes", "calls": ["cancel_all"]}]
+    case = {"turns": turns, "results": {"cancel_all": "done"}}
+    file = json.dumps({"cases": [{"name": f"case {n}", **case} for n in range(count)]})
+    return App(
+        lambda _: {"evaluate them": ("", "evaluate", "cases.yaml")}, files={"cases.yaml": file}
+    )
 
 
 def stored(count: int) -> App:
@@ -145,6 +225,7 @@ def stored(count: int) -> App:
             "find the oldest": (first, "runs", "rare"),
             "a hit": _run(HIT),
             "pause and confirm": ("nothing is left", "confirm", "cancel all"),
+            "give feedback": ("", "feedback", first),
             "fork a run": (order_id(1), "fork", first, HIT.text),
         }
 
@@ -161,5 +242,11 @@ APPS: dict[str, tuple[Callable[[int], App], int]] = {
     "rows in a result": (results, 500),
     "turns in the thread": (turns, 100),
     "stored runs": (stored, 500),
+    "choices in a question": (choices, 20),
+    "values in the state": (state, 20),
+    "messages after a handoff": (handed_off, 20),
+    "kB in an image": (picture, 50),
+    "rows in a typed output": (output, 50),
+    "cases in an eval": (cases, 10),
 }
 """With the usual size of each."""

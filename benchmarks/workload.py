@@ -3,9 +3,11 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from itertools import product
+from types import FunctionType
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from .stub_model import Script
 
@@ -75,10 +77,26 @@ def _filler(team: str, thing: str, act: str) -> Function:
     return function
 
 
-def functions(count: int) -> list[Function]:
+_RESULTS: dict[Function, dict[str, type]] = {
+    get_order: {"order_id": str, "status": str, "parcel_id": str, "total": float},
+    find_customer: {"customer_id": str, "tier": str},
+    last_order: {"order_id": str},
+    track_parcel: {"parcel_id": str, "carrier": str, "location": str},
+}
+
+
+def _typed(function: Function) -> Function:
+    """The same function, declaring what its result holds."""
+    copy = FunctionType(function.__code__, globals())
+    result = TypedDict(f"{function.__name__}_result", _RESULTS[function])
+    copy.__annotations__ = function.__annotations__ | {"return": result}
+    return copy
+
+
+def functions(count: int, typed: bool = False) -> list[Function]:
     """A shop's four tools, and back-office tools up to `count`, which is at most 1,004."""
     others = [_filler(*words) for words in list(product(_TEAMS, _THINGS, _ACTS))[: count - 4]]
-    return [*others, get_order, find_customer, last_order, track_parcel]
+    return [*others, *(map(_typed, _RESULTS) if typed else _RESULTS)]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import yaml
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT))
 
-from benchmarks import claim, contenders, race, real_model, workload  # noqa: E402
+from benchmarks import contenders, race, real_model, rules_first, workload  # noqa: E402
 from benchmarks.page import Page  # noqa: E402
 from benchmarks.report import Table  # noqa: E402
 from benchmarks.stub_model import Script, stub_model, teach  # noqa: E402
@@ -44,6 +44,8 @@ async def test_toolrail_and_the_floors_make_the_expected_model_calls(url):
         jobs = (workload.ruled, workload.lookup, workload.independent, workload.dependent)
         # These tools declare no result types, so no plan is offered for the dependent calls.
         assert [await model_calls(url, ours, job) for job in jobs] == [0, 2, 2, 5]
+        typed = await contenders.toolrail(contenders.Setup(url, workload.functions(8, True), stack))
+        assert await model_calls(url, typed, workload.dependent) == 2
         assert await model_calls(url, contenders.four_nodes(), workload.ruled) == 0
         assert await model_calls(url, await contenders.seven_nodes(setup), workload.lookup) == 2
 
@@ -93,7 +95,7 @@ async def test_a_peer_does_the_same_work_and_really_traces_and_stores_it(url, tm
 async def test_the_simulated_model_errs_at_its_rate_and_no_tool_sees_it(url):
     async with AsyncExitStack() as stack:
         ask = await contenders.toolrail(contenders.Setup(url, workload.functions(8), stack))
-        load = await claim.load(url, ask, 100, 0.5)
+        load = await rules_first.load(url, ask, 100, 0.5)
     assert (load.proposed, load.reached) == (0.03, 0)
 
 
@@ -102,7 +104,7 @@ async def test_an_invalid_argument_that_reaches_a_tool_is_noticed(url):
         return str(await workload.get_order("1002"))
 
     with pytest.raises(race.WrongResult, match="3 invalid arguments"):
-        await claim.load(url, careless, 3, 0)
+        await rules_first.load(url, careless, 3, 0)
 
 
 @needs_peers
