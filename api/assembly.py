@@ -19,6 +19,7 @@ from .telemetry.metrics import Price
 from .tools.catalog import PLAN_TOOL, SEARCH_TOOL, Catalog
 from .tools.changes import listings_of, up_to_date
 from .tools.decorator import tool
+from .tools.selection.embeddings import embeddings_for
 from .tools.selection.selector import Selector
 from .tools.tool import Tool
 
@@ -126,6 +127,12 @@ def rules_of(given: RuleSource) -> Iterator[Rule]:
 
 def rule_book(given: RuleSource, catalog: Catalog) -> RuleBook:
     return RuleBook(list(rules_of(given)), catalog.find, catalog.current)
+
+
+def with_embeddings(book: RuleBook, embeddings: Any) -> RuleBook:
+    if book.routes:
+        book.routes.use(embeddings_for(embeddings) if embeddings else None)
+    return book
 
 
 def prices_of(given: Mapping[str, Mapping[str, float]]) -> dict[str, Price]:

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from prometheus_client import REGISTRY, CollectorRegistry
 
-from .assembly import ModelSource, RuleSource, ToolSource, catalog_of, prices_of, rule_book
+from .assembly import (
+    ModelSource,
+    RuleSource,
+    ToolSource,
+    catalog_of,
+    prices_of,
+    rule_book,
+    with_embeddings,
+)
 from .core.caller import ANONYMOUS, Caller
 from .core.calls import Plan, PlannedCall
 from .core.errors import ConfigError, InputError
@@ -41,6 +49,7 @@ from .runs.threads import thread_usage
 from .runs.transcript import Line
 from .runs.transcript import transcript as transcript_of
 from .runtime.app import App
+from .runtime.audit import Auditor
 from .runtime.hooks import Check, Checks, listed
 from .runtime.session import Emit, Event
 from .store import open_store
@@ -74,7 +83,9 @@ class Rail:
         context: A function of the caller. What it returns reaches tools as `Context.app`.
         name: The app's name in traces and in the service.
         plans: Whether the model may write plans.
-        embeddings: For choosing tools by meaning.
+        embeddings: For choosing tools by meaning, and for a router that was fitted with them.
+        audit: The share of learned rules' and the router's matches that go to the model instead, to
+            be compared. By default none, and 0.02 in the service.
         prompts: Replaces prompts, by name.
         messages: Replaces what code says, by name and language.
         check_input: Gets the text and the caller, before anything is recorded.
@@ -122,6 +133,7 @@ class Rail:
         name: str = "toolrail",
         plans: bool = True,
         embeddings: "Embeddings | str | bool | None" = None,
+        audit: float | None = None,
         prompts: Mapping[str, str] | None = None,
         messages: Mapping[str, Text] | None = None,
         check_input: Check | Sequence[Check] | None = None,
@@ -169,7 +181,9 @@ class Rail:
         self.app = App(
             name=name,
             catalog=catalog,
-            rules=rule_book(rules or (), catalog),
+            rules=with_embeddings(rule_book(rules or (), catalog), embeddings),
+            auditor=Auditor(audit, metrics),
+            embeddings=embeddings,
             selector=selector,
             definitions=definitions,
             models=models,
@@ -433,13 +447,16 @@ class Rail:
         return list(self.app.catalog.current.values())
 
     def match(self, text: str) -> Plan | None:
-        """The call that the rules would make for this text."""
-        hit = self.app.rules.match(text).hit
+        """The call that the rules, or else the router, would make for this text."""
+        hit = self.app.rules.decide(text).hit
         return Plan((PlannedCall(hit.tool, hit.arguments),)) if hit else None
 
     def explain(self, text: str) -> Miss:
-        """The rule that came closest, and why it did not match."""
-        return self.app.rules.explain(text)
+        """The rule that came closest, or the router, and why it did not match."""
+        rules = self.app.rules
+        if rules.match(text).hit or (choice := rules.route(text)) is None:
+            return rules.explain(text)
+        return choice if isinstance(choice, Miss) else Miss(choice.rule, "it matches")
 
     def select(self, text: str, caller: Caller | None = None) -> list[Tool]:
         """The tools that the model would be offered for this text."""
@@ -448,7 +465,9 @@ class Rail:
 
     def set_rules(self, rules: RuleSource) -> None:
         """For runs that start from now on. If these rules are wrong, the old ones stay."""
-        self.app = replace(self.app, rules=rule_book(rules, self.app.catalog))
+        book = with_embeddings(rule_book(rules, self.app.catalog), self.app.embeddings)
+        self.app.auditor.loaded(self.app.rules, book)
+        self.app = replace(self.app, rules=book)
 
     # In other graphs.
 

@@ -19,6 +19,7 @@ SECTIONS = {
     "match": "Matching rules",
     "home_assistant": "Home Assistant's templates",
     "learning": "Learning rules",
+    "routing": "Rules and a router",
     "selection": "Selecting tools",
     "nestful": "Plans",
     "sources": "Tool sources",

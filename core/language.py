@@ -97,6 +97,8 @@ class Language:
     pointing_requests: Regexes = ()
     linking_verbs: Words = frozenset()
     pointing_words: Words = frozenset()
+    follow_ups: Words = frozenset()
+    forbidding: Words = frozenset()
     # Selecting tools
     stemmer: str | None = None
     selection_fillers: Words = frozenset()

@@ -1,8 +1,12 @@
 """What the rules made of an utterance."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from .values import JsonObject
+
+Withheld: TypeAlias = Literal["sample", "demoted"]
+"""It was drawn for the audit, or its rule has fallen below its agreement."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +17,12 @@ class Hit:
     """A name, or `name@version`. Empty for a rule that only gives its `reply`."""
     arguments: JsonObject
     reply: str | dict[str, str] | None = None
+    score: float | None = None
+    """Of a router's choice, from 0 to 1."""
+    runner_up: str | None = None
+    """The tool that the router ranked second. "" is no tool."""
+    withheld: Withheld | None = None
+    """Why it went to the model after all."""
 
 
 @dataclass(frozen=True, slots=True)

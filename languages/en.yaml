@@ -234,6 +234,12 @@ linking_verbs: [is]
 # Free text may not end with a pronoun or one of these, which would stand for something said before.
 pointing_words: [her, him, one, ones, there]
 
+# A request that starts with one of these, or with a conjunction, carries on from an earlier turn.
+follow_ups: [what about, how about, same for, now for]
+
+# A negation with one of these may forbid ("don't pay"). Others report a problem ("can't pay").
+forbidding: [do, don, donot, dont, never, no]
+
 # ---- Selecting tools ----
 
 # The Snowball stemmer, by its name in PyStemmer.

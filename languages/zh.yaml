@@ -163,6 +163,12 @@ references: [那 个, 刚 才]
 # Free text may not end with a pronoun or one of these, which would stand for something said before.
 pointing_words: [个]
 
+# A request that starts with one of these, or with a conjunction, carries on from an earlier turn.
+follow_ups: [那 么, 还 有]
+
+# A negation with one of these may forbid ("don't pay"). Others report a problem ("can't pay").
+forbidding: [别, 勿, 甭, 莫, 不]
+
 # ---- Selecting tools ----
 
 # More words to leave out. They are rare in descriptions and common in requests, so counting would

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from ..core.calls import Plan, PlannedCall
 from ..core.errors import ErrorType
 from ..core.failures import MODEL_ADVICE
 from ..core.ids import mint_proposal_id
 from ..core.messages import Exchange, Message
+from ..core.places import Place
 from ..core.steps import State, Update
 from ..core.templates import count
 from ..core.values import Json, dumps
@@ -158,6 +160,12 @@ async def _answer(state: State, session: Session, text: str, output: Json = None
 
 
 def _without_model(state: State, session: Session, exchange: Exchange) -> Move:
+    sampled = next((hit for hit in state.shadows if hit.withheld == "sample"), None)
+    if sampled and not state.calls:  # an audit must not cost the user their answer
+        hit = replace(sampled, withheld=None)
+        plan = Plan((PlannedCall(hit.tool, hit.arguments, str(Place.alone(1))),))
+        taken: Update = {"path": "fast", "shadows": (), "hit": hit, "plan": plan}
+        return Move("validate", f"no model to audit rule {hit.rule}, so it acts", taken)
     too_long = any(attempt.error_type == "context_too_long" for attempt in exchange.attempts)
     was_cut = session.steps[-1].node == "llm_decide" and "recall" in session.steps[-1].update
     if too_long and not was_cut and (state.recall.history or state.messages):

@@ -1,4 +1,4 @@
-"""Match the whole utterance against the rules."""
+"""Match the whole utterance against the rules, and then ask the router."""
 
 from functools import partial
 
@@ -10,6 +10,7 @@ from ..core.routing import Hit, MenuEntry
 from ..core.steps import State, Update
 from ..core.templates import fill, in_language
 from ..execution.referents import resolved
+from ..execution.routing import reason_for, routed, withheld
 from ..runtime.session import Move, Session
 
 
@@ -50,12 +51,22 @@ async def _route(session: Session) -> Move:
         )
     if run.no_tools and (hit is None or hit.tool):  # a fixed reply needs none
         return Move("inject", "tools are forbidden", {"path": "smart"})
-    if hit and (hit.tool or session.output is None):  # a fixed reply fits no type
-        return await _follow(session, hit, referred)
+    if hit and not hit.tool and session.output:  # a fixed reply fits no type
+        hit = None
     if not session.output and (entries := [e for e in routing.menu if _usable(session, e)]):
         return _menu(session, entries)
+    choice = hit or await routed(session, language)
+    shadows, reason = routing.shadows, "no rule matched"
+    if isinstance(choice, Hit):
+        if (shadow := withheld(session, choice)) is None:
+            return await _follow(session, choice, referred)
+        shadows += (shadow,)
+        if shadow.withheld:
+            return Move("inject", reason_for(shadow), {"path": "smart", "shadows": shadows})
+    elif choice:
+        reason += f", and the router passed: {choice.reason}"
     miss = app.rules.explain(run.text, commands_only=run.after_question, language=language)
-    return Move("inject", "no rule matched", {"path": "smart", "shadows": routing.shadows}, miss)
+    return Move("inject", reason, {"path": "smart", "shadows": shadows}, miss)
 
 
 async def _follow(session: Session, hit: Hit, referred: tuple[str, ...]) -> Move:
@@ -67,7 +78,7 @@ async def _follow(session: Session, hit: Hit, referred: tuple[str, ...]) -> Move
         answer = fill(reply, hit.arguments) or reply
         return Move("end", f"rule {hit.rule}", {**update, "status": "done", "answer": answer})
     call = PlannedCall(hit.tool, hit.arguments, str(Place.alone(1)), referred=referred)
-    return Move("validate", f"rule {hit.rule}", {**update, "plan": Plan((call,))})
+    return Move("validate", reason_for(hit), {**update, "plan": Plan((call,))})
 
 
 def _usable(session: Session, entry: MenuEntry) -> bool:

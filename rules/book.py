@@ -18,8 +18,10 @@ from .engine.keywords import Keywords
 from .engine.numbers import read_number
 from .engine.readers import Lexicon
 from .engine.regexes import Bound, Regexes
+from .engine.slots import Slots
 from .engine.text import Utterance
 from .explain import Explainer
+from .router.router import Routes
 from .rule import Rule
 from .secret_slots import SecretSlots, spoken_numbers
 
@@ -49,6 +51,15 @@ class RuleBook:
         self.rules = tuple(each.rule for each in compiled)
         self.compiled = compiled
         numbered = list(enumerate(compiled))
+        self.audited = {
+            c.name: c.rule for c in compiled if c.rule.min_agreement and not c.rule.shadow
+        }
+        self.routes: Routes | None = None
+        for each in compiled:
+            if each.rule.router and self.routes:
+                raise each.rule.error(f"an app has one router, and that is {self.routes.name!r}.")
+            if each.rule.router:
+                self.routes = Routes(each, each.rule.router, find_tool, Slots(language))
         self._commands = Automaton((n, t, c.takers) for n, c in numbered for t in c.commands)
         self.templates = Automaton(
             (n, t, c.takers) for n, c in numbered for t in c.say + c.commands
@@ -71,7 +82,16 @@ class RuleBook:
     @cached_property
     def version(self) -> str:
         """A digest of everything that decides a match."""
-        notes = ("tool", "lists", "support", "agreement", "examples", "source", "lines")
+        notes: tuple[str, ...] = (
+            "tool",
+            "lists",
+            "support",
+            "agreement",
+            "examples",
+            "source",
+            "lines",
+        )
+        notes += ("min_agreement", "router")
         options = [option.name for option in fields(Rule) if option.name not in notes]
         parts = []
         for each in self.compiled:
@@ -79,7 +99,7 @@ class RuleBook:
             takers = [taker for some in (*each.takers.values(), *groups) for taker in some]
             written = repr([getattr(each.rule, option) for option in options])
             parts.append([each.tool, written, [taker.content or taker.takes for taker in takers]])
-        return digest(parts)
+        return digest(parts + ([[self.routes.router.version]] if self.routes else []))
 
     def match(
         self,
@@ -114,6 +134,35 @@ class RuleBook:
             ):
                 return Routing(None, shadows, self._menu)
         return Routing(hit, shadows) if calls else _NOTHING
+
+    def route(
+        self, text: str, *, today: date | None = None, language: Language | None = None
+    ) -> Hit | Miss | None:
+        """The router's choice, for a text that no rule takes. `None` if there is no router."""
+        if self.routes is None:
+            return None
+        return self.routes.choose(Utterance(text, language or self.language), today)
+
+    def decide(
+        self,
+        text: str,
+        *,
+        commands_only: bool = False,
+        menu: Sequence[str] = (),
+        today: date | None = None,
+        language: Language | None = None,
+    ) -> Routing:
+        """`match`, and then `route`. A run also heeds its caller, its thread and the audit."""
+        routing = self.match(
+            text, commands_only=commands_only, menu=menu, today=today, language=language
+        )
+        if routing.hit or routing.menu or commands_only or menu:
+            return routing
+        if not isinstance(hit := self.route(text, today=today, language=language), Hit):
+            return routing
+        if self.routes and self.routes.shadow:
+            return Routing(None, (*routing.shadows, hit))
+        return Routing(hit, routing.shadows)
 
     def explain(
         self, text: str, *, commands_only: bool = False, language: Language | None = None

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import fields
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import ConfigError
 from ..core.yaml_file import Map, Seq, read_yaml, typed, unknown_keys
+from .router.files import load_router
 from .rule import PHRASES, Rule
 
 _OPTIONS = [option.name for option in fields(Rule) if option.name not in ("source", "lines")]
@@ -15,9 +17,9 @@ _TEXT = {"type": "string"}
 _SCHEMAS = {
     "priority": {"type": "integer"},
     "support": {"type": "integer"},
-    "agreement": {"type": "number"},
+    **{key: {"type": "number"} for key in ("agreement", "min_agreement")},
     **{key: {"type": "boolean"} for key in ("shadow", "typos", "capitals")},
-    **dict.fromkeys(("tool", "name"), _TEXT),
+    **dict.fromkeys(("tool", "name", "router"), _TEXT),
     **dict.fromkeys(("menu", "reply", "expansions"), _TEXT | {"additionalProperties": _TEXT}),
 }
 
@@ -47,7 +49,7 @@ def read_rules(node: Any, where: str) -> Iterator[Rule | ConfigError]:
     if node is None:
         yield ConfigError(f"{where}: is empty. To have no rules, write `rules: []`.")
     if isinstance(node, Map):
-        if "tool" in node or "reply" in node:
+        if node.keys() & {"tool", "reply", "router"}:
             yield ConfigError(f"{node.where()}: rules are a list. Start each with '- '.")
             return
         yield from unknown_keys(node, ["rules", *_SHARED])
@@ -69,7 +71,7 @@ def read_rules(node: Any, where: str) -> Iterator[Rule | ConfigError]:
 
 
 def rule_from(node: Map, shared: Map) -> Rule:
-    if not isinstance(node.get("tool", "" if "reply" in node else None), str):
+    if not isinstance(node.get("tool", "" if node.keys() & {"reply", "router"} else None), str):
         raise ConfigError(
             f"{node.where('tool')}: a rule needs a tool's name under `tool`, or only a `reply`."
         )
@@ -86,6 +88,11 @@ def rule_from(node: Map, shared: Map) -> Rule:
         for index, text in enumerate(_several(node[key])):
             if isinstance(text, str):
                 lines[text] = node[key].where(index) if isinstance(node[key], Seq) else lines[key]
+    if "router" in options:
+        try:
+            options["router"] = load_router(Path(node.file).parent / str(options["router"]))
+        except ConfigError as error:
+            raise ConfigError(f"{node.where('router')}: {error}") from None
     return Rule(**options, source=node.where(), lines=lines)
 
 

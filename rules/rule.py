@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from os import PathLike
 from types import UnionType
+from typing import TYPE_CHECKING
 
 from ..core.errors import ConfigError
 from ..core.spec import Text, ToolSpec
 from ..core.values import Json
+
+if TYPE_CHECKING:
+    from .router.router import Router
 
 PHRASES = ("say", "regex", "prefix", "keywords", "ignore", "unless", "open", "examples")
 """The options that take one text or several."""
@@ -62,6 +67,10 @@ class Rule:
     """Of a learned rule: how many requests it matched."""
     agreement: float | None = None
     """Of a learned rule: the share of those for which it made the same call."""
+    min_agreement: float | None = None
+    """If set, a sample of its matches is audited, and below this rate it returns to shadow mode."""
+    router: "Router | None" = field(default=None, repr=False)
+    """A router, in place of a tool and utterances. In a rules file, the path of its file."""
     examples: Sequence[str] = ()
     """Utterances that it must match. `check` tries them."""
     source: str | None = None
@@ -93,9 +102,19 @@ class Rule:
         self._expect("name", str | None, "a text")
         for option in ("menu", "reply"):
             self._expect(option, str | Mapping | None, "a text, or a text per language")
-        if not (self.tool or self.reply):
+        if not (self.tool or self.reply or self.router):
             raise self.error("it needs a `tool` to call, or a `reply` to give.")
-        if not (self.say or self.regex or self.prefix or self.menu or self.keywords):
+        self._expect("min_agreement", float | None, "a share, such as 0.99")
+        if self.min_agreement is not None and not 0 < self.min_agreement < 1:
+            raise self.error("`min_agreement` lies between 0 and 1.", "min_agreement")
+        utterances = self.say or self.regex or self.prefix or self.menu or self.keywords
+        if self.router:
+            if isinstance(self.router, str | PathLike):
+                raise self.error("`router` takes what `load_router` gives, not a path.")
+            if utterances or self.tool or self.reply:
+                raise self.error("a router has no tool, reply or utterances of its own.", "router")
+            return
+        if not utterances:
             raise self.error("it needs one of `say`, `regex`, `prefix`, `menu` or `keywords`.")
 
     def _expect(self, option: str, kind: type | UnionType, wanted: str) -> None:

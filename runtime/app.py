@@ -19,6 +19,7 @@ from ..tools.calling.runner import Runner
 from ..tools.catalog import Catalog
 from ..tools.selection.selector import Selector
 from ..tools.tool import Tool
+from .audit import Auditor
 from .hooks import Checks
 from .leases import Leases
 from .outputs import Outputs
@@ -29,6 +30,9 @@ class App:
     name: str
     catalog: Catalog
     rules: RuleBook
+    auditor: Auditor
+    embeddings: Any
+    """As the rail was given them."""
     selector: Selector
     definitions: Definitions
     models: Models

@@ -15,9 +15,10 @@ from ..core.calls import Call, Choice
 from ..core.copies import copied
 from ..core.errors import LeaseLost, StoreError
 from ..core.hooks import call_with, parameters_of
+from ..core.language import Language
 from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Exchange, Recall, Turn
-from ..core.routing import Miss, Verdict
+from ..core.routing import Hit, Miss, Verdict, Withheld
 from ..core.runs import Record, Result, Run, Token
 from ..core.secrets import credentials_in, values_at
 from ..core.steps import Next, Node, Step, StepKind, Update
@@ -38,6 +39,8 @@ from .journal import Journal
 from .leases import Hold
 from .ledger import Ledger
 from .twins import done_since, is_half_done, lost_twin
+
+_EMBEDDING_SECONDS = 5.0
 
 Event: TypeAlias = Step | Token | Result
 Emit: TypeAlias = Callable[[Event], None]
@@ -154,6 +157,7 @@ class Session:
         self.steps.append(step)
         self.state = self.state.merge(update)
         self.app.observer.stepped(self.run, step)
+        self.app.auditor.note(self.app.rules, self.run, step)
         if self._emit:
             self._emit(copied(step))
         return step
@@ -259,6 +263,19 @@ class Session:
             turns = await turns_to_recall(partial(self.app.store.turns, key), limits) if key else ()
         self.secrets.update(secret for turn in turns for secret in turn.secrets)
         return recall_of(turns, limits.history_tokens, limits.history_turns)
+
+    async def ask_router(self, language: Language) -> Hit | Miss | None:
+        rules = self.app.rules
+        route = partial(rules.route, self.run.text, today=self.today, language=language)
+        if rules.routes is None or rules.routes.embeddings is None:
+            return route()
+        try:
+            return await asyncio.wait_for(asyncio.to_thread(route), _EMBEDDING_SECONDS)
+        except TimeoutError:
+            return Miss(rules.routes.name, "the embeddings gave nothing for it")
+
+    def withholds(self, hit: Hit) -> Withheld | None:
+        return self.app.auditor.withholds(self.app.rules, hit.rule) if self.app.models else None
 
     async def ask_model(
         self, messages: Sequence[JsonObject], tools: Sequence[Definition], last: bool = False

@@ -3,16 +3,20 @@
 import asyncio
 import contextvars
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from importlib.util import find_spec
 
-from ..core.errors import ConfigError
+from ..core.errors import ConfigError, StoreError
 from ..core.runs import Result
+from ..offline.learn.examples import read_records
 from ..rail import Rail
 from ..runs.request import Request
 from ..runs.start import accept
+from ..runtime.app import App
+from ..runtime.audit import IN_SERVICE
 from ..store import MemoryStore
+from ..store.base import Query
 from .auth import Access, Authenticate
 from .inflight import InFlight
 from .metrics import metrics_in
@@ -20,6 +24,8 @@ from .reloading import Reloader, RuleFiles
 from .settings import Settings
 from .warmup import warm
 from .workers.background import Executor, InProcess, end_expired_pauses, pick_up
+
+_RECALLED = 2_000
 
 
 class Service:
@@ -41,6 +47,8 @@ class Service:
     ) -> None:
         self.rail = rail
         self.settings = settings
+        if rail.app.auditor.share is None:
+            rail.app.auditor.share = IN_SERVICE
         self.metrics = metrics_in(rail.registry)
         self.access = Access(settings, authenticate)
         self.in_flight = InFlight(settings.max_runs, self.metrics.in_flight)
@@ -79,12 +87,25 @@ class Service:
     async def running(self, *_: object) -> AsyncIterator[None]:
         """A lifespan: warm up and start, and at the end drain. The rail stays open."""
         await warm(self.rail)
+        await _recall_audits(self.rail.app)
         self.start()
         try:
             yield
         finally:
             await self.drain()
             self._loop = None
+
+
+async def _recall_audits(app: App) -> None:
+    """So that a restart does not let a demoted rule act again."""
+    if not app.rules.audited:
+        return
+    with suppress(StoreError):  # the service starts while its store is down, too
+        records = [r async for r in read_records(app.store, Query(path="smart"), _RECALLED)]
+        for record in reversed(records):
+            for step in record.steps:
+                if step.versions.get("rules") == app.rules.version:
+                    app.auditor.note(app.rules, record.run, step)
 
 
 def _executor(rail: Rail, settings: Settings, in_flight: InFlight) -> Executor:

@@ -85,6 +85,13 @@ class Metrics:
         self._hits = counter("rule_hits", "Requests that a rule answered.", "rule", "tool")
         self._shadow = counter("shadow_matches", "Shadow rules' matches.", "rule", "agreed")
         self._feedback = counter("feedback", "Verdicts on runs.", "path", "rating")
+        self._agreement, self._demoted = (
+            Gauge(f"toolrail_rule_{name}", about, ("rule",), registry=registry)
+            for name, about in (
+                ("agreement", "The share of a rule's latest audits in which the model agreed."),
+                ("demoted", "1 if a rule fell below its agreement, and no longer acts."),
+            )
+        )
         self._breaker = Gauge(
             "toolrail_breaker_state",
             "0 closed, 1 half open, 2 open.",
@@ -122,6 +129,14 @@ class Metrics:
 
     def rated(self, run: Run, rating: str) -> None:
         self._feedback(run.path, rating).inc(1, {"run_id": run.id})
+
+    def audited(self, rule: str, agreement: float | None, demoted: bool) -> None:
+        if agreement is None:
+            self._agreement.remove(rule)
+            self._demoted.remove(rule)
+        else:
+            self._agreement.labels(rule).set(agreement)
+            self._demoted.labels(rule).set(demoted)
 
     def breaker(self, kind: str, name: str, state: BreakerState) -> None:
         self._breaker.labels(kind, name).set(_BREAKER[state])

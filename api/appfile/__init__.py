@@ -28,7 +28,17 @@ File: TypeAlias = str | os.PathLike[str]
 _LIMITS = tuple(limit.name for limit in fields(Limits))
 _SECTIONS = ("tools", "workflows", "rules", "small_talk", "limits", "server")
 _SETTINGS = (
-    *("name", "model", "store", "instructions", "context", "plans", "embeddings", "prompts"),
+    *(
+        "name",
+        "model",
+        "store",
+        "instructions",
+        "context",
+        "plans",
+        "embeddings",
+        "audit",
+        "prompts",
+    ),
     *("messages", "prices", "check_input", "check_call", "check_result", "on_pause"),
     *("check_answer", "on_handoff", "language", "capture_content", *_LIMITS),
 )
@@ -120,6 +130,8 @@ class AppFile:
                 return reader.value(owner, key, "text")
             case "plans" | "capture_content":
                 return reader.value(owner, key, "flag")
+            case "audit":
+                return reader.value(owner, key, "number")
             case "store":
                 return self.store()
             case "model":

@@ -1,11 +1,12 @@
 """`toolrail learn`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ...core.errors import InputError
+from ...core.rates import AGREEMENT
 from ..loading import app_file, has_app, python_rail, wait
 from ..options import AppOptions, RecentRuns, RunLimit, option, query_of
 from ..render.output import console, print_json
@@ -23,19 +24,27 @@ def learn(
     traffic: Annotated[
         list[Path] | None,
         typer.Option(
-            "--from", metavar="FILE", help="JSON lines of text, tool and arguments, not the store."
+            "--from",
+            metavar="FILE",
+            help="Traffic as JSON, CSV or a log of chat requests, not the store.",
         ),
     ] = None,
     out: Annotated[Path, option("FILE", "The rules file.")] = _OUT,
     force: Annotated[
         bool, typer.Option("--force", help="Overwrite a file that a person wrote or changed.")
     ] = False,
+    router: Annotated[
+        bool, typer.Option("--router", help="Also fit a router, which is asked after the rules.")
+    ] = False,
+    agreement: Annotated[
+        str, option("RATE", "The share that must get the right call, as 0.99 or 99%.")
+    ] = f"{AGREEMENT:.0%}",
     *,
     recent: RecentRuns,
     limit: RunLimit = 50_000,
     options: AppOptions,
 ) -> None:
-    """Learn rules from recorded runs or a traffic file. It uses no model."""
+    """Learn rules, and a router, from recorded runs or a traffic file. It uses no model."""
     from ...offline.learn import read_runs, read_traffic, write_rules
     from ..render.learning import show_report
 
@@ -43,7 +52,8 @@ def learn(
         raise InputError("--since and --tenant choose among recorded runs, not lines of --from.")
     if traffic and out.exists() and any(f.exists() and out.samefile(f) for f in traffic):
         raise InputError(f"--out would overwrite the traffic in {out}.")
-    tools = _tools(options.app) if has_app(options.app) else None
+    rate = _rate(agreement)
+    tools, embeddings = _parts(options.app, router) if has_app(options.app) else (None, None)
     if traffic:
         examples = [example for file in traffic for example in read_traffic(file)]
     else:
@@ -52,7 +62,7 @@ def learn(
             examples = wait(read_runs(opened, query, limit))
     if not examples:
         raise InputError("There are no requests to learn from. Record some runs, or give --from.")
-    report = _learned(examples, tools)
+    report = _learned(examples, tools, agreement=rate, router=router, embeddings=embeddings)
     # With nothing learned, the rules from an earlier day are worth more than an empty file.
     if written := bool(report.rules) or not out.exists():
         write_rules(report.rules, out, force=force)
@@ -64,27 +74,42 @@ def learn(
         show_report(report, out, written, inferred=tools is None)
 
 
-def _tools(app: str | None) -> "list[Tool]":
-    """Not the whole app: its `rules` may name a file that `learn` has yet to write."""
+def _rate(text: str) -> float:
+    try:
+        rate = float(text.strip().removesuffix("%"))
+    except ValueError:
+        rate = 0
+    rate = round(rate / 100, 8) if rate > 1 or "%" in text else rate
+    if not 0.5 <= rate < 1:
+        raise InputError(f"--agreement is from 50% to below 100%, as 0.99 or 99%, not {text!r}.")
+    return rate
+
+
+def _parts(app: str | None, with_embeddings: bool) -> "tuple[list[Tool], Any]":
+    """The tools and the embeddings.
+
+    Not the whole app: its `rules` may name a file that `learn` has yet to write."""
     from ...appfile import AppFile
     from ...appfile.tools import ToolReader
     from ...plans.workflow import linked
 
     if (path := app_file(app)) is None:
-        catalog = python_rail(str(app)).app.catalog
+        loaded = python_rail(str(app)).app
+        catalog, embeddings = loaded.catalog, loaded.embeddings
     else:
         file = AppFile(path)
         catalog = linked(ToolReader(file.reader).read(file.root))
+        embeddings = file.settings().get("embeddings") if with_embeddings else None
     for close in {tool.close for tool in catalog if tool.close}:
         wait(_awaited(close()))
-    return list(catalog.current.values())
+    return list(catalog.current.values()), embeddings
 
 
 async def _awaited(work: "Awaitable[object]") -> None:
     await work
 
 
-def _learned(examples: "list[Example]", tools: "list[Tool] | None") -> "Report":
+def _learned(examples: "list[Example]", tools: "list[Tool] | None", **options: Any) -> "Report":
     from rich.progress import Progress
 
     from ...offline.learn import learn
@@ -93,5 +118,8 @@ def _learned(examples: "list[Example]", tools: "list[Tool] | None") -> "Report":
     with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
         task = bar.add_task(f"Learning from {len(examples):,} requests")
         return learn(
-            examples, tools, progress=lambda done, of: bar.update(task, completed=done, total=of)
+            examples,
+            tools,
+            progress=lambda done, of: bar.update(task, completed=done, total=of),
+            **options,
         )

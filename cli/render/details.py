@@ -80,6 +80,8 @@ class _Steps:
             yield "versions", ", ".join(f"{name} {v}" for name, v in step.versions.items())
         if hit := update.get("hit"):
             yield "rule", hit.rule
+            if hit.score is not None:
+                yield "score", f"{hit.score:.3f}, before {hit.runner_up or 'no tool'}"
         if step.miss:
             yield "closest rule", ": ".join(filter(None, [step.miss.rule, step.miss.reason]))
         for shadow in update.get("shadows", ()):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...core.templates import count
 from ...offline.learn import Agreement, Report
+from ...rules.rule import Rule
 from .output import line, say, table, text
 
 _RULES_SHOWN = 15
@@ -14,31 +15,57 @@ def _share(share: float | None) -> str:
 
 
 def show_report(report: Report, out: Path, written: bool, inferred: bool) -> None:
-    learned = f"Learned {count(len(report.rules), 'rule')} from {count(report.requests, 'request')}"
+    plain = [rule for rule in report.rules if not rule.router]
+    made = count(len(plain), "rule") + " and a router" * bool(report.router)
+    learned = f"Learned {made} from {count(report.requests, 'request')}"
     say(f"{learned}, {f'in {out}' if written else f'so {out} stays as it is'}.\n", "bold")
     saved = [count(report.model_calls_saved, "model call")]
     saved += [count(report.tokens_saved, "token")] * bool(report.tokens_saved)
     say(f"  coverage   {_share(report.coverage)} of {count(report.held_out, 'held-out request')}")
-    say(f"  agreement  {_share(report.agreement)}")
+    bound = f", and at least {_share(report.at_least)} with 95% confidence"
+    say(f"  agreement  {_share(report.agreement)}{bound if report.at_least else ''}")
+    if point := report.router:
+        say(f"  router     {_share(point.routed)} of all, from a score of {point.threshold:.3f}")
     say(f"  would save {' and '.join(saved)}")
     for reason, number in report.left_out.items():
         say(f"  left out   {number:,}: {reason}", "dim")
+    if report.curve:
+        _show_curve(report)
+    if report.no_router:
+        say(f"\nThere is no router: {report.no_router}.", "yellow")
+    if plain:
+        _show_rules(plain)
     if not report.rules:
         return
+    say(f"\nRead {out}, then list it under `rules` in the app.")
+    if inferred:
+        say("With no app, every tool counts as having side effects, so no rule acts yet.")
+        if report.router:
+            say("The router will call only those that are read-only, or always confirmed.")
+    elif any(rule.shadow for rule in report.rules):
+        say("Rules for side effects start in shadow mode: see `toolrail shadows`.")
+
+
+def _show_curve(report: Report) -> None:
+    rows = table(">threshold", ">coverage", ">agreement", ">at least", "")
+    for point in sorted(filter(None, {*report.curve, report.router}), key=lambda p: p.coverage):
+        shares = map(_share, (point.coverage, point.agreement, point.at_least))
+        mark = text("chosen" if point == report.router else "", "green")
+        rows.add_row(f"{point.threshold:.3f}", *shares, mark)
+    say()
+    say(rows)
+
+
+def _show_rules(learned: list[Rule]) -> None:
     rules = table("rule", ">support", ">agreement", "mode", "example")
-    for rule in sorted(report.rules, key=lambda rule: -(rule.support or 0))[:_RULES_SHOWN]:
+    for rule in sorted(learned, key=lambda rule: -(rule.support or 0))[:_RULES_SHOWN]:
         mode = text("shadow", "yellow") if rule.shadow else text("acts", "green")
         example = line(next(iter(rule.examples), ""), 50, "dim")
         rules.add_row(text(rule.name), f"{rule.support:,}", _share(rule.agreement), mode, example)
     say()
     say(rules)
-    if (more := len(report.rules) - _RULES_SHOWN) > 0:
+    if (more := len(learned) - _RULES_SHOWN) > 0:
         say(f"and {more:,} more", "dim")
-    say(f"\nRead {out}, then list it under `rules` in the app.")
-    if inferred:
-        say("With no app, every tool counts as having side effects, so no rule acts yet.")
-    elif any(rule.shadow for rule in report.rules):
-        say("Rules for side effects start in shadow mode: see `toolrail shadows`.")
 
 
 def show_agreement(found: list[Agreement]) -> None:
@@ -48,4 +75,8 @@ def show_agreement(found: list[Agreement]) -> None:
         rows.add_row(text(each.rule), f"{each.compared:,}", share, "".join(each.disagreements[:1]))
     if found:
         say(rows)
-    say("\nLet one act with `toolrail promote RULE`." if found else "The app has no shadow rules.")
+    say(
+        "\nLet one act with `toolrail promote RULE`."
+        if found
+        else "The app has no shadow or learned rules."
+    )

@@ -85,6 +85,12 @@ groups:
         annotations:
           summary: One {{ $labels.path }} run in twenty takes over {{ $value | humanizeDuration }}.
 
+      - alert: ToolrailRuleDemoted
+        expr: max by (job, rule) (toolrail_rule_demoted) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.rule }} fell below its agreement with the model, and is back in shadow. Learn again."
+
       - alert: ToolrailRulesRejected
         expr: |
           count by (job) (

@@ -158,3 +158,18 @@ tests:
             exp_annotations:
               summary: A changed rule file was refused. The old rules hold, but a restart would fail.
       - {alertname: ToolrailRulesRejected, eval_time: 75m}
+
+  - name: one replica demotes the router, until it is learned again
+    interval: 1m
+    input_series:
+      - {series: 'toolrail_rule_demoted{job="a", instance="1", rule="learned-router"}', values: 0x5 1x10 0x10}
+      - {series: 'toolrail_rule_demoted{job="a", instance="2", rule="learned-router"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: ToolrailRuleDemoted, eval_time: 4m}
+      - alertname: ToolrailRuleDemoted
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: a, rule: learned-router, severity: warning}
+            exp_annotations:
+              summary: learned-router fell below its agreement with the model, and is back in shadow. Learn again.
+      - {alertname: ToolrailRuleDemoted, eval_time: 20m}

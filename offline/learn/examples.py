@@ -67,7 +67,8 @@ def examples_of(records: Iterable[Record]) -> Iterator[Example]:
             continue
         if any(call.status != "ok" for call in state.calls):
             continue
-        call = state.calls[0] if len(state.calls) == 1 else None
+        # Nothing learned may start a call that writes state.
+        call = state.calls[0] if len(state.calls) == 1 and not state.calls[0].changes else None
         # Requests that learned rules answered must keep teaching, or the next file would lack them.
         by_model = state.path == "smart" or bool(state.hit and state.hit.rule.startswith(LEARNED))
         has_secret = any(secret in run.text for secret in run.secrets)

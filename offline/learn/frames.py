@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
@@ -12,11 +12,13 @@ from ...core.values import Json, JsonObject, digest, dumps
 from ...rules.engine.readers import Values
 from ...rules.engine.slots import Parameter, Slots, Taker, fits
 from ...rules.engine.text import Utterance, words_of
+from ...rules.router.guards import is_reply, may_be_reply
+from ...rules.router.reader import Parameters
+from ...rules.router.terms import MAX_WORDS
 from ...tools.tool import Tool
 from .examples import Example
-from .words import is_reply, may_be_reply
 
-_MAX_WORDS = 60
+NOT_IN_TEXT = "an argument is not in the text"
 _NO_DAY = date(1, 6, 1)
 """Read against this day, "tomorrow" explains no argument: that value came from the clock."""
 
@@ -29,6 +31,8 @@ class Said:
     spelled: str
     words: str
     value: Json
+    place: range = field(default=range(0), compare=False)
+    """Among the utterance's words."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -75,20 +79,16 @@ class Frame:
         return [part for part in self.parts if isinstance(part, Said)]
 
 
-class Signature:
-    """What a tool's schema says about each of its parameters."""
+class Signature(Parameters):
+    """A tool's parameters, with their secrets and their defaults."""
 
     def __init__(self, tool: ToolSpec, slots: Slots) -> None:
-        self.tool = tool
-        declared = schemas.properties(schemas.branches([tool.schema], tool.schema))
-        self.parameters = {name: slots.parameter(s, tool.schema) for name, s in declared.items()}
-        self.takers = {name: slots.by_schema(p) for name, p in self.parameters.items()}
-        self.required = set(tool.schema.get("required", ()))
+        super().__init__(tool, slots)
         paths = tool.secret_paths if isinstance(tool, Tool) else ()
         self.secret = {path.split(".")[1] for path in paths if path.startswith("arguments.")}
         self._defaults = {
             name: option["default"]
-            for name, options in declared.items()
+            for name, options in self.declared.items()
             for option in schemas.branches(options, tool.schema)
             if "default" in option
         }
@@ -108,7 +108,7 @@ def _whole(value: Json) -> Json:
 
 def frame_of(example: Example, caller: str, signatures: Mapping[str, Signature]) -> Frame:
     utterance = Utterance(example.text)
-    words = tuple(_units(utterance, 0, min(len(utterance.words), _MAX_WORDS)))
+    words = tuple(_units(utterance, 0, min(len(utterance.words), MAX_WORDS)))
     signature = signatures.get(example.tool or "")
     call = signature.call(example.arguments) if signature else ""
     if signature is None:
@@ -117,7 +117,7 @@ def frame_of(example: Example, caller: str, signatures: Mapping[str, Signature])
         why = "the model did not decide it from this text alone"
     elif not signature.secret.isdisjoint(example.arguments):
         why = "it holds a secret"
-    elif len(utterance.words) > _MAX_WORDS:
+    elif len(utterance.words) > MAX_WORDS:
         why = "too long"
     elif is_reply(words):
         why, call = "it refers to an earlier turn", ""
@@ -126,7 +126,7 @@ def frame_of(example: Example, caller: str, signatures: Mapping[str, Signature])
     elif found := _find_arguments(utterance, example, signature):
         return Frame(example, caller, words, call, *found)
     else:
-        why = "an argument is not in the text"
+        why = NOT_IN_TEXT
     return Frame(example, caller, words, call, left_out=why)
 
 
@@ -157,13 +157,14 @@ def _find_arguments(
         start, end = next((s for s in spans if taken.isdisjoint(range(*s))), (0, 0))
         if end and single == parameter.is_array:
             words = " ".join(utterance.words[start:end])
-            places[start] = end, Said(name, utterance.spelled(start, end), words, value)
+            spelled = utterance.spelled(start, end)
+            places[start] = end, Said(name, spelled, words, value, range(start, end))
             taken.update(range(start, end))
         elif _is_implied(given, parameter, example) and not signature.needless(name, given):
             fixed[name] = given
         elif not signature.needless(name, given):
             return None
-    if not signature.required <= example.arguments.keys():
+    if not signature.required - signature.asked <= example.arguments.keys():
         return None
     parts: list[str | Said] = []
     at = 0

@@ -9,11 +9,12 @@ from operator import or_
 from typing import TypeAlias
 
 from ...rules.engine.text import has_unspaced
+from ...rules.router.guards import is_reply
 from .evidence import Evidence, members
 from .frames import Frame, Said
 from .grammar import Grammar
 from .values import Takes
-from .words import FILLERS, is_reply
+from .words import FILLERS
 
 Keys: TypeAlias = frozenset[str]
 """Words, and parameters in braces."""

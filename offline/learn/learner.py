@@ -1,66 +1,135 @@
 """Rules from examples, with an honest estimate of what they are worth."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count, cycle, islice
+from typing import TYPE_CHECKING, Any
 
+from ...core.errors import ConfigError, InputError
+from ...core.rates import AGREEMENT, lower_bound
 from ...core.spec import ToolSpec
 from ...core.values import digest
 from ...rules.book import RuleBook
 from ...rules.engine.slots import Slots
+from ...rules.router.router import may_guess
 from ...rules.rule import Rule
+from ...tools.selection.embeddings import embeddings_for
 from ...tools.tool import Tool
 from .draft import book_of
 from .evidence import Evidence, members
-from .examples import Example, infer_tools
+from .examples import LEARNED, Example, infer_tools
 from .frames import Frame, Said, Signature, frame_of
-from .induction import STEPS, Induction
+from .induction import STEPS, Induction, Learned
+from .report import Point, Report
 from .values import Tally, is_id
 from .words import join
 
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+
+ROUTER = f"{LEARNED}router"
 _HELD_OUT = 5
 _EXAMPLES = 3
-
-
-@dataclass(frozen=True)
-class Report:
-    """What `learn` found, and how well it works.
-
-    The figures come from a trial: rules learned from four fifths of the requests are matched
-    against the rest. Shadow rules count as if they acted. `rules` are learned from all requests.
-    """
-
-    rules: tuple[Rule, ...]
-    """The learned rules. Those for tools with side effects are in shadow mode."""
-    requests: int
-    """How many examples were given."""
-    left_out: Mapping[str, int]
-    """How many requests taught nothing, by the reason."""
-    held_out: int
-    """How many were set aside to measure on."""
-    coverage: float
-    """The share of the held-out requests that a rule matched."""
-    agreement: float | None
-    """The share of those with the right tool and arguments; `None` if none matched."""
-    model_calls_saved: int
-    """Of those that were spent, the share that was saved on the held-out requests."""
-    tokens_saved: int
-    """Estimated in the same way. It is 0 if the traffic does not say what each request cost."""
+_STRENGTHS = (0, 10, 20, 50, 100, 200, 400, math.inf)
+"""Rules are dropped by strength: the requests that one matched, for each that it got wrong."""
 
 
 def learn(
     examples: Iterable[Example],
     tools: Iterable[ToolSpec] | None = None,
     *,
+    agreement: float = AGREEMENT,
+    router: bool = False,
+    embeddings: "Embeddings | str | bool | None" = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Report:
     """Learn rules from `examples`, and measure them on examples that were set aside.
 
-    Without `tools`, they are inferred from the examples, and taken to have side effects.
-    `progress` is called with the steps done and the steps in all.
+    Args:
+        examples: The traffic.
+        tools: Without them, they are inferred from the examples, and taken to have side effects.
+        agreement: The share of what is taken that must get the right call.
+        router: Also fit a router. It needs the extra `router`.
+        embeddings: For the router, as for a `Rail`. The rail that uses it needs the same.
+        progress: Called with the steps done and the steps in all.
     """
+    if not 0.5 <= agreement < 1:
+        raise InputError(f"The agreement is a share from 0.5 to below 1, not {agreement!r}.")
+    routing = _routing() if router else None
+    frames, signatures = _framed(examples, tools)
+    done, steps = count(1), 2 * STEPS + (routing.STEPS if routing else 0)
+
+    def tick() -> None:
+        if progress:
+            progress(next(done), steps)
+
+    rest = [frame for index, frame in enumerate(frames) if index % _HELD_OUT]
+    trial, held_out = Induction(rest, signatures).rules(tick), frames[::_HELD_OUT]
+    tried = ((n, _matched(book, held_out, signatures)) for n, book in _books(trial, signatures))
+    strength, matched = next((n, m) for n, m in tried if sum(m.values()) >= agreement * len(m))
+    right = [held_out[n].example for n, is_right in matched.items() if is_right]
+
+    def saved(cost: Callable[[Example], int]) -> int:
+        """As a share of what was spent: requests that a rule answered cost nothing."""
+        spent, tried = (sum(cost(frame.example) for frame in some) for some in (frames, held_out))
+        return round(spent * sum(map(cost, right)) / max(tried, 1))
+
+    report = Report(
+        rules=(),
+        requests=len(frames),
+        left_out=dict(Counter(frame.left_out for frame in frames if frame.left_out).most_common()),
+        held_out=len(held_out),
+        coverage=len(matched) / max(len(held_out), 1),
+        agreement=len(right) / len(matched) if matched else None,
+        model_calls_saved=saved(lambda example: example.model_calls),
+        tokens_saved=saved(lambda example: example.tokens),
+        at_least=lower_bound(len(right), len(matched)) if matched else None,
+    )
+    acting, last = strength, []
+    if routing:
+        # With inferred tools, the figures say what would be saved once the tools are declared safe.
+        safe = {n: s for n, s in signatures.items() if tools is None or may_guess(s.tool)}
+        ahead = [e for e in trial if tools is None or signatures[e[0].tool_name].tool.read_only]
+        choices = {}
+        for least, book in _books(ahead, signatures, strength):
+            matched = _matched(book, frames, signatures)
+            new = [is_right for n, is_right in matched.items() if n % _HELD_OUT == 0]
+            if sum(new) >= agreement * len(new):
+                share = len(new) / max(len(held_out), 1)
+                choices[least] = routing.Ruled(matched, share, sum(new), new.count(False))
+        model = embeddings_for(embeddings) if embeddings else None
+        routed = routing.fit_router(frames, safe, choices, agreement, model, tick)
+        report = replace(report, curve=tuple(routed.curve), no_router=routed.why_not)
+        if point := routed.point:
+            acting, report = routed.strength, _with_router(report, point, frames)
+            support = round(point.routed * len(frames))
+            last = [Rule(name=ROUTER, router=routed.router, support=support)]
+    found = [
+        (rule, evidence)
+        for rule, evidence in Induction(frames, signatures).rules(tick)
+        if _strength(evidence)
+        >= (acting if signatures[rule.tool_name].tool.read_only else strength)
+    ]
+    rules = [*_finished(found, frames, signatures), *last]
+    return replace(report, rules=tuple(replace(rule, min_agreement=agreement) for rule in rules))
+
+
+def _routing() -> Any:
+    try:
+        from . import routing
+    except ImportError as error:
+        raise ConfigError(
+            f"Fitting a router needs {error.name}: install 'toolrail[router]'."
+        ) from None
+    return routing
+
+
+def _framed(
+    examples: Iterable[Example], tools: Iterable[ToolSpec] | None
+) -> tuple[list[Frame], dict[str, Signature]]:
     if tools is not None:
         tools = list(tools)
         by_name = {tool.name: tool for tool in tools if isinstance(tool, Tool)}
@@ -72,33 +141,38 @@ def learn(
     known = infer_tools(ordered) if tools is None else tools
     signatures = {tool.name: Signature(tool, slots) for tool in known if tool.name in called}
     frames = [frame_of(e, e.caller or f"#{n}", signatures) for n, e in enumerate(ordered)]
-    frames = [frames[n] for n in sorted(range(len(frames)), key=digest)]
-    done = count(1)
+    return [frames[n] for n in sorted(range(len(frames)), key=digest)], signatures
 
-    def tick() -> None:
-        if progress:
-            progress(next(done), 2 * STEPS)
 
-    held_out = frames[::_HELD_OUT]
-    rest = [frame for index, frame in enumerate(frames) if index % _HELD_OUT]
-    trial = book_of((rule for rule, _ in Induction(rest, signatures).rules(tick)), signatures)
-    matched = list(_matched(trial, held_out, signatures))
-    right = [frame.example for frame, is_right in matched if is_right]
+def _strength(evidence: Evidence) -> float:
+    return evidence.support / (1 + evidence.wrong.bit_count())
 
-    def saved(cost: Callable[[Example], int]) -> int:
-        """As a share of what was spent: requests that a rule answered cost nothing."""
-        spent, tried = (sum(cost(frame.example) for frame in some) for some in (frames, held_out))
-        return round(spent * sum(map(cost, right)) / max(tried, 1))
 
-    return Report(
-        rules=_finished(Induction(frames, signatures).rules(tick), frames, signatures),
-        requests=len(frames),
-        left_out=dict(Counter(frame.left_out for frame in frames if frame.left_out).most_common()),
-        held_out=len(held_out),
-        coverage=len(matched) / max(len(held_out), 1),
-        agreement=len(right) / len(matched) if matched else None,
-        model_calls_saved=saved(lambda example: example.model_calls),
-        tokens_saved=saved(lambda example: example.tokens),
+def _books(
+    found: Sequence[Learned], signatures: Mapping[str, Signature], start: float = 0
+) -> Iterator[tuple[float, RuleBook]]:
+    """Ever fewer and stronger rules, and at last none."""
+    size = None
+    for least in (each for each in _STRENGTHS if each >= start):
+        kept = [rule for rule, evidence in found if _strength(evidence) >= least]
+        if len(kept) != size:
+            size = len(kept)
+            yield least if kept or size == len(found) else math.inf, book_of(kept, signatures)
+
+
+def _with_router(report: Report, point: Point, frames: Sequence[Frame]) -> Report:
+    # Requests that teach nothing, which may have cost the most, are not among those saved.
+    taught = [frame.example for frame in frames if frame.intent]
+    scale = min(point.coverage * point.agreement * len(frames) / len(taught), 1)
+    return replace(
+        report,
+        held_out=len(frames),
+        coverage=point.coverage,
+        agreement=point.agreement,
+        at_least=point.at_least,
+        model_calls_saved=round(scale * sum(example.model_calls for example in taught)),
+        tokens_saved=round(scale * sum(example.tokens for example in taught)),
+        router=point,
     )
 
 
@@ -111,10 +185,10 @@ def _repaired(example: Example, tool: Tool | None) -> Example:
 
 def _matched(
     book: RuleBook, frames: Sequence[Frame], signatures: Mapping[str, Signature]
-) -> Iterator[tuple[Frame, bool]]:
-    for frame in frames:
-        if hit := book.match(frame.example.text).hit:
-            yield frame, signatures[hit.tool].call(hit.arguments) == frame.call
+) -> dict[int, bool]:
+    """By index, the frames that a rule matches, and whether it is right."""
+    hits = ((n, book.match(frame.example.text).hit) for n, frame in enumerate(frames) if book.rules)
+    return {n: signatures[h.tool].call(h.arguments) == frames[n].call for n, h in hits if h}
 
 
 def _finished(

@@ -16,12 +16,13 @@ from ...core.yaml_file import Map, parse_yaml, read_yaml, typed
 from ...rules.engine import template
 from ...rules.engine.compiler import names_of
 from ...rules.files import rule_from
+from ...rules.router.files import to_bytes
 from ...rules.rule import Rule
 
 _HEADER = "# Learned by toolrail ({}). Once you change this file, learning will not overwrite it.\n"
 _OPTIONS = (
     "name tool say keywords ignore unless typos capitals open arguments priority shadow support "
-    "agreement examples"
+    "agreement min_agreement examples"
 )
 _NAME = re.compile(r"(?<!\\)<([^<>]+)>")
 _SHADOW = re.compile(r"""(["']?shadow["']?[ \t]*:[ \t]*)(?:true|yes|on)\b""", re.IGNORECASE)
@@ -32,8 +33,11 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def to_yaml(rules: Sequence[Rule]) -> str:
-    """The text of a rules file: the `rules`, then the expansions and lists that they use."""
+def to_yaml(rules: Sequence[Rule], router_file: str = "learned.router.npz") -> str:
+    """The text of a rules file: the `rules`, then the expansions and lists that they use.
+
+    A router among them is named as `router_file`.
+    """
     expansions: JsonObject = {}
     lists: JsonObject = {}
     for rule in rules:
@@ -41,10 +45,19 @@ def to_yaml(rules: Sequence[Rule]) -> str:
             expansions |= {name: rule.expansions[name] for name in _NAME.findall(source)}
             slots = template.slots(template.parse(source, rule.expansions))
             lists |= {slot.list: rule.lists[slot.list] for slot in slots if slot.list in rule.lists}
-    body = "rules:\n" + "\n".join(_dump([_options(rule)], False) for rule in rules)
+    body = "rules:\n" + "\n".join(_entry(rule, router_file) for rule in rules)
     for key, shared in (("expansions", expansions), ("lists", lists)):
         body += "\n" + _dump({key: shared}, key == "lists" and None) if shared else ""
     return _HEADER.format(digest(body)) + body
+
+
+def _entry(rule: Rule, router_file: str) -> str:
+    if rule.router is None:
+        return _dump([_options(rule)], False)
+    # With its version, so that a service which watches this file notices a new router.
+    return f"# Router {rule.router.version}\n" + _dump(
+        [_options(rule) | {"router": router_file}], False
+    )
 
 
 def _options(rule: Rule) -> JsonObject:
@@ -64,7 +77,7 @@ def _dump(value: object, flow: bool | None) -> str:
 
 
 def write_rules(rules: Sequence[Rule], path: str | PathLike[str], *, force: bool = False) -> None:
-    """Write `rules` to the file at `path`.
+    """Write `rules` to the file at `path`, and a router among them to a file beside it.
 
     Raises `Conflict` if a person wrote or changed that file, unless `force` is true.
     """
@@ -74,7 +87,10 @@ def write_rules(rules: Sequence[Rule], path: str | PathLike[str], *, force: bool
         header, _, body = old.partition("\n")
         if old.strip() and f"{header}\n" != _HEADER.format(digest(body)):
             raise Conflict(f"{path} holds rules that a person wrote or changed. Name another file.")
-        _replace(path, to_yaml(rules).encode())
+        beside = path.with_suffix(".router.npz")
+        for router in (rule.router for rule in rules if rule.router):
+            _replace(beside, to_bytes(router))
+        _replace(path, to_yaml(rules, beside.name).encode())
     except OSError as error:
         raise ConfigError(f"{path}: cannot be written: {error.strerror}.") from None
 

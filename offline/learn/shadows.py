@@ -57,13 +57,14 @@ def agreement_in(records: Iterable[Record], app: App | None = None) -> dict[str,
 
 
 def _unchanged(record: Record, app: App) -> set[str]:
-    """The names of the shadow rules that make of this run's text what they made of it then."""
+    """The names of the rules that make of this run's text what they made of it then."""
     run = record.run
     today = date.fromisoformat(run.today) if run.today else None
     language = app.wording.language(run.language)
-    now = app.rules.match(
+    routing = app.rules.decide(
         run.text, commands_only=run.after_question, today=today, language=language
-    ).shadows
+    )
+    now = filter(None, (routing.hit, *routing.shadows))
     then = [(hit.rule, hit.tool, hit.arguments) for hit in record.state.shadows]
     return {hit.rule for hit in now if (hit.rule, hit.tool, hit.arguments) in then}
 

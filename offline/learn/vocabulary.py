@@ -9,10 +9,11 @@ from itertools import pairwise
 from ...core.language import DEFAULT
 from ...rules.engine.text import Utterance, has_unspaced
 from ...rules.engine.typos import Typos
+from ...rules.router.guards import is_negation
 from .evidence import members
 from .frames import Frame, Intent, Said
 from .values import Tally, is_id
-from .words import is_negation, is_weighty, join
+from .words import is_weighty, join
 
 SPREAD = 2
 """A word is common if it is spread over this many times the root of the number of intents."""

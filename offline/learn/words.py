@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from ...core.language import DEFAULT
 from ...rules.engine.text import has_unspaced
+from ...rules.router.guards import is_negation
 
 FILLERS = DEFAULT.fillers | DEFAULT.learning_fillers | DEFAULT.before_noun
 """Words that any request may have, whatever it asks for."""
@@ -15,12 +16,6 @@ UNSAFE = (DEFAULT.logic_words - DEFAULT.negation_lookalikes).union(
 """What free text may not hold, as it may start another request or take this one back."""
 POINTING = DEFAULT.pronouns | DEFAULT.pointing_words
 """What free text may not end with, as it would stand for something said before."""
-_REPLIES = DEFAULT.reply_openers | DEFAULT.reply_words
-
-
-def is_negation(word: str) -> bool:
-    is_affixed = word.endswith(DEFAULT.negation_endings) or word.startswith(DEFAULT.negation_starts)
-    return is_affixed or word in DEFAULT.negations
 
 
 @lru_cache(maxsize=65_536)
@@ -31,21 +26,6 @@ def is_weighty(word: str) -> bool:
     if any(map(str.isalpha, word)):
         return any(map(str.isdigit, word))
     return word not in "\"'#《》「」" and unicodedata.category(word[0]) not in ("Sc", "Mn", "Mc")
-
-
-def is_reply(words: Sequence[str]) -> bool:
-    """Whether these words mean something only after an earlier turn."""
-    text = f" {' '.join(words)} "
-    return _REPLIES.issuperset(words) or any(f" {phrase} " in text for phrase in DEFAULT.references)
-
-
-def may_be_reply(words: Sequence[str]) -> bool:
-    """Whether these words may answer an earlier turn, as "2", "cancel it" and "the blue one" do."""
-    if words[0] in DEFAULT.reply_openers or (len(words) == 1 and words[0].isdecimal()):
-        return True
-    if len(words) <= 3 and words[-1] in DEFAULT.pronouns:
-        return DEFAULT.linking_verbs.isdisjoint(words)
-    return any(regex.fullmatch(" ".join(words)) for regex in DEFAULT.pointing_requests)
 
 
 def join(words: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from ...core.errors import ErrorType
 from ...core.masking import MASK
 from ...core.steps import Step
 from ...runtime.app import App
+from ...runtime.audit import Auditor
 from ...store.memory import MemoryStore
 from ...telemetry.observer import Observer
 from ...tools.catalog import SEARCH_TOOL
@@ -27,6 +28,7 @@ def isolated(app: App) -> App:
         app,
         store=MemoryStore(),
         observer=observer,
+        auditor=Auditor(0, observer.metrics),
         on_pause=None,
         on_handoff=None,
         models=app.models.unobserved(observer.spans),

@@ -7,7 +7,7 @@ from ...core.errors import ErrorType
 from ...core.memory import NO_MEMORY
 from ...core.messages import NO_RECALL, Exchange
 from ...core.runs import Record
-from ...core.steps import Step
+from ...core.steps import Step, Update
 from ...execution.admission import with_defaults
 from ...tools.tool import Tool
 
@@ -26,6 +26,9 @@ class Recording:
     def __init__(self, record: Record) -> None:
         self.run, self.steps = record.run, record.steps
         self.recall = NO_RECALL
+        first = record.steps[0].update if record.steps else Update()
+        self.hits = tuple(filter(None, (first.get("hit"), *first.get("shadows", ()))))
+        """What rules and the router made of the request, whether or not they acted."""
         self.memory = record.steps[0].update.get("memory", NO_MEMORY) if record.steps else NO_MEMORY
         self.attachments = record.steps[0].update.get("attachments", ()) if record.steps else ()
         self.choices: dict[tuple[str, str], tuple[Choice, ...]] = {}

@@ -8,7 +8,9 @@ from ...core.caller import Context
 from ...core.calls import Call, Choice, Consent
 from ...core.errors import ErrorType, Refusal
 from ...core.hooks import parameters_of
+from ...core.language import Language
 from ...core.messages import Exchange, Recall
+from ...core.routing import Hit, Miss, Withheld
 from ...core.runs import Record, Run
 from ...core.steps import Node, Step, Update
 from ...core.values import JsonObject
@@ -110,6 +112,20 @@ class RecordedSession(Session):
 
     async def recall(self) -> Recall:
         return self.recording.recall
+
+    async def ask_router(self, language: Language) -> Hit | Miss | None:
+        """Embeddings may be remote: where they had a say, the recorded choice stands."""
+        routes = self.app.rules.routes
+        if self.live_model or routes is None or routes.embeddings is None:
+            return await super().ask_router(language)
+        if self.run.text != self.recording.run.text:
+            self.notes.append("The router was not asked: its embeddings need a live model.")
+            return None
+        chosen = (hit for hit in self.recording.hits if hit.rule == routes.name)
+        return next((replace(hit, withheld=None) for hit in chosen), None)
+
+    def withholds(self, hit: Hit) -> Withheld | None:
+        return next((then.withheld for then in self.recording.hits if then.rule == hit.rule), None)
 
     async def ask_model(
         self, messages: Sequence[JsonObject], tools: Sequence[Definition], last: bool = False

@@ -69,7 +69,7 @@ class Clauses:
         # In "remind me to cancel order 7", cancelling is what the reminder is about, and not a
         # second request. That does not hold if the text comes first and has several clauses.
         has_subject = first > 0 or not (
-            _joiners(utterance.language) & set(words[:last]) or _BREAK.search(text)
+            joiners(utterance.language) & set(words[:last]) or _BREAK.search(text)
         )
         subject = first  # where the subject ends
         for start, end, [requests] in found:
@@ -89,7 +89,7 @@ class Clauses:
 
 
 @lru_cache(maxsize=64)
-def _joiners(language: Language) -> frozenset[str]:
+def joiners(language: Language) -> frozenset[str]:
     return language.conjunctions | language.subordinators | language.joiners
 
 
@@ -109,9 +109,7 @@ def _follows_joiner(utterance: Utterance, start: int, first: int) -> bool:
         if at == first:  # the rule's own word
             return words[at - 1] in utterance.language.conjunctions
         between = spans[at - 1][0], spans[at][0]
-        if words[at - 1] in _joiners(utterance.language) or _BREAK.search(
-            utterance.plain, *between
-        ):
+        if words[at - 1] in joiners(utterance.language) or _BREAK.search(utterance.plain, *between):
             return True
         if words[at - 1] == "-" and spans[at - 1][1] < spans[at][0]:
             return True

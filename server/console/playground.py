@@ -55,7 +55,7 @@ def attach(routes: APIRouter, service: Service) -> None:
 def _route(app: App, text: str, caller: Caller, last: Turn | None) -> JsonObject:
     asked, menu = (last.asked, last.menu) if last else (False, ())
     language = app.wording.language(app.wording.code_for(text, None))
-    routing = app.rules.match(text, commands_only=asked, menu=menu, language=language)
+    routing = app.rules.decide(text, commands_only=asked, menu=menu, language=language)
     if hit := routing.hit:
         tool = app.catalog.find(hit.tool)
         return {

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Response
 
 from ...core.caller import Caller
 from ...core.errors import ConfigError, Conflict, Forbidden, NotFound
+from ...core.values import JsonObject
 from ...offline import learn as learning
 from ...offline.learn.shadows import keep_promoted
 from ...rules.engine.compiler import Compiled
@@ -35,7 +36,7 @@ def attach(routes: APIRouter, service: Service) -> None:
     @routes.get("/rules")
     async def list_rules(caller: CurrentOperator) -> Response:
         rules = [
-            rule_json(rule) | {"obstacle": _obstacle(service, rule, caller)}
+            rule_json(rule) | _audit(service, rule) | {"obstacle": _obstacle(service, rule, caller)}
             for rule in rail.app.rules.compiled
         ]
         return JsonResponse({"rules": rules, "problem": service.rules and service.rules.problem})
@@ -77,6 +78,15 @@ async def _with_own_runs(
     runs = [record.run for id in found.disagreements if (record := await store.get(id))]
     own = tuple(run.id for run in runs if run.caller.tenant == caller.tenant)
     return replace(found, disagreements=own)
+
+
+def _audit(service: Service, compiled: Compiled) -> JsonObject:
+    rule, app = compiled.rule, service.rail.app
+    return {
+        "routes_to": rule.router and rule.router.tools,
+        "min_agreement": rule.min_agreement,
+        "demoted": compiled.name in app.rules.audited and app.auditor.standing(rule).demoted,
+    }
 
 
 def _file_of(service: Service, rule: Compiled) -> Path | None:

@@ -1,6 +1,8 @@
 # ruff: noqa: F811
 import json
 from pathlib import Path
+from random import Random
+from string import ascii_lowercase
 
 import pytest
 from model_server import call
@@ -36,7 +38,8 @@ def test_a_learned_read_acts_at_once_and_a_write_once_it_is_promoted(shop, traff
     use_learned_rules()
     assert "100.0% of 12 held-out requests" in shop("learn", *traffic).out
     assert shop("run", "any news on 20260827-1002", "--json").json["path"] == "fast"
-    (unproven,) = shop("shadows", "--json").json
+    unproven, acting = shop("shadows", "--json").json
+    assert "get_order" in acting["rule"]
     assert unproven["compared"] == 0
 
     request = ("run", "kindly scrap 20260829-1003", "--json")
@@ -75,3 +78,21 @@ def test_learn_loses_no_file(shop, traffic):
     assert shop("learn", *traffic, "--out", "rules.yaml").code == 1
     assert shop("learn", *traffic, "--out", "traffic.jsonl", "--force").code == 2
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_learn_fits_a_router_or_says_why_not(cli):
+    random = Random(0)
+    asks = {"balance": "show my balance", "news": "read the headlines", "hours": "when do you open"}
+    rows = [
+        f"{''.join(random.choices(ascii_lowercase, k=7))} {text},{tool}"
+        for tool, text in [*asks.items()] * 40
+    ]
+    Path("traffic.csv").write_text("\n".join(["text,tool", *rows]))
+    learn = "learn", "--router", "--from", "traffic.csv"
+    assert "There is no router: too little traffic" in cli(*learn).out
+    assert not Path("learned.router.npz").exists()
+    out = cli(*learn, "--agreement", "95%").out
+    assert "and a router" in out and "chosen" in out
+    assert "router: learned.router.npz" in Path("learned.yaml").read_text()
+    assert cli(*learn, "--agreement", "0.95", "--json").json["router"]["at_least"] >= 0.95
+    assert "--agreement" in cli(*learn, "--agreement", "100").err

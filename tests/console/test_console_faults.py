@@ -402,3 +402,16 @@ def test_a_newcomer_replays_and_approves_in_the_demo_and_sees_it_stop(page, tmp_
         expect(page.locator(".outcome")).to_contain_text("Refunded $120.00")
         visit(page, "inbox")
     expect(page.get_by_role("alert")).to_contain_text("Offline")
+
+
+def test_a_learned_rule_that_was_demoted_says_so(page, front):
+    front.write_rules(
+        "- {name: learned-news, tool: status, say: 'news on {order}', min_agreement: 0.99}"
+    )
+    front.rail.app.auditor.share = 1
+    for order in (1, 2):
+        front.ask(f"news on {order}", call("status", order=9), "Shipped.")
+    sign_in(page, front, "ops", "rules")
+    row = page.get_by_role("row", name="learned-news")
+    expect(row).to_contain_text("99%It fell below this, and is back in shadow")
+    expect(row).to_contain_text("0 of 2 runs")

@@ -23,10 +23,16 @@ import {
 
 function name(rule) {
   const learned = rule.support != null && ` · learned from ${number(rule.support)}`;
+  const other = rule.routes_to ? "the router" : "a fixed reply";
   return [
     h("b", rule.name),
-    h("div.muted", rule.tool ? toolLink(rule.tool) : "a fixed reply", learned),
+    h("div.muted", rule.tool ? toolLink(rule.tool) : other, learned),
   ];
+}
+
+function matches(rule) {
+  if (!rule.routes_to) return patterns(rule);
+  return muted(`What no rule takes, for ${count(rule.routes_to.length, "tool")}`);
 }
 
 function agreement(record) {
@@ -52,7 +58,7 @@ function promotion(rule, record, refresh) {
   const effect = h(
     "p",
     "From now on it calls ",
-    h("code", rule.tool),
+    rule.routes_to ? "tools" : h("code", rule.tool),
     " with no model. The service turns ",
     h("code", "shadow"),
     " off in the rule's file, and loads it again.",
@@ -86,7 +92,7 @@ function shadowRules(rules, refresh) {
       });
     const columns = [
       ["Rule", name, "fifth"],
-      ["Matches", patterns],
+      ["Matches", matches],
       [
         "Agreement",
         (rule) => (records ? agreement(records.get(rule.name)) : muted("Counting…")),
@@ -111,10 +117,39 @@ function shadowRules(rules, refresh) {
   return card("In shadow", hint, draw(null));
 }
 
+function auditedRules(rules) {
+  if (!rules.length) return null;
+  const list = h("div.wrapping");
+  const needs = (rule) => [
+    percent(rule.min_agreement),
+    rule.demoted && note("bad", "It fell below this, and is back in shadow. Learn again."),
+  ];
+  const draw = (records) => {
+    const seen = (rule) => (records ? agreement(records.get(rule.name)) : muted("Counting…"));
+    const columns = [
+      ["Rule", name, "fifth"],
+      ["Matches", matches],
+      ["Needs", needs, "fifth"],
+      ["Agreement", seen, "fifth"],
+    ];
+    const first = (rule) => 2 * rule.demoted + Boolean(rule.routes_to);
+    const sorted = rules.toSorted((a, b) => first(b) - first(a));
+    return fill(
+      list,
+      paged(sorted, (some) => table(columns, some)),
+    );
+  };
+  get("console/agreement").then(
+    (found) => draw(new Map(found.rules.map((record) => [record.rule, record]))),
+    (error) => list.prepend(h("div.padded", note("bad", error.message))),
+  );
+  return card("Learned", muted("They act, and a sample is compared with the model."), draw(null));
+}
+
 function actingRules(rules) {
   const columns = [
     ["Rule", name, "fifth"],
-    ["Matches", patterns],
+    ["Matches", matches],
   ];
   const list = rules.length
     ? h(
@@ -189,8 +224,9 @@ export default async function rules({ refresh }) {
     all.filter((rule) => rule.shadow),
     refresh,
   );
-  return page(
-    { title: "Rules" },
-    h("div.sheet", stale, learning(), shadows, actingRules(all.filter((rule) => !rule.shadow))),
-  );
+  const acting = all.filter((rule) => !rule.shadow);
+  const audited = auditedRules(acting.filter((rule) => rule.min_agreement));
+  const written = acting.filter((rule) => !rule.min_agreement);
+  const others = (written.length > 0 || !audited) && actingRules(written);
+  return page({ title: "Rules" }, h("div.sheet", stale, learning(), shadows, audited, others));
 }

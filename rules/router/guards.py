@@ -1,0 +1,92 @@
+"""Signs that a request is not one whole wish of its own, however well it scores."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...core.language import DEFAULT, Language
+from ..engine.clauses import joiners
+from ..engine.gist import fillers, is_telling
+from ..engine.text import Utterance
+from .classifier import Scores
+
+_PAUSE = re.compile(r"[,;!?\r\n。…—&+|]|[.:-]\s")
+_ANYWHERE, _AT_JOINT, _ALIKE = 0.25, -0.2, 0.1
+"""The two sides of a cut are two requests if both score this much. For different intents: anywhere,
+or at a conjunction or a pause. At such a joint: for the same intent, or inside a value."""
+
+
+def is_negation(word: str, language: Language = DEFAULT) -> bool:
+    endings, starts = language.negation_endings, language.negation_starts
+    return word in language.negations or word.endswith(endings) or word.startswith(starts)
+
+
+def is_reply(words: Sequence[str], language: Language = DEFAULT) -> bool:
+    """Whether these words mean something only after an earlier turn."""
+    text = f" {' '.join(words)} "
+    if all(word in language.reply_openers or word in language.reply_words for word in words):
+        return True
+    return any(f" {phrase} " in text for phrase in language.references)
+
+
+def may_be_reply(words: Sequence[str], language: Language = DEFAULT) -> bool:
+    """Whether these words may answer an earlier turn, as "2", "cancel it" and "the blue one" do."""
+    if words[0] in language.reply_openers or (len(words) == 1 and words[0].isdecimal()):
+        return True
+    if len(words) <= 3 and words[-1] in language.pronouns:
+        return language.linking_verbs.isdisjoint(words)
+    return any(regex.fullmatch(" ".join(words)) for regex in language.pointing_requests)
+
+
+def goes_on(words: Sequence[str], language: Language) -> bool:
+    """Whether these words carry on from an earlier turn, as "and in Rome?" does."""
+    text = f"{' '.join(words[:3])} "
+    return words[0] in language.conjunctions or any(
+        text.startswith(f"{opening} ") for opening in language.follow_ups
+    )
+
+
+def may_lean_back(words: Sequence[str], language: Language) -> bool:
+    """Whether a later turn of a thread may need the earlier ones."""
+    pointing = language.pronouns | language.pointing_words
+    return len(words) < 3 or words[-1] in joiners(language) or not pointing.isdisjoint(words)
+
+
+def negations(words: Sequence[str], language: Language = DEFAULT) -> Iterator[tuple[int, str]]:
+    """The place of each negation, and a term for it with the word that it turns round.
+
+    "Don't know" differs from "don't cancel", and so does "can't cancel".
+    """
+    for at, word in enumerate(words):
+        is_ending = at > 1 and words[at - 1] + word in language.negation_endings
+        is_stem = words[at + 1 : at + 2] == ["'"] and is_negation("".join(words[at : at + 3]))
+        if is_ending or (is_negation(word, language) and not is_stem):
+            forbids = not language.forbidding.isdisjoint(words[max(at - 1 - is_ending, 0) : at + 1])
+            after = (each for each in words[at + 1 :] if each not in fillers(language))
+            yield at, f"<{'forbids' if forbids else 'not'}> {next(after, '</s>')}"
+
+
+def has_two_requests(
+    utterance: Utterance, scores: Scores, intent: int, in_values: set[int], new: set[int]
+) -> bool:
+    """`in_values` are the places of words in values, and `new` of others new to this intent."""
+    words, spans, language = utterance.words, utterance.spans, utterance.language
+    weaker = np.minimum(scores.before.max(1), scores.after.max(1))
+    differ = scores.before.argmax(1) != scores.after.argmax(1)
+    if (differ & (weaker > _ANYWHERE)).any():
+        return True
+    joining, has_pause = joiners(language), _PAUSE.search(utterance.body)
+    for at in range(1, len(words)):
+        is_pause = has_pause and _PAUSE.search(utterance.plain, spans[at - 1][0], spans[at][0])
+        if not (is_pause or words[at] in joining):
+            continue
+        is_cut = differ[at - 1] and not {at - 1, at} <= in_values
+        if weaker[at - 1] > (_AT_JOINT if is_cut else _ALIKE):
+            return True
+        # The other request may be for something that the traffic never asked for.
+        for side, own in ((range(at), scores.before), (range(at, len(words)), scores.after)):
+            told = [n for n in side if n not in in_values and is_telling(words[n], language)]
+            if told and 2 * len(new.intersection(told)) >= len(told) and own[at - 1, intent] < 0:
+                return True
+    return False
