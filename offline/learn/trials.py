@@ -80,8 +80,8 @@ class Trials:
         for each in self._strays:
             by_tool[self._samples[each.index].intent.tool].append(each)
         shares = [self._taken(own, thresholds) / self._hidden[t] for t, own in by_tool.items()]
-        kept = np.sort(shares or [np.zeros(len(thresholds))], axis=0)[: max(len(shares) * 3 // 4, 1)]
-        share: Floats = kept.mean(0)
+        ranked = np.sort(shares or [np.zeros(len(thresholds))], axis=0)
+        share: Floats = ranked[: max(len(shares) * 3 // 4, 1)].mean(0)
         return share
 
     def joined_taken(self, thresholds: Floats) -> Floats:
