@@ -41,26 +41,44 @@ def request_of(
 
 
 class Filters(TypedDict, total=False):
-    """Which runs. Every filter that is given must hold: see `toolrail.store.Query`."""
+    """Which runs to list, delete or replay. Every filter that is given must hold."""
 
     tenant: str | None
+    """Of this tenant."""
     caller: Caller | str | None
+    """Of this caller id. A `Caller` gives its tenant too."""
     thread: str | None
+    """On a thread of this name."""
     tool: str | None
+    """That called this tool."""
     path: Path | None
+    """That took this path."""
     status: RunStatus | None
+    """That have this status."""
     call_status: CallStatus | None
+    """That have a call with this status, such as `unknown`."""
     trace_id: str | None
+    """In this trace."""
     parent: str | None
+    """Forked from this run."""
     forks: bool | None
+    """Only forks, or none."""
     background: bool | None
+    """Only background runs, or none."""
     abandoned: bool
+    """Still `running`, though no live process is carrying them out."""
     text: str | None
+    """Whose input holds this, ignoring case."""
     request: str | None
+    """Whose whole input is this, ignoring case, spacing and closing punctuation."""
     feedback: Rating | None
+    """Whose latest verdict is `good`, or `bad`."""
     since: datetime | float | None
+    """Started at or after this `datetime` or Unix time."""
     until: datetime | float | None
+    """Started before this time."""
     before: tuple[float, str] | None
+    """For the next page: the `(started, id)` of the last run on the previous one."""
 
 
 class Changes(TypedDict, total=False):
@@ -71,12 +89,17 @@ class Changes(TypedDict, total=False):
     call: str | None
     """The call to edit: its id, its tool or its plan step."""
     arguments: JsonObject | None
+    """All of that call's arguments."""
     result: Json
+    """The result that the call gives instead."""
     error: str | None
+    """The error that the call fails with instead."""
     reply: Json
     """The model's next reply: a text, a call, a list of calls, or a raw reply."""
     live_model: bool
+    """Ask the app's model, in place of using the recorded replies."""
     live_tools: bool | Collection[str]
+    """Really run tools: all of them, or those with these names."""
     confirm: Callable[[Call], Any] | None
     """A live side effect runs only if this returns `True`."""
 

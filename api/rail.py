@@ -264,7 +264,15 @@ class Rail:
         caller: Caller | None = None,
         idempotency_key: str | None = None,
     ) -> Result:
-        """Call one tool, through the same validation, guards and record."""
+        """Call one tool, with the same validation, guards and record as a request.
+
+        Args:
+            tool: The tool's name.
+            arguments: Its arguments, by parameter.
+            thread: The conversation that the call belongs to.
+            caller: Who is calling. By default, the one anonymous caller.
+            idempotency_key: Sent again, it gives the first call's run.
+        """
         request = Request("", thread, caller or ANONYMOUS, idempotency_key, tool, arguments)
         return await start(self.app, request)
 
@@ -298,7 +306,13 @@ class Rail:
     async def aresume(
         self, run_id: str, approve: Mapping[str, bool] | None = None, caller: Caller | None = None
     ) -> Result:
-        """Decide on paused calls by `tool_call_id`; or finish a run that was cut short."""
+        """Decide on a run's paused calls, or finish a run that was interrupted.
+
+        Args:
+            run_id: The run.
+            approve: Yes or no for each `tool_call_id`. Leave it out to finish an interrupted run.
+            caller: Who decides: the requester for a confirmation, an approver for an approval.
+        """
         return await commands.resume(self.app, run_id, approve, caller)
 
     async def acancel(self, run_id: str, caller: Caller | None = None) -> Result:
@@ -308,7 +322,14 @@ class Rail:
     async def asettle(
         self, call_id: str, happened: bool, result: Json = None, caller: Caller | None = None
     ) -> Result:
-        """Say whether an `unknown` call took effect. What it held up then runs."""
+        """Say whether an `unknown` call took effect. If it did, the steps that it held up run.
+
+        Args:
+            call_id: The call's `tool_call_id`.
+            happened: Whether it took effect.
+            result: Its result, if later steps refer to it.
+            caller: An operator. By default, the application itself.
+        """
         return await commands.settle(self.app, call_id, happened, result, caller)
 
     async def afeedback(
@@ -334,7 +355,12 @@ class Rail:
         return masked(record, record.run.secrets)
 
     async def aruns(self, limit: int = 50, **query: Unpack[Filters]) -> list[Run]:
-        """Newest first, with secrets masked. For the filters, see `Filters`."""
+        """List runs, newest first, with secrets masked. It checks no access.
+
+        Args:
+            limit: The most runs to list.
+            query: See `Filters`. Without `tenant`, every tenant's runs are listed.
+        """
         runs = await commands.find(self.app, Query(**_filters(query)), limit)
         return [masked(run, run.secrets) for run in runs]
 
@@ -374,14 +400,26 @@ class Rail:
     async def areplay(
         self, id: str, caller: Caller | None = None, *, live_model: bool = False
     ) -> replays.Comparison:
-        """Run it again on today's app, with the recorded replies and results. No tool runs."""
+        """Run a recorded run again on today's app, and compare the two. No tool runs.
+
+        Args:
+            id: A run id, a `tool_call_id` or a trace id.
+            caller: Who is asking. They must be allowed to see the run.
+            live_model: Ask the model again, in place of using its recorded replies.
+        """
         record = await commands.load(self.app, id, caller)
         return await replays.replay(self.app, record, live_model=live_model)
 
     async def areplay_many(
         self, limit: int = 1000, *, live_model: bool = False, **query: Unpack[Filters]
     ) -> replays.Summary:
-        """The newest runs, as a release check. For the filters, see `Filters`."""
+        """Replay the newest runs and count what changed, as a check before a release.
+
+        Args:
+            limit: The most runs to replay.
+            live_model: Ask the model again, in place of using its recorded replies.
+            query: Which runs: see `Filters`.
+        """
         records = replays.stored(self.app.store, Query(**_filters(query)), limit)
         return await replays.replay_many(self.app, records, live_model=live_model)
 
@@ -392,7 +430,14 @@ class Rail:
         caller: Caller | None = None,
         **changes: Unpack[Changes],
     ) -> replays.Comparison:
-        """A new run from one step of this one. The fields of `Changes` say how it differs."""
+        """Run a recorded run again from one step, with edits, and store it as a new run.
+
+        Args:
+            id: A run id, a `tool_call_id` or a trace id.
+            step: The index of the step to start at. An edit moves it back to where it takes effect.
+            caller: Who forks: the requester or an operator.
+            changes: The edits: see `Changes`.
+        """
         record = await commands.load(self.app, id, caller)
         return await replays.fork(self.app, record, step, caller=caller, **changes)
 
@@ -472,7 +517,11 @@ class Rail:
     # In other graphs.
 
     def as_node(self, caller: Caller | Callable[..., Caller] | None = None) -> "Runnable[Any, Any]":
-        """Takes and returns `messages`. `caller` may be a function of the state and the config."""
+        """This rail as a node for your own LangGraph graph, which takes and returns `messages`.
+
+        Args:
+            caller: Who is asking: a `Caller`, or a function of the graph's state and config.
+        """
         return as_node(lambda: self.app, caller or ANONYMOUS)
 
     async def __aenter__(self) -> Self:

@@ -54,6 +54,7 @@ class Caller:
         return replace(self, user=requester.user)
 
     def is_same(self, other: "Caller") -> bool:
+        """Whether both have the same tenant and id."""
         return (self.tenant, self.id) == (other.tenant, other.id)
 
 
@@ -65,9 +66,13 @@ class Context:
     """What a tool gets beside its arguments. It is never shown to a model, logged or stored."""
 
     caller: Caller = ANONYMOUS
+    """Who is asking."""
     tool_call_id: str = ""
+    """The id of this call."""
     run_id: str = ""
+    """The id of its run."""
     thread: str | None = None
+    """The name of its thread, if it has one."""
     app: Any = field(default=None, repr=False)
     """What the rail's `context` function returned: clients, credentials, anything."""
     idempotency_key: str = ""

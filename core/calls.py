@@ -53,6 +53,7 @@ class Plan:
     """Calls and their dependencies. A rule's hit and a model's reply both become one."""
 
     calls: tuple[PlannedCall, ...]
+    """Each has a `tool` and its `arguments`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +70,12 @@ class Consent:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
+    """One possible answer to a question."""
+
     value: Json
+    """What the choice stands for."""
     label: str
+    """What the user sees."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,12 +111,17 @@ class Call:
     id: str
     """The `tool_call_id`."""
     tool: str
+    """The tool's name."""
     arguments: JsonObject
+    """By parameter."""
     status: CallStatus = "pending"
+    """`ok`, `error`, `invalid`, `denied`, `pending`, `skipped` or `unknown`."""
     result: Json = None
+    """What the tool returned, as JSON."""
     error: str | None = None
-    """What the model and the user may read."""
+    """Why it did not succeed, in words that the model and the user may read."""
     error_type: ErrorType | None = None
+    """A stable code for that reason."""
     version: str | None = None
     """The tool's version; `None` if there is no such tool."""
     place: str = ""
@@ -122,11 +132,17 @@ class Call:
     effect: str | None = None
     """For a call with side effects, a digest of its caller, tool and arguments."""
     consents: tuple[Consent, ...] = ()
+    """The confirmations and approvals that it needs, with their decisions."""
     attempts: tuple[Attempt, ...] = ()
+    """Each try of the tool."""
     cache: Literal["hit", "merged", "miss"] | None = None
+    """For a cached tool, what the cache did. `merged` shared an identical call under way."""
     repairs: tuple[str, ...] = ()
+    """The harmless corrections that were made to its arguments."""
     started: float = 0.0
+    """When, in Unix time."""
     ms: float = 0.0
+    """How long it took, with its retries."""
     settled_by: str | None = None
     """Who said what became of an `unknown` call: a person, or the call that made it again."""
     key: str | None = None
@@ -154,6 +170,7 @@ class Call:
 
     @property
     def settled(self) -> bool:
+        """Whether it has ended, in any way."""
         return self.status not in ("pending", "running")
 
     @property
@@ -165,10 +182,12 @@ class Call:
         return other.round == self.round and other.at.is_inside(self.at)
 
     def ended(self, error_type: ErrorType, error: str, in_doubt: bool = False) -> "Call":
+        """A copy that ended with this error, or as `unknown` if it is `in_doubt`."""
         status = "unknown" if in_doubt else _STATUSES.get(error_type, "error")
         return replace(self, status=status, error_type=error_type, error=error)
 
     def succeeded(self, result: Json) -> "Call":
+        """A copy that is `ok`, with this result."""
         return replace(self, status="ok", result=result, error=None, error_type=None)
 
     @property
@@ -185,4 +204,5 @@ class Call:
 
     @property
     def waits_for_requester(self) -> bool:
+        """Whether it waits for a value or a confirmation, and not for an approver."""
         return (waits := self.waits) is not None and getattr(waits, "scope", None) is None

@@ -15,10 +15,13 @@ class Feedback:
     score: float
     """From -1 to 1."""
     comment: str = ""
+    """What the person said."""
     by: str = ""
     """The id of the caller who gave it, or empty if the application did."""
     at: float = 0.0
+    """When, in Unix time."""
 
     @property
     def rating(self) -> Rating:
+        """`good` from a score of 0.5 up, and otherwise `bad`."""
         return "good" if self.score >= GOOD else "bad"

@@ -17,9 +17,11 @@ class Question:
     id: str
     """Send it with the reply, as `question=`, and the reply can answer no other."""
     run_id: str
+    """The run that waits for it."""
     kind: Kind
     """An `approval` is for a holder of its scope. The others are for the requester."""
     text: str
+    """The question, as the user reads it."""
     choices: tuple[Choice, ...]
     """For buttons. Send a choice's `label`, or its `value`, as the reply."""
     calls: tuple[Call, ...] = field(repr=False)
@@ -27,9 +29,11 @@ class Question:
     step: int = field(repr=False)
     """The index of the step that last asked it."""
     asides: int = field(repr=False)
+    """How often the user has asked something else in place of answering."""
 
     @property
     def is_for_requester(self) -> bool:
+        """False for an approval."""
         return self.kind != "approval"
 
 

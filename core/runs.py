@@ -19,13 +19,19 @@ class Run:
     """A run's input, and a summary of its steps for lists."""
 
     id: str
+    """The run id."""
     text: str
+    """What the user said."""
     caller: Caller
+    """Who asked."""
     started: float
+    """When, in Unix time."""
     seed: str
     """The ids of its calls derive from this, so a resume or a replay mints the same ones."""
     thread: str | None = None
+    """The name of its thread, if it has one."""
     trace_id: str = ""
+    """The id of its trace."""
     traceparent: str = ""
     """Of its first span, so that a resumed run stays in one trace."""
     instructions: str = ""
@@ -46,6 +52,7 @@ class Run:
     after_question: bool = False
     after_menu: tuple[str, ...] = ()
     background: bool = False
+    """It was accepted to be carried out in the background."""
     parent: str | None = None
     """The run that this one was forked from."""
     today: str = ""
@@ -53,27 +60,36 @@ class Run:
     earlier_callers: tuple[tuple[int, Caller], ...] = ()
     """The requester as they were before each of these steps, where a resume changed them."""
     language: str = ""
+    """The code of the language that it is read and answered in."""
     referents: JsonObject = field(default_factory=dict)
     """If its text holds an "it": by parameter, the latest value and a digest of its schema."""
     kind: str = ""
     """`post`, `release` or `state` for what a person or the app did to a thread: no request."""
     author: str = ""
+    """The person who posted or released."""
     output: JsonObject | None = None
     """The JSON Schema that its answer must fit."""
     attachments: tuple[Attachment, ...] = field(default=(), repr=False)
     """Only until its first step, which then holds them."""
 
     status: RunStatus = "running"
+    """`running`, `paused`, `done` or `failed`."""
     path: Path = "fast"
+    """`fast` (no model), `smart` (a model), or `fallback` (one was needed, and none answered)."""
     answer: str = ""
+    """The text for the user."""
     tools: tuple[str, ...] = ()
+    """The names of the tools that it called."""
     model_calls: int = 0
+    """How many replies the model gave."""
     tokens: int = 0
+    """Their input and output tokens."""
     usage: Usage = field(default_factory=Usage)
     """Empty in a run from a store of format 1."""
     latency_ms: float = 0.0
     """Time spent running, without pauses."""
     updated: float = 0.0
+    """When it last changed, in Unix time."""
     stateful: bool = False
     """It holds a copy of its conversation's state."""
     expires: float | None = None
@@ -84,6 +100,7 @@ class Run:
     """The values to mask wherever this run is shown: see `core.masking`."""
 
     def traced(self, traceparent: str) -> "Run":
+        """A copy that belongs to this trace."""
         return replace(self, traceparent=traceparent, trace_id=traceparent.split("-")[1])
 
     @property
@@ -100,18 +117,23 @@ class Record:
     """A run as the store holds it."""
 
     run: Run
+    """The request, and a summary of what came of it."""
     steps: tuple[Step, ...]
+    """Its steps, in order."""
 
     @property
     def state(self) -> State:
+        """What the steps add up to, such as the `calls` and the `answer`."""
         return state_after(self.steps)
 
     @property
     def question(self) -> Question | None:
+        """What it waits for, if it is paused."""
         return question_at(self.run.id, self.state, self.steps)
 
     @property
     def result(self) -> "Result":
+        """The run as a `Result`."""
         return Result.of(self.run, self.state, self.steps)
 
 
@@ -132,18 +154,29 @@ class Result:
     type: ClassVar[str] = "result"
 
     answer: str
+    """The text for the user. For a paused run, its question."""
     path: Path
+    """`fast` (no model), `smart` (a model), or `fallback` (one was needed, and none answered)."""
     status: RunStatus
+    """`done`, `failed`, or `paused` while it waits on a question."""
     calls: list[Call]
+    """Every call of the run, including those that did not run."""
     model_calls: int
+    """How many replies the model gave."""
     tokens: int
+    """Their input and output tokens. `usage` has the details."""
     latency_ms: float
+    """Time spent running, without pauses."""
     run_id: str
+    """Give it to `get`, `resume` or `replay`."""
     trace_id: str
+    """The id of its trace. A run has one even with tracing off."""
     thread: str | None = None
+    """The name of its thread, if it has one."""
     error: ErrorType | None = None
     """A stable code for why the run failed."""
     steps: tuple[Step, ...] = field(default=(), repr=False)
+    """The run's steps, in order."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """The values to mask before this is shown to anyone but its requester."""
     recorded: bool = True
@@ -157,6 +190,7 @@ class Result:
     output: Any = None
     """The answer in the type that `output=` asked for, if the run came to one."""
     output_schema: JsonObject | None = field(default=None, repr=False)
+    """The JSON Schema of `output`."""
 
     @property
     def usage(self) -> Usage:
@@ -165,6 +199,7 @@ class Result:
 
     @classmethod
     def of(cls, run: Run, state: State, steps: tuple[Step, ...]) -> "Result":
+        """The result of a run that is in this state after these steps."""
         return cls(
             answer=state.answer,
             path=state.path,

@@ -155,21 +155,31 @@ class Step:
     type: ClassVar[str] = "step"
 
     index: int
+    """Its position in the run, from 0."""
     node: Node
+    """The node of the graph."""
     next: Next
     """Where the run goes on, now or when it is resumed."""
     reason: str
     """Why, in words that hold no user text."""
     update: Update
+    """What it changed in the run's state."""
     started: float
+    """When, in Unix time."""
     ms: float
+    """How long it took."""
     kind: StepKind = "visit"
+    """A node's `visit`, `progress` within `execute`, or a decision or stop from `outside`."""
     versions: Mapping[str, str] = field(default_factory=dict)
     """Of the `prompt`, `rules` and `tools` in force."""
     miss: Miss | None = None
+    """If no rule matched, the closest one and why it did not."""
     scores: Mapping[str, float] | None = None
+    """The selection score of each tool that was offered."""
     exchange: Exchange | None = None
+    """The request to the model, and its reply."""
     verdicts: tuple[Verdict, ...] = ()
+    """Whether each shadow rule that matched agreed with the call that was made."""
     detail: str | None = None
     """The text of an exception that stopped the run, scrubbed of known secrets."""
 

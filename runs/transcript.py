@@ -21,9 +21,13 @@ class Line:
     role: Literal["user", "assistant", "person"]
     """A `person` is whoever took the conversation over."""
     text: str
+    """What was said, with secrets masked."""
     at: float
+    """When, in Unix time."""
     run_id: str
+    """The run that it is part of."""
     author: str = ""
+    """The name of the `person`, if one was given."""
 
 
 async def records_of(app: App, thread: str, caller: Caller) -> list[Record]:

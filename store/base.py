@@ -27,7 +27,10 @@ _CHOICES = {
 
 @dataclass(frozen=True, slots=True)
 class Lease:
+    """A lock on a thread or a run, which expires unless it is renewed."""
+
     key: str
+    """What it locks."""
     number: int
     """Random and never reused, so that it fences writes even after the lease's row is gone."""
     turns: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
@@ -154,6 +157,11 @@ class ToolStats:
 
 
 class Store(Protocol):
+    """What a store must do. Pass your own as `Rail(store=...)`.
+
+    Any method may be called from any event loop, and raises `StoreError` if it fails.
+    """
+
     async def acquire(
         self, key: str, ttl: float, *, evict: str | None = None, turns: int = 0
     ) -> Lease | None:
@@ -166,7 +174,8 @@ class Store(Protocol):
     async def renew(self, lease: Lease, ttl: float) -> bool:
         """False if it has gone to another holder."""
 
-    async def release(self, lease: Lease) -> None: ...
+    async def release(self, lease: Lease) -> None:
+        """Give the lease back, so that another can take it at once."""
 
     async def commit(self, commit: Commit) -> None:
         """Raises `LeaseLost` if fenced out, and `Conflict` if the id is a run with another seed."""
@@ -198,7 +207,8 @@ class Store(Protocol):
     async def open_effects(self, effect: str) -> list[OpenEffect]:
         """Those whose `Call.effect` is this."""
 
-    async def definitions(self, versions: Collection[str]) -> dict[str, JsonObject]: ...
+    async def definitions(self, versions: Collection[str]) -> dict[str, JsonObject]:
+        """The stored tool definitions that have these versions, by version."""
 
     async def tool_stats(self, since: float, tenant: str | None = None) -> dict[str, ToolStats]:
         """By tool name, without forks."""

@@ -29,6 +29,7 @@ class Totals(NamedTuple):
 
     @classmethod
     def of(cls, run: Run) -> "Totals":
+        """The totals of one run."""
         usage, rating = run.usage, run.feedback and run.feedback.rating
         priced = usage.cost is not None and bool(usage.input_tokens or not run.tokens)
         return cls(
@@ -44,6 +45,7 @@ class Totals(NamedTuple):
 
     @classmethod
     def sum(cls, some: Iterable["Totals"]) -> "Totals":
+        """These totals added together."""
         return cls(*map(sum, zip(*some, strict=True)))
 
 

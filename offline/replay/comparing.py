@@ -41,26 +41,31 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """Secrets are masked in all of it."""
+    """A recorded run beside its replay or its fork. Secrets are masked in all of it."""
 
     run_id: str
+    """The first run."""
     rows: tuple[Row, ...]
+    """The steps of both runs, side by side."""
     changed: tuple[Change, ...]
     """What came out otherwise in the end."""
     status: str
-    """Of the second run, as is `answer`."""
+    """The second run's status."""
     answer: str
+    """The second run's answer."""
     fork_id: str | None = None
     """The second run, if it is stored."""
     notes: tuple[str, ...] = ()
+    """Where the record had no answer, or gave one to a request that has changed."""
 
     @property
     def same(self) -> bool:
+        """Whether all steps agree."""
         return all(row.same for row in self.rows)
 
     @property
     def difference(self) -> Row | None:
-        """The first that is the app's, or else the first."""
+        """The first row that differs because of the app, or else the first that differs."""
         differing = (row for row in self.rows if not row.same)
         return min(differing, key=lambda row: row.cause == "toolrail", default=None)
 
@@ -82,6 +87,7 @@ class Comparison:
         return f"differs at step {step.index} ({step.node})\n{row.diff}{upgrade}"
 
     def to_json(self) -> JsonObject:
+        """All of it as JSON, with `same`, `cause` and the index of `step`."""
         step = self.step.index if self.step else None
         return {"same": self.same, "step": step, "cause": self.cause, **asdict(self)}
 

@@ -30,6 +30,8 @@ _TRIES = 60
 
 @dataclass(frozen=True, slots=True)
 class Export:
+    """A run with all that its replay needs, which can be saved as one JSON file."""
+
     run: Run
     steps: tuple[Step, ...]
     definitions: dict[str, JsonObject]
@@ -37,21 +39,26 @@ class Export:
 
     @property
     def record(self) -> Record:
+        """The run and its steps."""
         return Record(self.run, self.steps)
 
     def to_json(self) -> JsonObject:
+        """The file's content as JSON, with its format and version."""
         return {"format": FORMAT, "version": VERSION, **to_json(self)}
 
     def text(self) -> str:
+        """The file's content as text."""
         text = json.dumps(self.to_json(), ensure_ascii=False, indent=1) + "\n"
         return text.encode(errors="backslashreplace").decode()
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the file, and create its folder if needed."""
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         Path(path).write_text(self.text(), encoding="utf-8")
 
     @classmethod
     def parse(cls, data: str | bytes, name: str = "The export") -> "Export":
+        """Read an export's text. If it is not one, raise an `InputError` that calls it `name`."""
         try:
             value = json.loads(data)
         except (ValueError, RecursionError) as error:
@@ -71,12 +78,14 @@ class Export:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Export":
+        """Read a file that `save` wrote. Raises `InputError` if that fails."""
         try:
             return cls.parse(Path(path).read_bytes(), os.fspath(path))
         except OSError as error:
             raise InputError(f"{os.fspath(path)} cannot be read: {error.strerror}.") from None
 
     async def replay(self, app: App, *, live_model: bool = False) -> Comparison:
+        """Replay it on this app. `toolrail.testing.assert_replays` does so for a rail."""
         return await replay(app, self.record, live_model=live_model, definitions=self.definitions)
 
     async def renewed(self, app: App) -> "Export":

@@ -36,11 +36,16 @@ class Differing:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """What came of replaying many runs."""
+
     runs: int
+    """How many were replayed."""
     differing: tuple[Differing, ...]
+    """For each run that differs, its id and its first difference."""
 
     @property
     def same(self) -> int:
+        """How many did not differ."""
         return self.runs - len(self.differing)
 
     @property
@@ -50,6 +55,7 @@ class Summary:
         return {change: counts[change] for change in get_args(Change)}
 
     def to_json(self) -> JsonObject:
+        """The counts and the differing runs, as JSON."""
         differing = [{name: getattr(d, name) for name in d.__slots__} for d in self.differing]
         return {
             "runs": self.runs,
@@ -81,6 +87,7 @@ async def stored(
 async def replay_many(
     app: App, records: AsyncIterable[Record | Export], *, live_model: bool = False
 ) -> Summary:
+    """Replay these runs on this app. With `live_model`, its model is asked again."""
     check_model(app, live_model)
     found: list[Differing | None] = []
     places = asyncio.Semaphore(_AT_ONCE if live_model else 1)

@@ -24,6 +24,8 @@ _TOOLRAILS = ("request", "tools", "offered", "to_model")
 
 @dataclass(frozen=True, slots=True)
 class StepView:
+    """A step as a replay compares it: its decisions, without its timing or scores."""
+
     index: int
     node: Node
     next: Next
