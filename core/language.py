@@ -13,26 +13,13 @@ from typing import Any, Literal, TypeAlias
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from .errors import ConfigError
+from .numerals import Numerals, cldr
 from .yaml_file import parse_yaml
 
 Words: TypeAlias = frozenset[str]
 Regexes: TypeAlias = tuple[re.Pattern[str], ...]
 LanguageSetting: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]] | None
 """A language's code, the path of its file, or several of these with the default first."""
-
-
-@dataclass(frozen=True)
-class Numerals:
-    """One way to spell numbers: in `words` ("twenty one") or in `characters` (二十一)."""
-
-    style: Literal["words", "characters"]
-    values: Mapping[str, int]
-    scales: Mapping[str, int]
-    """Largest first."""
-    minus: str
-    point: str
-    joiner: str
-    one: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,9 +42,30 @@ class Language:
     polite_before: Words = frozenset()
     polite_after: Words = frozenset()
     questions: Regexes = ()
+    sign_offs: Regexes = ()
     menu_requests: Words = frozenset()
     small_talk: Mapping[str, SmallTalk] = field(default_factory=dict)
     small_talk_fillers: tuple[str, ...] = ()
+    # Reading replies
+    weak_yeses: Words = frozenset()
+    yes_fillers: Words = frozenset()
+    prohibitions: Words = frozenset()
+    doubts: Regexes = ()
+    hesitations: Words = frozenset()
+    question_forms: Regexes = ()
+    proposals: Regexes = ()
+    value_fillers: Words = frozenset()
+    suggestions: Words = frozenset()
+    value_leads: Words = frozenset()
+    choice_fillers: Words = frozenset()
+    last_words: Words = frozenset()
+    qualifiers: Words = frozenset()
+    opposites: Mapping[str, str] = field(default_factory=dict)
+    same_words: tuple[tuple[str, ...], ...] = ()
+    sentence_words: Words = frozenset()
+    request_words: Words = frozenset()
+    referents: Regexes = ()
+    reasons: Mapping[str, str] = field(default_factory=dict)
     # Grammar
     negations: Words = frozenset()
     negation_endings: tuple[str, ...] = ()
@@ -70,6 +78,14 @@ class Language:
     pronouns: Words = frozenset()
     # Values
     numbers: tuple[Numerals, ...] = ()
+    decimal_marks: tuple[Literal[".", ","], ...] = (".",)
+    ordinal_endings: Words = frozenset()
+    weekdays: Mapping[str, int] = field(default_factory=dict)
+    past_words: Words = frozenset()
+    times: Regexes = ()
+    time_words: Mapping[str, str] = field(default_factory=dict)
+    day_parts: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    secret_links: Regexes = ()
     relative_days: Mapping[str, int] = field(default_factory=dict)
     months: Mapping[str, int] = field(default_factory=dict)
     dates: Regexes = ()
@@ -118,7 +134,8 @@ class Language:
 
     @cached_property
     def number_words(self) -> Words:
-        return frozenset(word for way in self.numbers for word in (*way.values, *way.scales))
+        words = (word for way in self.numbers for word in (*way.all_values, *way.all_scales))
+        return frozenset(filter(str.isalnum, words))
 
     @cached_property
     def number_parts(self) -> Words:
@@ -127,6 +144,15 @@ class Language:
             word for way in self.numbers for word in (way.minus, way.point, way.joiner, way.one)
         )
         return self.number_words.union("-+.,", filter(None, links))
+
+    def is_number_part(self, word: str) -> bool:
+        return word in self.number_parts or (len(word) > 9 and bool(self.scales.search(word)))
+
+    @cached_property
+    def scales(self) -> re.Pattern[str]:
+        """Finds a scale inside a word, as in the German "zweihundert"."""
+        words = (word for way in self.numbers for word in way.all_scales if len(word) > 3)
+        return re.compile(f"({any_of(words)})")
 
     @cached_property
     def several(self) -> re.Pattern[str]:
@@ -146,6 +172,8 @@ def _merge(first: Any, second: Any) -> Any:
     match first:
         case frozenset():
             return first | second
+        case (int(), int()):  # a range of hours
+            return first
         case tuple():
             return first + second
         case Mapping():
@@ -215,6 +243,7 @@ def chosen_languages(setting: LanguageSetting) -> dict[str, Language]:
         if isinstance(each, PathLike) or str(each).lower().endswith((".yaml", ".yml")):
             path = Path(each)  # type: ignore[arg-type]
             own, base = read_language(path), find_code(path.stem, LANGUAGES)
+            _check_libraries(own, path)
             chosen[path.stem] = own | LANGUAGES[base] if base else own
         elif isinstance(each, str) and (code := find_code(each, LANGUAGES)):
             chosen[code] = LANGUAGES[code]
@@ -224,3 +253,21 @@ def chosen_languages(setting: LanguageSetting) -> dict[str, Language]:
                 "For another, give the path of its file, such as 'fr.yaml'."
             )
     return chosen
+
+
+def _check_libraries(language: Language, path: Path) -> None:
+    """A name that a library lacks must fail at the start, and not in a request."""
+    import Stemmer
+    from spellchecker import SpellChecker
+
+    for key, names, known in (
+        ("stemmer", filter(None, [language.stemmer]), Stemmer.algorithms()),
+        ("dictionaries", language.dictionaries, list(SpellChecker.languages())),
+    ):
+        for name in set(names).difference(known):
+            raise ConfigError(f"{path}: {key}: there is no {name!r}. There are: {', '.join(known)}.")
+    for locale in filter(None, (way.locale for way in language.numbers)):
+        try:
+            cldr(locale)
+        except ValueError:
+            raise ConfigError(f"{path}: numbers: CLDR has no locale {locale!r}.") from None

@@ -2,11 +2,11 @@
 
 import re
 
+from ..core.language import LANGUAGES
 from ..core.secrets import values_at
 from ..core.values import Json
 from ..runtime.session import Session
 
-_GAP = r"""(?:\s(?:number|code|no\.?))?(?:(?:\sis|\swas|['’]s)\b|\s-)?[\s"'\\:=：]{1,8}|码?[是为]"""
 _VALUE = r"""[^\s"'\\,;，。{}\[\]]{1,200}"""
 
 
@@ -15,7 +15,11 @@ def keep_named_secrets(session: Session, said: Json) -> None:
     if not (names := session.app.secret_names):
         return
     spelled = "|".join(re.escape(name).replace("_", "[_ -]?") for name in names)
-    named = re.compile(rf"(?<![a-z0-9])(?:{spelled})(?=((?:{_GAP}))({_VALUE}))", re.IGNORECASE)
+    # Any language's words count, since masking too much costs little.
+    languages = (*LANGUAGES.values(), session.app.wording.language(session.language))
+    link = "|".join(dict.fromkeys(r.pattern for each in languages for r in each.secret_links))
+    between = rf"""(?:{link}|\s-){{0,2}}[\s"'\\:=：]{{1,8}}|(?=[^\x00-\x7f])(?:{link})"""
+    named = re.compile(rf"(?<![a-z0-9])(?:{spelled})(?=({between})({_VALUE}))", re.IGNORECASE)
     for text in values_at(said, []):
         for gap, value in named.findall(text):
             value = value.rstrip(".?!)")

@@ -43,26 +43,41 @@ messages:
   store_error: "I stopped: this request could not be recorded."
   internal: "I stopped: something went wrong."
 
-# Replies that confirm a call. Keep them few and sure.
+# Replies that confirm a call, even after a question aside. Keep them few and sure.
 yeses: [
-  yes, y, yeah, yep, sure, ok, okay, confirm, confirmed, i confirm, approve, go ahead, proceed,
-  do it,
+  yes, y, yeah, yea, yep, yup, confirm, confirmed, approve, approved, go ahead, proceed, do it,
+  go for it, please do, affirmative,
 ]
 
-# Replies that decline a call.
-noes: [no, n, nope, cancel, stop, don't, do not, never mind, nevermind]
+# Replies that decline a call, or drop a question.
+noes: [
+  no, n, nope, nah, cancel, cancel it, cancel that, stop, abort, never mind, nevermind, forget it,
+  forget about it, not now, not yet, not today, no way, no need, absolutely not, definitely not,
+  of course not, better not, rather not, i'd rather not, i would rather not, decline, i decline,
+  i changed my mind, i've changed my mind, that's wrong, that is wrong, that's not right,
+  that is not right, that's not correct, that is not correct, that's incorrect, that is incorrect,
+]
 
-# What may come before a yes or a no.
-polite_before: [please]
-
-# What may follow a yes or a no.
-polite_after: [please, thanks, thank you]
+# Politeness. It may stand anywhere in a reply.
+polite_before: [please, pls, sorry, kindly]
+polite_after: [
+  please, thanks, thank you, thx, thanks a lot, thanks so much, thank you so much,
+  thank you very much, thanks very much, cheers,
+]
 
 # Regexes that show, without a question mark, that the model's answer asks for something. Taking a
 # statement for a question costs one model call. The reverse lets a rule take the user's answer.
 questions:
   - \b(provide|specify|tell me|let me know|give me|send me|share|confirm|enter|clarify|which)\b
   - \bI(’|')?(ll| will)? need\b
+
+# Regexes for what closes an answer, and waits for nothing. These are cut out before `questions`.
+sign_offs:
+  - '\b((is|was) there |do you (need|have) |(can|may) I (help|assist)( you)? with |would you like (help with )?|need )?(anything|something) else( (that )?(I|we) (can|could|may) (help|assist|do)( (you|with|for))*| (that )?you( need|(''|’)d like| would like)( (help|assistance)( with)?| to know)?)?( (today|now))? ?\?'
+  - '\b(how|what) (else )?(can|may) I (help|assist|do for)( you)?( with)?( (today|further))? ?\?'
+  - '\b(do you have )?any (other|more|further) questions ?\?'
+  - '\blet me know if (you (need|have) (any|more|further|other|help|questions)|there(''s|’s| is) anything|I can (help|assist))[\w ''’]{0,60}'
+  - '\bif (you (need|have) (any|more|further|other)|there(''s|’s| is) anything)[\w ''’,]{0,80}let me know(?=[.!]|$)'
 
 # Requests that show the menu, written without spaces. Only those with a slash work after the model
 # has asked a question.
@@ -71,9 +86,167 @@ menu_requests: ["/menu", menu, showmenu, showthemenu, mainmenu]
 # What `small_talk()` answers. A text must be all templates under `say` and `small_talk_fillers`.
 # A later kind may also hold the phrases of an earlier one, and then wins.
 small_talk:
-  greeting: {reply: "Hello! How can I help?", say: [hello, hi, hey]}
-  thanks: {reply: "You're welcome.", say: [thanks, thank you]}
-  closing: {reply: "All right. Goodbye!", say: [bye, goodbye, "[no] that's all"]}
+  greeting:
+    reply: "Hello! How can I help?"
+    say: ["(hello|hi|hey) [there]", "good (morning|afternoon|evening)"]
+  thanks:
+    reply: "You're welcome."
+    say: [
+      thanks, "thank's", thank you, thank u, thx, many thanks, cheers, "[much] appreciated",
+      "[i] [really] appreciate (it|that|you|[all] (your|the) (help|assistance))",
+      "(you've|you have) been [very|so|really|a great|a big] (helpful|help|great)",
+    ]
+  closing:
+    reply: "All right. Goodbye!"
+    say: [
+      bye, goodbye, good bye, see you, "have a (good|nice|great) (day|one|evening)",
+      "(that's|thats|that is|that was|this is|that will be|that'll be|that would be|that should be) (all|it|everything|enough) [[that] i (need|needed|want|wanted)]",
+      "(that's|thats|that is|that was) all the (help|assistance|information) [that] i (need|needed)",
+      "(that will|that'll) do", "(i'm|im|i am|we're|we are) [all] (good|done|set|fine|finished)",
+      "all (set|done)", "nothing (else|more)", "i (don't|do not) need anything (else|more)",
+      "i have (all|everything) i need", "(no|nope|nah) (thanks|thank you)",
+    ]
+
+# Templates that may stand beside those. No mix of them may make a request.
+small_talk_fillers: [
+  no, nope, nah, ok, okay, alright, all right, great, perfect, awesome, cool, excellent, wonderful,
+  good, nice, well, oh, and, though, anyway, again, a lot, a bunch, "[so|very] much", "[for] today",
+  "(for|right) now", at the moment, at this time, nothing, but, once, lovely,
+  "sounds (good|great)", "for the moment", "not (now|right now|at the moment|at this time|today)",
+  "for [all] [of] (your|the) (help|assistance|time|information|info)",
+  "for (everything|that|helping [me]|assisting [me])",
+]
+
+# ---- Reading replies ----
+
+# Assent that may also be a remark on something else. After a question aside it is no yes.
+weak_yeses: [
+  ok, okay, sure, alright, all right, right, correct, exactly, precisely, absolutely, definitely,
+  certainly, of course, indeed, agreed, agree, good, great, fine, perfect, excellent, awesome,
+  wonderful, fantastic, nice, accurate, works, will work, would work, ll work, will do, that's it, that is it,
+  you got it, continue, 👍,
+]
+
+# Words that may stand beside a yes. Alone, they are no yes.
+yes_fillers: [
+  i, we, you, it, that, this, all, everything, the, my, is, s, that's, it's, are, was, be, will,
+  ll, would, d, do, does, can, let's, sounds, sound, seems, looks, like, want, wanted, like to,
+  want to, what i, to me, for me, with me, by me, for us, very, really, just, quite, totally, most,
+  so, oh, then, now, and, got, have, details, suits me, need, said, well,
+  perfectly, idea, plan,
+]
+
+# What forbids the words after it.
+prohibitions: [don't, do not, don't do, do not do, please don't]
+
+# Regexes for a reply that is made of known words, and still is no sure yes or no. They see its
+# words in lower case, with a space in place of any punctuation.
+doubts:
+  - '^(?!.*\b(yes|yeah|yep)\b)(.* )?(all good|(that|it) ?(s|is) (ok|okay|alright|all right))( thanks| thank you.*)$'
+  - '(?<!that )(?<!this )(?<!it )(?<!everything )\b(is|was|are|does|will|would|can) (it|that|this|you|i|we|everything|all)\b(?! (is|s|was|will|would|ll|works|sounds|looks)\b)'
+  - '\b(do (i|you|we)|you sure|be sure|yeah right|we are|right now)\b'
+  - '\b(will|ll|can|to|would|you) (confirm|approve)\b|\b(i|we) (will|ll|can) do it\b'
+  - '\b(want|like|have|do) (it|the|my) (right|correct|good|perfect)\b|\b(the|my) details$|\band( (then|now))?$'
+
+# What may stand alone before a question.
+hesitations: [wait, hold on, hang on, hmm, hm, um, oh, well, first, one moment, one question, quick question]
+
+# Regexes for a question, with or without its mark. They see words as `doubts` do.
+question_forms:
+  - '^((and|but|so|wait|hmm|first|please) )*(what|whats|when|where|why|which|who|whose|how)\b'
+  - '^((and|but|so|wait|hmm|first) )*(is|are|was|were|does|did|will|would|can|could|has|have|am|should)(n t)? (i|we|you|it|that|this|there|they|the|my|these|those|\d+|shipping|delivery|tax)\b'
+  - '^((and|but|so) )?do (i|we|you|they)\b|^(please )?tell me (what|when|where|why|which|who|how|if|whether)\b'
+
+# Regexes for a request or a correction in the form of a question.
+proposals:
+  - '\b(instead|rather|actually|(what|how) about|what if|why (not|don t)|make (it|that)|possible to|way to)\b'
+  - '\b(can|could|would|will) you (?!(please )?(tell|explain|remind me (what|how|when|which))\b)'
+  - '\b(can|could|may) (i|we|it|that) (?!(ask|know)\b)(?!.*\b(later|afterwards)$)'
+  - '\b(and|but|then) (please |also )?(cancel|change|add|remove|send|book|make|use|delete)\b'
+
+# Words that may stand around a value, beside the question's own. None may name an action.
+value_fillers: [
+  i, we, me, us, my, our, it, its, that, this, there, the, a, an, some, something, is, s, it's,
+  that's, am, m, i'm, are, re, be, will, ll, would, d, should, have, do, want, wanna, like,
+  love, need, needing, prefer, preferred, wish, think, thinking, guess, say, let's, make it, go,
+  going, use, take, choose, pick, try, get, give me, put, looking, interested, plan, planning,
+  hoping, to, for, of, in, on, at, with, around, just, only, total, exactly, really, probably, yes,
+  yeah, yep, sure, ok, okay, oh, well, hmm, um, good, great, fine, best, perfect, nice, works,
+  sounds, if possible, called, can, could, able to, see, find one, find something, find me,
+  to find, look for, search for, searching for, somewhere, someone, near, about, preferably, select,
+  seems, cool, enjoy, into, up, make, set it, available, located, to know,
+]
+
+# What makes an answer of a question: "how about 5?"
+suggestions: [how about, what about, can you make it, could you make it, can i have, can i get, could i have]
+
+# The last word of a lead before free text: "my name is".
+value_leads: [is, s, its, called]
+
+# Words that may stand around one of several choices.
+choice_fillers: [one, option, choice, number, item]
+
+# What names the last of several choices.
+last_words: [last, final]
+
+# Words that change a value. They are never passed over, even if the question has them.
+qualifiers: [
+  after, before, next, last, more, less, fewer, than, other, another, different, else, each, per,
+  half, past, least, most, over, under, between, extra, earlier, later, both, all, t, actually,
+]
+
+# A value after the first word is not for a question that has the second.
+opposites: {to: from}
+
+# Groups of words. If the question has one of a group, a reply may repeat any, in any inflection.
+same_words:
+  - [people, person, guest, group, party]
+  - [dollar, buck, usd, $]
+  - [euro, eur, €]
+  - [date, day]
+  - [book, reserve, reservation, schedule, appointment]
+  - [find, search, look, check, show]
+  - [travel, trip, destination, go, head, fly, flight, visit]
+  - [leave, depart, departure]
+  - [return, back]
+  - [watch, see, attend]
+  - [where, location, locate, place, area, city]
+  - [kind, type, sort, category]
+
+# In lower case, these mark a sentence or a second value, so free text that has one is not taken.
+sentence_words: [
+  i, me, my, we, us, you, your, it, that, this, is, are, am, was, want, need, in, on, at, for, from,
+  to, with, near, please, actually, rather, what, t, tonight, pm, dunno, idk, unsure, whatever,
+  anything, any, maybe,
+]
+
+# What a request starts with. A reply that starts so is no free text, and no attempt at a value.
+request_words: [
+  add, book, buy, call, cancel, change, check, close, create, delete, find, get, give, go back, help,
+  list, log, look, make, open, order, pay, play, refund, remove, reset, restart, return, search,
+  send, set, show, skip, speak, start, switch, talk, tell, track, transfer, turn, undo, update, use,
+  agent, human, operator, representative, hello, hi, hey, bye, goodbye, quit, exit,
+]
+
+# Regexes for a pronoun that stands alone for an earlier value.
+referents:
+  - '\b(that|this|the same) one\b'
+  - '\bit\b(?!'')'
+  - '\b(that|this)(?=[\s,]*(please|now|for me)?[\s.!?]*$)'
+
+# Why a value is not taken. `bad_value` quotes these.
+reasons:
+  number: "I need a number."
+  whole_number: "I need a whole number."
+  minimum: "it must be at least {limit}."
+  maximum: "it must be at most {limit}."
+  exclusiveMinimum: "it must be more than {limit}."
+  exclusiveMaximum: "it must be less than {limit}."
+  date: "I need a date with its month and year, such as 5 March 2027."
+  time: "I need a time such as 7:30 am or 19:30."
+  choice: "it is not one of the choices."
+  ambiguous: "it could mean more than one of the choices."
+  shape: "it does not have the right form."
 
 # ---- Grammar ----
 
@@ -115,17 +288,11 @@ pronouns: [again, it, same, that, them, these, this, those]
 
 # ---- Values ----
 
-# Ways to spell a number. `one` may stand before a scale and `joiner` after it: "a hundred and
-# five".
+# Ways to spell a number. The words are those of `locale` in Unicode's CLDR; `values` and `scales`
+# add to them. `one` may stand before a scale and `joiner` after it: "a hundred and five".
 numbers:
   - style: words
-    values: {
-      zero: 0, one: 1, two: 2, three: 3, four: 4, five: 5, six: 6, seven: 7, eight: 8, nine: 9,
-      ten: 10, eleven: 11, twelve: 12, thirteen: 13, fourteen: 14, fifteen: 15, sixteen: 16,
-      seventeen: 17, eighteen: 18, nineteen: 19, twenty: 20, thirty: 30, forty: 40, fifty: 50,
-      sixty: 60, seventy: 70, eighty: 80, ninety: 90,
-    }
-    scales: {million: 1000000, thousand: 1000, hundred: 100}
+    locale: en
     minus: minus
     point: point
     one: a
@@ -136,7 +303,9 @@ relative_days:
   the day before yesterday: -2
   yesterday: -1
   today: 0
+  later today: 0
   tomorrow: 1
+  day after tomorrow: 2
   the day after tomorrow: 2
 
 # The names of the months.
@@ -146,11 +315,47 @@ months: {
   november: 11, nov: 11, december: 12, dec: 12,
 }
 
-# Regexes for a whole date, with the groups `year`, `month` and `day`. Dates in digits alone need
-# none.
+# The days of the week. Monday is 1.
+weekdays: {monday: 1, tuesday: 2, wednesday: 3, thursday: 4, friday: 5, saturday: 6, sunday: 7}
+
+# What follows the digits of an ordinal.
+ordinal_endings: [st, nd, rd, th]
+
+# Regexes for a whole date. They see number words as digits, and "fifth" as `5º`. docs/languages.md
+# lists their groups. Dates in digits alone need none.
 dates:
-  - '(?:the )?(?P<day>[0-9]{1,2})(?:st|nd|rd|th)? (?:of )?(?P<month>[a-z]+)\.?,? (?P<year>[0-9]{4})'
-  - '(?P<month>[a-z]+)\.? (?P<day>[0-9]{1,2})(?:st|nd|rd|th)?,? (?P<year>[0-9]{4})'
+  - '(?:(?P<weekday>[a-z]+day),? )?(?:the )?(?P<day>[0-9]{1,2})(?:st|nd|rd|th|º)? (?:of )?(?P<month>[a-z]+)(?:\.?,? (?P<year>[0-9]{4}))?'
+  - '(?:(?P<weekday>[a-z]+day),? )?(?P<month>[a-z]+)\.? (?:the )?(?P<day>[0-9]{1,2})(?:st|nd|rd|th|º)?(?:,? (?P<year>[0-9]{4}))?'
+  - '(?:(?P<weekday>[a-z]+day),? )?(?:the )?(?P<day>[0-9]{1,2})(?:st|nd|rd|th|º) (?:of )?(?:(?P<this_month>this)|(?P<next_month>next)) month'
+  - '(?:(?P<weekday>[a-z]+day),? )?the (?P<day>[0-9]{1,2})(?:st|nd|rd|th|º)'
+  - '(?:this |this coming |(?P<next>next) )?(?P<weekday>[a-z]+day)'
+  - '(?P<weekday>[a-z]+day),? (?:of )?(?:(?P<this_week>this)|(?P<next_week>next)) week'
+  - '(?P<next_week>next) week,? (?:on )?(?P<weekday>[a-z]+day)'
+  - 'in (?:(?P<days>[0-9]{1,3}) days?|(?P<weeks>[0-9]{1,2}) weeks?)'
+
+# With one of these in the request, the question or the parameter's name, "Friday" and "March 5th"
+# may be in the past, so they are not read.
+past_words: [
+  did, was, were, had, since, ago, born, birth, birthday, birthdate, dob, happened, bought,
+  purchased, ordered, placed, paid, spent, sent, received, created, issued, history, statement,
+]
+
+# Regexes for a whole time of day, after `time_words` are replaced. "14:30" and "7pm" need none.
+times:
+  - '(?P<hour>[0-9]{1,2})(?:[:. ](?P<minute>[0-9]{2}))?(?: ?o.? ?clock)?(?: ?(?:in the |at )?(?P<part>[a-z]+))'
+  - '(?P<hour>[0-9]{1,2}) ?o.? ?clock'
+  - '(?:(?P<past>[0-9]{1,2})(?: minutes)? (?:past|after)|(?P<to>5|10|15|20|25)(?: minutes)? to) (?P<hour>[0-9]{1,2}) (?:in the |at )(?P<part>[a-z]+)'
+  - '(?:(?P<past>[0-9]{1,2})(?: minutes)? (?:past|after)|(?P<to>15|20|25)(?: minutes)? to) (?P<hour>[0-9]{1,2})(?: ?(?P<part>[ap]m))?'
+  - '(?:in the )?(?P<part>morning|afternoon|evening|night),? (?:at )?(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2}))?'
+
+# Words of a time, and what the regexes see in their place.
+time_words: {
+  half: "30", quarter: "15", a quarter: "15", noon: 12 pm, 12 noon: 12 pm, midday: 12 pm,
+  a.m: am, a.m.: am, p.m: pm, p.m.: pm,
+}
+
+# Parts of the day, with their first and last hour.
+day_parts: {morning: [1, 11], afternoon: [12, 18], evening: [16, 23], night: [18, 23]}
 
 # What follows a time on the 12-hour clock, and the hour at which that half of the day starts.
 half_days: {am: 0, pm: 12}
@@ -170,6 +375,9 @@ id_names: [
   account, booking, case, code, customer, file, id, invoice, issue, item, no, num, number, order,
   pin, room, task, ticket, user,
 ]
+
+# Regexes for what stands between the name of a secret and its value: "pin number is 4821".
+secret_links: ['\s(?:number|code|no\.?)', '(?:\sis|\swas|[''’]s)\b']
 
 # Samples of running text. A pattern that takes one of them counts as free text.
 prose: [the post office, it and then email me, Not This One, THE POST OFFICE]

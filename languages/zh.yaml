@@ -49,7 +49,7 @@ messages:
 
 # Replies that confirm a call. Keep them few and sure. A particle can change the meaning: 对了 is "by
 # the way", and 对吧 is a question.
-yeses: [确认, 确定, 是, 是的, 对, 好, 好的, 可以, 同意, 可以了, 确认了, 同意了, 好吧, 确认吧]
+yeses: [确认, 确定, 是, 是的, 同意, 确认了, 同意了, 确认吧]
 
 # Replies that decline a call.
 noes: [
@@ -57,7 +57,8 @@ noes: [
 ]
 
 # What may follow a yes or a no.
-polite_after: [谢谢]
+polite_before: [请, 麻烦]
+polite_after: [谢谢, 谢谢你, 谢谢您]
 
 # Regexes that show, without a question mark, that the model's answer asks for something. Taking a
 # statement for a question costs one model call. The reverse lets a rule take the user's answer.
@@ -65,6 +66,11 @@ questions:
   - 请(提供|告诉|告知|输入|确认|问|选择|说明)
   - 哪
   - 需要(您|你)
+
+# Regexes for what closes an answer, and waits for nothing.
+sign_offs:
+  - '(请问)?(您|你)?还?有(什么|其他|别的)[^，。？?]{0,8}(帮|问题|需要)[^，。？?]{0,6}[?？]'
+  - '如果?(您|你)?还?(有|需要)(任何|其他|更多)[^。？?]{0,16}告诉我'
 
 # Requests that show the menu, written without spaces. Only those with a slash work after the model
 # has asked a question.
@@ -78,6 +84,36 @@ small_talk:
     reply: "好的，再见！"
     say: [再见, 拜拜, "没[有][别的|其他][事|问题]了", "就这些[了]", 不用了谢谢]
 small_talk_fillers: [好的, 好, 嗯]
+
+# ---- Reading replies ----
+
+weak_yeses: [对, 对的, 好, 好的, 好吧, 可以, 可以了, 可以的, 行, 没问题, 没错]
+yes_fillers: [嗯, 我, 就这样]
+prohibitions: [不要, 别]
+doubts: ['^好 好$']
+hesitations: [等等, 等一下, 请问]
+question_forms: ['(吗|呢)$|什 么|多 少|多 久|怎 么|哪|是 不 是|有 没 有|几 (点|天|个|号)']
+proposals: ['改|换|帮 我|能 不 能|可 不 可 以|可 以 .*吗|能 .*吗|怎 么 样|不 如']
+value_fillers: [我, 的, 是, 要, 想, 就, 吧, 选, 用, 在, 叫, 那个, 这个, 好的, 嗯, 个]
+value_leads: [是, 叫]
+choice_fillers: [号, 项]
+last_words: [最后, 最后一]
+qualifiers: [前, 后, 上, 下, 半, 多, 每]
+sentence_words: [我, 你, 您, 请, 帮, 想, 要, 吗]
+request_words: [查, 取消, 退, 修改, 改, 换, 删除, 打开, 关闭, 转人工, 人工, 你好, 您好, 再见]
+referents: ['它(?!们)', '[这那]个(?=[吧呢\s,.!?。]*$|[取退删查])']
+reasons:
+  number: "需要一个数字。"
+  whole_number: "需要一个整数。"
+  minimum: "不能小于 {limit}。"
+  maximum: "不能大于 {limit}。"
+  exclusiveMinimum: "必须大于 {limit}。"
+  exclusiveMaximum: "必须小于 {limit}。"
+  date: "需要完整的日期，例如 2027年3月5日。"
+  time: "需要明确的时间，例如上午7点或 19:30。"
+  choice: "它不在可选范围内。"
+  ambiguous: "它可能指多个选项。"
+  shape: "格式不正确。"
 
 # ---- Grammar ----
 
@@ -102,8 +138,8 @@ pronouns: [它, 这, 那]
 # Ways to spell a number. `joiner` marks a skipped place, as in 一百零五.
 numbers:
   - style: characters
-    values: {零: 0, 一: 1, 二: 2, 三: 3, 四: 4, 五: 5, 六: 6, 七: 7, 八: 8, 九: 9, 〇: 0, 两: 2}
-    scales: {亿: 100000000, 万: 10000, 千: 1000, 百: 100, 十: 10}
+    locale: zh
+    values: {〇: 0}
     minus: 负
     point: 点
     joiner: 零
@@ -111,10 +147,21 @@ numbers:
 # Days that are named by their distance from today.
 relative_days: {前天: -2, 昨天: -1, 昨日: -1, 今天: 0, 今日: 0, 明天: 1, 明日: 1, 后天: 2}
 
-# Regexes for a whole date, with the groups `year`, `month` and `day`. Dates in digits alone need
-# none.
+# The days of the week, as they follow 星期.
+weekdays: {"1": 1, "2": 2, "3": 3, "4": 4, "5": 5, "6": 6}
+
+# Regexes for a whole date. They see numbers as digits.
 dates:
-  - '(?P<year>[0-9]{4}) ?年 ?(?P<month>[0-9]{1,2}) ?月 ?(?P<day>[0-9]{1,2}) ?[日号]'
+  - '(?:(?P<year>[0-9]{4}) ?年 ?)?(?P<month>[0-9]{1,2}) ?月 ?(?P<day>[0-9]{1,2}) ?[日号]'
+  - '(?:(?P<this_month>这个|本)|(?P<next_month>下个?))月(?P<day>[0-9]{1,2})[日号]'
+  - '(?:(?P<this_week>这个?|本)|(?P<next_week>下个?))?(?:周|星期|礼拜)(?P<weekday>[1-6])'
+  - '(?P<days>[0-9]{1,3})天后'
+
+# Regexes for a whole time of day.
+times:
+  - '(?P<part>[^0-9 ]{2})? ?(?P<hour>[0-9]{1,2}) ?(?:[点时]钟?|(?=:)):?(?:(?P<minute>[0-9]{1,2})分?)?'
+time_words: {点半: 点30, 点一刻: 点15, 点三刻: 点45}
+day_parts: {凌晨: [0, 5], 早上: [4, 11], 上午: [6, 11], 中午: [11, 13], 下午: [12, 18], 晚上: [17, 23]}
 
 # What a boolean slot takes as true.
 true_words: [是, 开]
@@ -124,6 +171,9 @@ false_words: [否, 关]
 
 # Regexes for what stands between the items of a list, beside punctuation.
 list_separators: [和]
+
+# Regexes for what stands between the name of a secret and its value.
+secret_links: ['码?[是为]']
 
 # Samples of running text. A pattern that takes one of them counts as free text.
 prose: [然后给我发邮件]

@@ -7,8 +7,9 @@ rather than too little.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 
-from ..core.language import DEFAULT, any_of
+from ..core.language import DEFAULT, Language, any_of
 from .engine import template
 from .engine.compiler import Compiled
 from .engine.gist import coverage, fillers, is_telling, wordings
@@ -22,9 +23,6 @@ _SHORTEST = 3
 _LIKENESS = 0.66
 _EDGES = CLOSING + "，；：！？\"'“”‘’()[]<>（）"
 _TOKEN = re.compile(rf"[{UNSPACED}]+|[^\s{UNSPACED}]+")
-_NUMERAL = any_of(DEFAULT.number_words)
-_JOINER = any_of({way.joiner for way in DEFAULT.numbers} - DEFAULT.number_words)
-_SPOKEN = re.compile(rf"(?<![a-z]){_NUMERAL}(?:[\s,-]*(?:{_JOINER} )?{_NUMERAL})+(?![a-z])", re.I)
 _GROUPED = re.compile(r"(?<!\d)\d+(?:[\s,.-]{1,2}\d+)+")
 
 
@@ -65,7 +63,16 @@ class SecretSlots:
 
 def spoken_numbers(utterance: Utterance) -> Iterator[tuple[int, str]]:
     """Masking finds a number in digits, and would miss "four eight two one"."""
-    return ((found.start(), found[0]) for found in _SPOKEN.finditer(utterance.text))
+    spoken = _spoken(utterance.language).finditer(utterance.text)
+    return ((found.start(), found[0]) for found in spoken)
+
+
+@lru_cache(maxsize=64)
+def _spoken(language: Language) -> re.Pattern[str]:
+    numeral = any_of(language.number_words)
+    joiner = any_of({way.joiner for way in language.numbers} - language.number_words)
+    pattern = rf"(?<![a-z]){numeral}(?:[\s,-]*(?:{joiner} )?{numeral})+(?![a-z])"
+    return re.compile(pattern, re.IGNORECASE)
 
 
 class _SecretRule:

@@ -134,7 +134,7 @@ class Automaton:
         word, initials = utterance.words[at], self._initials
         if word in self.root.words or word in self._values:
             return True
-        if initials is None or word[0] in initials or word in utterance.language.number_parts:
+        if initials is None or word[0] in initials or utterance.language.is_number_part(word):
             for _, reader, _ in self.root.readers:
                 if reader.ends(utterance, at):
                     return True

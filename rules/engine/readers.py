@@ -76,7 +76,7 @@ class Number(Reader):
             if before.isascii() and before.isalnum():  # `room-5` is not minus five
                 return range(0)
         for word in utterance.words[start : start + 24]:
-            if not (word.isdecimal() or word in utterance.language.number_parts):
+            if not (word.isdecimal() or utterance.language.is_number_part(word)):
                 break
             end += 1
         return range(start + 1, end + 1)
@@ -95,9 +95,19 @@ class Number(Reader):
         return number if self.fits(number) else None
 
 
+@dataclass(eq=False)
 class Date(Reader):
+    ahead: bool = True
+    """Whether a day to come may be assumed. It may not for a date of birth."""
+
+    def read_at(self, utterance: Utterance, first: int, last: int, today: date | None) -> Json:
+        value, language = super().read_at(utterance, first, last, today), utterance.language
+        if value and not language.past_words.isdisjoint(utterance.words[:_MAX_BOUNDED_WORDS]):
+            return read_date(utterance.plain[first:last], today, language, ahead=False)
+        return value
+
     def convert(self, text: str, today: date | None, language: Language) -> Json:
-        value = read_date(text, today, language)
+        value = read_date(text, today, language, ahead=self.ahead)
         return value if value and self.fits(value) else None
 
 

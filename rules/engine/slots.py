@@ -15,7 +15,7 @@ from ...core.yaml_file import Unquoted, typed
 from . import template
 from .patterns import initials
 from .readers import Check, Date, FreeText, Identifier, Lexicon, Number, Reader, Time, Values
-from .text import words_of
+from .text import name_words, words_of
 
 Taker: TypeAlias = Reader | Values
 
@@ -44,6 +44,7 @@ class Parameter:
     fits: Check
     is_array: bool = False
     is_id: bool = False
+    is_past: bool = False
 
     @property
     def options(self) -> list[JsonObject]:
@@ -83,10 +84,12 @@ class Slots:
         schema: JsonObject = {"anyOf": (schemas.items(found) if is_array else options) or [{}]}
         if '"$ref"' in dumps(schema):
             schema |= {k: root[k] for k in ("$defs", "definitions", "components") if k in root}
-        is_id = re.split(r"[\W_]|(?<=[a-z])(?=[A-Z])", name)[-1].lower() in DEFAULT.id_names
-        key = "parameter", dumps(schema), is_array, is_id
+        words = name_words(name)
+        is_id = not DEFAULT.id_names.isdisjoint(words[-1:])
+        is_past = not DEFAULT.past_words.isdisjoint(words)
+        key = "parameter", dumps(schema), is_array, is_id, is_past
         if key not in self._made:
-            self._made[key] = Parameter(schema, _check(schema), is_array, is_id)
+            self._made[key] = Parameter(schema, _check(schema), is_array, is_id, is_past)
         parameter: Parameter = self._made[key]
         return parameter
 
@@ -146,7 +149,7 @@ def _by_schema(parameter: Parameter, truth: Mapping[str, bool]) -> Iterator[Take
         return  # a decimal's pattern for the same number as text would only disagree
     for option in [] if named else options:
         if option.get("format") == "date":
-            yield Date(fits, "a date with one reading", ["2026-08-27"])
+            yield Date(fits, "a date with one reading", ["2026-08-27"], not parameter.is_past)
         elif option.get("format") == "time":
             yield Time(fits, "a time of day", ["14:30"])
         elif option.get("format") in _FORMATS:

@@ -58,6 +58,11 @@ def words_of(text: str) -> list[str]:
     return split(plain.rstrip(_END) or plain)
 
 
+def name_words(name: str) -> list[str]:
+    """`orderId` and `order_id` are both "order id"."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().split()
+
+
 class Utterance:
     __slots__ = ("_names", "_spans", "body", "language", "plain", "text", "words")
 

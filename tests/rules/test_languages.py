@@ -1,12 +1,16 @@
 from datetime import date
+from random import Random
 from string import Formatter
 
 import pytest
 
-from toolrail.core.errors import ConfigError
+from toolrail.core.errors import ConfigError, InputError
 from toolrail.core.language import DEFAULT, LANGUAGES, read_language
+from toolrail.core.numerals import cldr
+from toolrail.core.wording import Wording
 from toolrail.rules.engine.dates import read_date
 from toolrail.rules.engine.numbers import read_number
+from toolrail.rules.replies import yes_or_no
 
 SPANISH = r"""
 messages: {done: "Hecho: {tool}."}
@@ -69,4 +73,50 @@ def test_a_built_in_language_has_every_message_and_no_yes_that_is_a_no(code):
         return {k: {f for _, f, _, _ in Formatter().parse(v) if f} for k, v in messages.items()}
 
     assert placeholders(LANGUAGES[code].messages) == placeholders(LANGUAGES["en"].messages)
+    assert placeholders(LANGUAGES[code].reasons) == placeholders(LANGUAGES["en"].reasons)
     assert LANGUAGES[code].yeses.isdisjoint(LANGUAGES[code].noes)
+
+
+@pytest.mark.parametrize(
+    ("setting", "text", "asked", "code"),
+    [
+        (None, "hello", None, "en"),
+        (None, "取消订单", None, "zh"),
+        (None, "注文をキャンセル", None, "en"),
+        (None, "注文 취소", None, "en"),
+        (None, "hola", "es-MX", "es"),
+        ("de", "取消订单", None, "de"),
+        (["es", "zh"], "hello", None, "es"),
+        (["es", "zh"], "取消订单", None, "zh"),
+    ],
+)
+def test_a_request_gets_its_own_language_or_the_rails(setting, text, asked, code):
+    assert Wording({}, setting).code_for(text, asked) == code
+
+
+def test_a_missing_language_is_an_error_that_names_the_others():
+    with pytest.raises(ConfigError, match="no language 'fr'. There are: de, en, es, zh"):
+        Wording({}, "fr")
+    with pytest.raises(InputError, match="no language 'ja'. There are: de, en, es, zh"):
+        Wording().code_for("", "ja")
+
+
+def test_a_users_own_file_gives_messages_consent_and_numbers(tmp_path):
+    (path := tmp_path / "fr.yaml").write_text(
+        "messages: {done_agreed: Fait.}\nyeses: [oui]\nnoes: [non]\n"
+        "numbers: [{style: words, locale: fr, minus: moins, point: virgule, joiner: et}]"
+    )
+    wording = Wording({"declined": "Pas de {tool}."}, path)
+    french = wording.language(wording.code_for("oui"))
+    assert [yes_or_no(text, french) for text in ("Oui !", "non", "yes")] == [True, False, None]
+    assert read_number("quatre-vingt-douze", french) == 92
+    assert wording.say("done_agreed", "fr") == "Fait."
+    assert wording.say("declined", "fr", tool="pay") == "Pas de pay."
+    assert wording.say("yes_label", "fr") == "Yes"
+
+
+@pytest.mark.parametrize("code", LANGUAGES)
+def test_every_number_that_cldr_spells_is_read_back(code):
+    words, random = Wording().language(code), Random(0)
+    for number in [*range(130), *(random.randrange(10**6) for _ in range(300))]:
+        assert read_number(cldr(code).format_number(number).text, words) == number

@@ -1,0 +1,38 @@
+"""Splits a short reply into the phrases that a language knows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from ..engine.readers import Lexicon
+from ..engine.text import CLOSING, words_of
+
+MAX_REPLY_CHARS = 300
+"""A longer reply says more than a yes or a value, so it is not read."""
+PUNCTUATION = frozenset(CLOSING + "'\"-—()「」")
+
+T = TypeVar("T")
+
+
+def bare_words(text: str) -> list[str]:
+    """Without punctuation, so that "that's" and "that s" are the same."""
+    return [word for word in words_of(text) if word not in PUNCTUATION]
+
+
+def lexicon(*kinds: tuple[T, Iterable[str]]) -> Lexicon[T]:
+    """Each phrase with its kind, also as typed without its apostrophe. An earlier kind wins."""
+    return Lexicon(
+        (" ".join(bare_words(form)), kind)
+        for kind, phrases in kinds
+        for phrase in phrases
+        for form in {phrase, phrase.replace("'", "")}
+    )
+
+
+def cover(words: Sequence[str], known: Lexicon[T]) -> Iterator[tuple[int, int, T | None]]:
+    """The start, end and kind of the longest phrase at each place. An unknown word has no kind."""
+    at = 0
+    while at < len(words):
+        found = known.find(words, at)
+        end, kind = (found[-1][0], found[-1][1][0]) if found else (at + 1, None)
+        yield at, end, kind
+        at = end

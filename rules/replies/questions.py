@@ -1,0 +1,36 @@
+"""Whether a text asks something: a user's question aside, or the model's question."""
+
+import re
+
+from ...core.language import Language
+from ..engine.text import to_plain
+from .phrases import MAX_REPLY_CHARS, bare_words
+
+_QUESTION_MARK = re.compile(r"[?？](?![\w=])|[?？](?=[^\x00-\x7f])")
+_CLAUSE_END = re.compile(r"[.,](?!\d)|[!?;\n。]")
+
+
+def is_question(answer: str, language: Language) -> bool:
+    """Whether the model's answer asks the user for something. A sign-off does not."""
+    for regex in language.sign_offs:
+        answer = re.sub(regex.pattern, " ", answer, flags=re.IGNORECASE)
+    asks = (re.search(regex.pattern, answer, re.IGNORECASE) for regex in language.questions)
+    return bool(_QUESTION_MARK.search(answer)) or any(asks)
+
+
+def is_aside(text: str, language: Language) -> bool:
+    """Whether the text is only a question, and not a request or a correction in that form."""
+    if len(text) > MAX_REPLY_CHARS:
+        return False
+    clauses = [" ".join(bare_words(clause)) for clause in _CLAUSE_END.split(to_plain(text))]
+    skipped = language.hesitations | language.polite_before | language.polite_after
+    skipped = frozenset(" ".join(bare_words(phrase)) for phrase in skipped)
+    clauses = [clause for clause in clauses if clause and clause not in skipped]
+    if any(regex.search(clause) for regex in language.proposals for clause in clauses):
+        return False
+    return bool(clauses) and all(has_question_form(clause, language) for clause in clauses)
+
+
+def has_question_form(words: str, language: Language) -> bool:
+    """`words` are bare, and joined with spaces."""
+    return any(regex.search(words) for regex in language.question_forms)

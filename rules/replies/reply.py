@@ -1,0 +1,135 @@
+"""A reply to a question for a value, and which of its words carry nothing else."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+import Stemmer
+
+from ...core.language import Language
+from ..engine.readers import Lexicon
+from ..engine.text import Utterance, has_unspaced
+from .phrases import PUNCTUATION, bare_words, cover, lexicon
+from .questions import has_question_form
+
+_EDGES = (PUNCTUATION - {"-"}) | {"#"}
+
+
+@lru_cache(maxsize=64)
+def _fillers(language: Language) -> Lexicon[str]:
+    polite = language.polite_before | language.polite_after
+    return lexicon(("suggestion", language.suggestions), ("filler", language.value_fillers | polite))
+
+
+@lru_cache(maxsize=16_384)
+def _stem(word: str, language: Language) -> str:
+    return Stemmer.Stemmer(language.stemmer, 0).stemWord(word) if language.stemmer else word
+
+
+@lru_cache(maxsize=64)
+def _groups(language: Language) -> list[frozenset[str]]:
+    return [frozenset(_stem(word, language) for word in group) for group in language.same_words]
+
+
+class Reply:
+    """`context` is the question, the parameter's name and its description."""
+
+    def __init__(self, text: str, language: Language, context: str) -> None:
+        self.language = language
+        self.utterance = Utterance(text, language)
+        self.words = self.utterance.words
+        self.context = set(bare_words(context))
+        places = [at for at, word in enumerate(self.words) if word not in PUNCTUATION]
+        bare = [self.words[at] for at in places]
+        self.fillers = set(range(len(self.words))).difference(places)
+        self.fillers.update(at for at in places if self.words[at] == "#")
+        suggests = False
+        for start, end, kind in cover(bare, _fillers(language)):
+            self.fillers.update(places[start:end] if kind else ())
+            suggests = suggests or kind == "suggestion"
+        asks = "?" in self.utterance.plain or has_question_form(" ".join(bare), language)
+        self.asks = asks and not suggests
+        """Whether it is a question. "How about 5?" is an answer."""
+
+    def telling(self, *, never: Collection[str] = ()) -> list[int]:
+        """The places of the words that are no fillers, and do not repeat the question.
+
+        A word in `never` does not count as the question's.
+        """
+        language = self.language
+        stems = {_stem(word, language) for word in self.context.difference(never)}
+        stems = stems.union(*(group for group in _groups(language) if group & stems))
+        return [
+            at
+            for at, word in enumerate(self.words)
+            if at not in self.fillers
+            and (self._is_weighty(word) or word in never or _stem(word, language) not in stems)
+        ]
+
+    def _is_weighty(self, word: str) -> bool:
+        """Whether the word changes a value, so that it counts even if the question has it."""
+        language = self.language
+        lists = language.logic_words, language.qualifiers, language.weekdays, language.day_parts
+        return word.isdecimal() or language.is_number_part(word) or any(word in x for x in lists)
+
+    def span(self, places: Iterable[int]) -> tuple[int, int]:
+        """From the first of these words to the last, with what is written as one with them."""
+        start, end = min(places := list(places)), max(places) + 1
+        first, last = start, end
+        while self._is_glued(first):
+            first -= 1
+        while self._is_glued(last):
+            last += 1
+        while first < start and self._is_edge(first):
+            first += 1
+        while last > end and self._is_edge(last - 1):
+            last -= 1
+        return first, last
+
+    def _is_edge(self, at: int) -> bool:
+        word = self.words[at]
+        return word in _EDGES or unicodedata.category(word[0]) == "Sc"  # a currency's sign
+
+    def _is_glued(self, at: int) -> bool:
+        """Whether this word follows the one before with no space, in a script that has spaces."""
+        spans = self.utterance.spans
+        if not 0 < at < len(spans) or spans[at - 1][1] != spans[at][0]:
+            return False
+        return not has_unspaced(self.words[at - 1] + self.words[at])
+
+    def is_turned(self, start: int) -> bool:
+        """Whether the value is for the other end, as "to Rome" is for "Where from?"."""
+        opposite = self.language.opposites.get(self.words[start - 1]) if start else None
+        return opposite in self.context
+
+    def looks_like_value(self, start: int, end: int) -> bool:
+        """Whether these words may be a name or a short phrase, and are no sentence or request."""
+        language, words = self.language, self.words[start:end]
+        text = self.utterance.spelled(start, end)
+        chunks = text.split()
+        if len(chunks) > 6 or (has_unspaced(text) and len(words) > 16) or "\n" in text:
+            return False
+        if len(chunks) == 1 and not has_unspaced(text) and re.search(r"[\d@_/]", text):
+            return not text.startswith("/")  # a code or an address, whatever words it holds
+        if re.search(r"[!;。]|\w{4}\. ", self.utterance.normalised(start, end)):
+            return False
+        if any(kind for at, _, kind in cover(bare_words(text), _openers(language)) if at == 0):
+            return False
+        names = self.utterance.names
+        return not any(
+            word in language.logic_words
+            or word in language.relative_days
+            or word in language.weekdays
+            or (word in language.sentence_words and not names >> at & 1)
+            for at, word in enumerate(words, start)
+            if not word.isdecimal()
+        )
+
+
+@lru_cache(maxsize=64)
+def _openers(language: Language) -> Lexicon[bool]:
+    """What a request, a yes or a no starts with."""
+    polite = language.polite_before | language.polite_after
+    decisions = language.yeses | language.noes | language.hesitations | polite
+    return lexicon((True, language.request_words | language.menu_requests | decisions))

@@ -1,0 +1,193 @@
+"""The value in a reply, where the reply's other words carry nothing else."""
+
+import operator
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import lru_cache
+
+import orjson
+
+from ...core import schemas
+from ...core.language import Language
+from ...core.values import Json, JsonObject, dumps
+from ..engine.dates import date_parts, read_date, time_parts
+from ..engine.numbers import read_number
+from ..engine.readers import Date, Identifier, Number, Reader, Time
+from ..engine.slots import Parameter, Slots
+from ..engine.text import has_unspaced, name_words
+from .choices import read_choice
+from .consent import yes_or_no
+from .outcome import BadValue, Value, bad_value
+from .phrases import MAX_REPLY_CHARS
+from .reply import Reply
+
+_REACH = 3
+"""How many fillers at either side may belong to a value, as in "on the 5th of this month"."""
+_MAX_ITEMS = 20
+
+
+def read_value(
+    text: str,
+    language: Language,
+    *,
+    name: str,
+    schema: JsonObject,
+    asked: str,
+    choices: Sequence[tuple[Json, str]] = (),
+    shown: bool = True,
+    today: date,
+) -> Value | BadValue | None:
+    """What `text` gives for the parameter `name`, in reply to the question `asked`.
+
+    `choices` are values with their labels. "The second" counts only if they were `shown`.
+    Returns `BadValue` for a reply that is only a failed attempt at a value, and `None` for one
+    that says more, or something else.
+    """
+    if len(text) > MAX_REPLY_CHARS or not text.strip():
+        return None
+    whole, item, readers = _compiled(dumps(schema), name)
+    context = " ".join([asked, *name_words(name), str(schema.get("description", ""))])
+    if not choices:
+        listed = [v for each in item.options for v in each.get("enum", [each.get("const")])]
+        choices, shown = [(v, str(v)) for v in listed if v is not None], False
+
+    def read(part: str) -> Value | BadValue | None:
+        reply = Reply(part, language, context)
+        if reply.asks or not reply.words:
+            return None
+        if choices:
+            return read_choice(reply, choices, shown)
+        types = schemas.types(item.options)
+        if "boolean" in types and (truth := _truth(reply, asked)) is not None:
+            return Value(truth)
+        if readers:
+            return _typed(reply, item, readers, today)
+        return _free_text(reply, item) if "string" in types or not types else None
+
+    found = read(text)
+    if not item.is_array:
+        return found
+    parts = [part for part in language.several.split(text) if part.strip()]
+    is_one = isinstance(found, Value) and (bool(choices) or len(parts) == 1)
+    items = [found] if is_one or len(parts) > _MAX_ITEMS else [read(part) for part in parts]
+    values = [each.value for each in items if isinstance(each, Value)]
+    if None in items or len(values) < len(items):
+        return None if None in items else next(x for x in items if isinstance(x, BadValue))
+    return Value(values) if whole.fits(values) else bad_value(language, "shape")
+
+
+@lru_cache(maxsize=1024)
+def _compiled(schema: str, name: str) -> tuple[Parameter, Parameter, list[Reader]]:
+    """The parameter, one item of it, and the readers that a rule's slot for it would have."""
+    slots, root = Slots(), orjson.loads(schema)
+    item = slots.parameter([root], root, name=name)
+    readers = [taker for taker in slots.by_schema(item) if isinstance(taker, Reader)]
+    return slots.parameter([root], root, item=False, name=name), item, readers
+
+
+def _truth(reply: Reply, asked: str) -> bool | None:
+    said, language = " ".join(reply.words), reply.language
+    if said in language.true_words or said in language.false_words:
+        return said in language.true_words
+    return yes_or_no(reply.utterance.text, language, asked)
+
+
+def _typed(
+    reply: Reply, parameter: Parameter, readers: list[Reader], today: date
+) -> Value | BadValue | None:
+    language, utterance = reply.language, reply.utterance
+    telling = reply.telling()
+    if any(isinstance(reader, Number) for reader in readers):  # "un" is an article, and a number
+        telling = telling or [at for at, w in enumerate(reply.words) if w in language.number_words]
+    if not telling:
+        return None
+    start, end = reply.span(telling)
+    if reply.is_turned(start):
+        return None
+    said = utterance.normalised(start, end)
+    is_attempt = len(said.split()) == 1 and reply.looks_like_value(start, end)
+    if has_unspaced(said):
+        is_attempt = read_number(said, language) is not None
+    for reader in readers:
+        spans = list(_spans(reply, start, end))
+        if isinstance(reader, Identifier):  # a loose pattern would take fillers and commands too
+            spans = spans[::-1] if is_attempt or any(map(str.isdigit, said)) else []
+        for first, last in spans:
+            text = utterance.normalised(first, last)
+            if last not in reader.ends(utterance, first):
+                continue
+            value = reader.read(utterance, first, last, today)
+            if isinstance(reader, Date) and not language.past_words.isdisjoint(reply.context):
+                value = value and read_date(text, today, language, ahead=False)
+            if value is not None:
+                return Value(value)
+            if _has_form(reader, text, language):  # a part of it must not be read in its place
+                return _why_not(reader, parameter, text, language)
+    return _why_not(readers[0], parameter, said, language) if is_attempt else None
+
+
+def _spans(reply: Reply, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """These words with some of their neighbours, widest first."""
+    firsts = range(max(start - _REACH, 0), start + 1)
+    lasts = range(end, min(end + _REACH, len(reply.words)) + 1)
+    yield from sorted(((a, b) for a in firsts for b in lasts), key=lambda span: span[0] - span[1])
+
+
+def _has_form(reader: Reader, text: str, language: Language) -> bool:
+    if isinstance(reader, Date | Time):
+        return bool((date_parts if isinstance(reader, Date) else time_parts)(text, language))
+    return isinstance(reader, Number) and read_number(text, language) is not None
+
+
+def _why_not(reader: Reader, parameter: Parameter, text: str, language: Language) -> BadValue:
+    if not isinstance(reader, Number):
+        kind = {Date: "date", Time: "time"}.get(type(reader), "shape")
+        return bad_value(language, kind)
+    if (number := read_number(text, language)) is not None:
+        for option in parameter.options:
+            for bound, is_past in (
+                ("minimum", operator.lt),
+                ("maximum", operator.gt),
+                ("exclusiveMinimum", operator.le),
+                ("exclusiveMaximum", operator.ge),
+            ):
+                if bound in option and is_past(number, option[bound]):
+                    return bad_value(language, bound, limit=option[bound])
+    return bad_value(language, "whole_number" if reader.whole else "number")
+
+
+def _free_text(reply: Reply, parameter: Parameter) -> Value | BadValue | None:
+    """The reply as it was typed, without a lead such as "it's" and without politeness."""
+    language, utterance = reply.language, reply.utterance
+    if not (telling := reply.telling()) or yes_or_no(utterance.text, language) is not None:
+        return None
+    start, end = reply.span(telling)
+    start = _start_of_text(reply, start)
+    rest = " ".join(word for word in reply.words[end:] if word.isalnum())
+    if rest and rest.replace(" ", "") not in {p.replace(" ", "") for p in language.polite_after}:
+        end = len(reply.words)  # "Main Street" keeps its "Street", though the question has it
+    if reply.is_turned(start) or not reply.looks_like_value(start, end):
+        return None
+    text = utterance.spelled(start, end)
+    if re.fullmatch(r"(?=\S*\d)\S+!", typed := utterance.text.strip()):  # a password keeps its "!"
+        text = typed
+    if not any(map(str.isalnum, text)):
+        return None
+    return Value(text) if parameter.fits(text) else bad_value(language, "shape")
+
+
+def _start_of_text(reply: Reply, first_telling: int) -> int:
+    """Words before the value are left out only where they surely are no part of it."""
+    words, utterance = reply.words, reply.utterance
+    before = range(first_telling)
+    # "It's ...", "my name is ...", or "I am going to ..." before a name or a code.
+    start = max((at + 1 for at in before if words[at] in reply.language.value_leads), default=0)
+    marked = [at for at in range(1, first_telling + 1) if utterance.names >> at & 1]
+    if re.search(r"[\d@]", utterance.spelled(first_telling, len(words)).split()[0]):
+        marked.append(first_telling)
+    if marked and not reply.language.sentence_words.isdisjoint(words[: marked[0]]):
+        start = marked[0]
+    while start < first_telling and not words[start].isalnum():
+        start += 1
+    return start
