@@ -20,6 +20,7 @@ SECTIONS = {
     "home_assistant": "Home Assistant's templates",
     "learning": "Learning rules",
     "routing": "Rules and a router",
+    "replies": "Replies read with no model",
     "selection": "Selecting tools",
     "nestful": "Plans",
     "sources": "Tool sources",

@@ -111,7 +111,9 @@ def measure(data: Path | None) -> list[Table]:
         "2020 (CC BY-SA 4.0), with labels derived from its dialogue acts."
     )
     scored = list(score(list(filter(is_set_aside, rows)), Reader(rows)))
-    return [Table("Replies read with no model", method, ["replies", "count", "share", "right"], scored)]
+    return [
+        Table("Replies read with no model", method, ["replies", "count", "share", "right"], scored)
+    ]
 
 
 if __name__ == "__main__":

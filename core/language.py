@@ -265,7 +265,9 @@ def _check_libraries(language: Language, path: Path) -> None:
         ("dictionaries", language.dictionaries, list(SpellChecker.languages())),
     ):
         for name in set(names).difference(known):
-            raise ConfigError(f"{path}: {key}: there is no {name!r}. There are: {', '.join(known)}.")
+            raise ConfigError(
+                f"{path}: {key}: there is no {name!r}. There are: {', '.join(known)}."
+            )
     for locale in filter(None, (way.locale for way in language.numbers)):
         try:
             cldr(locale)

@@ -8,19 +8,10 @@ from functools import lru_cache
 from string import Formatter
 
 from .errors import ConfigError
-from .language import LANGUAGES
 from .spec import Text
 from .values import Json, JsonObject
 
 _FIELD_PARTS = re.compile(r"""[^.\[\]'"]+""")
-
-
-def language_of(text: str) -> str:
-    """The code of the language whose script the text uses, or else English."""
-    for code, language in LANGUAGES.items():
-        if language.script and language.script.search(text):
-            return code
-    return "en"
 
 
 def in_language(text: Text, language: str) -> str:

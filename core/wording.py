@@ -1,7 +1,5 @@
-"""What code says to the user, and how it reads a question, a yes and a no."""
+"""What code says to the user, and in which language."""
 
-import re
-import unicodedata
 from collections.abc import Mapping
 from string import Formatter
 
@@ -11,7 +9,6 @@ from .language import (
     LANGUAGES,
     Language,
     LanguageSetting,
-    any_of,
     chosen_languages,
     find_code,
     for_reading,
@@ -27,28 +24,6 @@ MESSAGES: dict[str, dict[str, str]] = {
 
 _ABOUT_A_TOOL = ("declined", "rejected", "expired")
 """The built-in texts name no tool, but an app's own may use `{tool}`."""
-
-_ASKS = [r"[?？](?![\w=])", *(regex.pattern for regex in DEFAULT.questions)]
-_QUESTION = re.compile("|".join(_ASKS), re.IGNORECASE)
-_BEFORE, _AFTER = any_of(DEFAULT.polite_before), any_of(DEFAULT.polite_after)
-_DECISIONS = {
-    decision: re.compile(f"({_BEFORE} )?{words}( {words}){{0,2}}( ?{_AFTER})?")
-    for decision, words in ((True, any_of(DEFAULT.yeses)), (False, any_of(DEFAULT.noes)))
-}
-
-
-def is_question(answer: str) -> bool:
-    """Whether the model's answer asks the user for something."""
-    return bool(_QUESTION.search(answer))
-
-
-def yes_or_no(text: str) -> bool | None:
-    """True or False for a plain yes or no. Anything more, even a question mark, is neither."""
-    if len(text) > 60:
-        return None
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-    plain = " ".join(re.sub(r"[,.!。、~]", " ", plain).split())
-    return next((decision for decision, form in _DECISIONS.items() if form.fullmatch(plain)), None)
 
 
 class Wording:

@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Literal
 
 from ..core.errors import ConfigError
+from ..core.language import DEFAULT, Language
 from ..core.routing import Hit
 from ..core.values import dumps
 from ..core.yaml_file import read_yaml
@@ -34,12 +35,17 @@ class Finding:
 
 
 def check_rules(
-    rules: Sequence[Rule], find_tool: FindTool, tool_names: Collection[str]
+    rules: Sequence[Rule],
+    find_tool: FindTool,
+    tool_names: Collection[str],
+    language: Language = DEFAULT,
 ) -> list[Finding]:
     """Errors stop the rules from loading. Warnings are about rules that load, and will miss."""
-    compiled = list(compile_rules(rules, find_tool, tool_names))
+    compiled = list(compile_rules(rules, find_tool, tool_names, language))
     findings = [_finding("error", problem) for each in compiled for problem in each.problems]
-    book = RuleBook([each.rule for each in compiled if not each.problems], find_tool, tool_names)
+    book = RuleBook(
+        [each.rule for each in compiled if not each.problems], find_tool, tool_names, language
+    )
     findings += [*_unmatched_examples(book), *_overlaps(book)]
     return _in_order(findings)
 

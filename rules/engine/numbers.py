@@ -97,7 +97,8 @@ def _whole(words: list[str], numerals: Numerals, below: int = 10**9) -> int | No
             head, tail = words[:at], words[at + 1 :]
             may_be_bare = 10 if numerals.one or numerals.style == "characters" else 1000
             is_one = head == [numerals.one] or (not head and scale <= may_be_bare)
-            is_joined = tail[:1] == [numerals.joiner]
+            is_zero = numerals.style == "characters" and numerals.small.get("".join(tail[:1])) == 0
+            is_joined = is_zero or tail[:1] == [numerals.joiner]
             times = 1 if is_one else _whole(head, numerals, scale)
             rest = _whole(tail[is_joined:], numerals, scale) if tail else 0
             if not times or rest is None or rest >= scale:

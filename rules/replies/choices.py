@@ -68,7 +68,9 @@ def _is_padding(reply: Reply, at: int) -> bool:
     """As "one" is in "the blue one". In "one room" it is a number."""
     word, language = reply.words[at], reply.language
     is_before_noun = at + 1 < len(reply.words) and at + 1 not in reply.fillers
-    return word in language.choice_fillers and not (is_before_noun and word in language.number_words)
+    return word in language.choice_fillers and not (
+        is_before_noun and word in language.number_words
+    )
 
 
 def _spoken(value: Json) -> set[str]:

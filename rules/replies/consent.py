@@ -64,7 +64,7 @@ def yes_or_no(
         return None
     # A bare "cancel" is a no, but "cancel it" may be just what the question offers.
     is_offered = len(words) > 1 and any(
-        kind is _Kind.NO and _restates(said[:1], asked, language) for said, kind in phrases
+        kind is _Kind.NO and _restates(said, asked, language) for said, kind in phrases
     )
     return None if is_offered else False
 
@@ -76,9 +76,10 @@ def is_never_mind(text: str, language: Language) -> bool:
 
 def _restates(said: list[str], asked: str, language: Language) -> bool:
     """Whether these words repeat a stretch of the question, and can mean nothing else by it."""
-    if not said:
+    if not (said := [word for word in said if word not in language.yes_fillers]):
         return True
-    question = _telling_words(asked, language)
+    sentences = _sentences(asked, language)
+    question = [word for sentence in sentences for word in sentence]
     starts = [at for at in range(len(question)) if question[at : at + len(said)] == said]
     if not starts or not language.logic_words.isdisjoint(said):
         return False
@@ -86,17 +87,17 @@ def _restates(said: list[str], asked: str, language: Language) -> bool:
     # without subtitles?". There, only the first word is safe: it names the action.
     numbers = [word for word in question if word.isdecimal() or word in language.number_words]
     named = [word for word in said if word in numbers]
-    is_partial = "," in to_plain(asked) or not language.logic_words.isdisjoint(question)
+    has_several = len(sentences) > 1 or "," in to_plain(asked)
+    is_partial = has_several or not language.logic_words.isdisjoint(question)
     return (said == question[:1] or not is_partial) and named in ([], numbers)
 
 
-def _telling_words(asked: str, language: Language) -> list[str]:
-    """The question's own words, without a sentence such as "Answer yes or no"."""
-    telling: list[str] = []
+def _sentences(asked: str, language: Language) -> list[list[str]]:
+    """The question's own words, without fillers and without a sentence like "Answer yes or no"."""
+    sentences = []
+    skipped = language.yes_fillers - language.logic_words
     for sentence in _SENTENCE_END.split(to_plain(asked)):
         words = bare_words(sentence)
-        phrases = list(cover(words, _known(language)))
-        if not any(kind is _Kind.YES for *_, kind in phrases):
-            own = (None, _Kind.NO, _Kind.PROHIBITION)
-            telling += [w for start, end, kind in phrases if kind in own for w in words[start:end]]
-    return telling
+        if not any(kind is _Kind.YES for *_, kind in cover(words, _known(language))):
+            sentences.append([word for word in words if word not in skipped])
+    return list(filter(None, sentences))

@@ -19,7 +19,9 @@ _EDGES = (PUNCTUATION - {"-"}) | {"#"}
 @lru_cache(maxsize=64)
 def _fillers(language: Language) -> Lexicon[str]:
     polite = language.polite_before | language.polite_after
-    return lexicon(("suggestion", language.suggestions), ("filler", language.value_fillers | polite))
+    return lexicon(
+        ("suggestion", language.suggestions), ("filler", language.value_fillers | polite)
+    )
 
 
 @lru_cache(maxsize=16_384)

@@ -72,7 +72,7 @@ def test_the_template_syntax(template, fits, others):
             {"type": "string", "format": "date"},
             dict.fromkeys(["2026/8/27", "27 Aug 2026", "August 27th, 2026"], "2026-08-27")
             | dict.fromkeys(["2026年8月27日", "27.08.2026", "8/27/2026"], "2026-08-27")
-            | dict.fromkeys(["03/04/2026", "2026-02-30", "August 27", "next friday"]),
+            | dict.fromkeys(["03/04/2026", "2026-02-30", "February 30", "next week"]),
         ),
         (
             {"type": "string", "format": "time"},

@@ -35,7 +35,9 @@ seeded = settings(derandomize=True, deadline=None, max_examples=150, database=No
 
 
 def read(text, schema, code="en", name="value", asked="", **more):
-    found = read_value(text, WORDS(code), name=name, schema=schema, asked=asked, today=TODAY, **more)
+    found = read_value(
+        text, WORDS(code), name=name, schema=schema, asked=asked, today=TODAY, **more
+    )
     return BAD if isinstance(found, BadValue) else found and found.value
 
 
@@ -100,7 +102,9 @@ def test_a_sign_off_is_no_question():
     cases(
         en={
             **dict.fromkeys(["the second one", "the kettle please", "it's 72", "2nd", "2"], 72),
-            **{"order #71": 71, "the last": 1, "the desk one": 71},
+            "order #71": 71,
+            "the last": 1,
+            "the desk one": 71,
             **dict.fromkeys(["1", "the lamp", "the toaster", "99", "the fifth"], BAD),
             **dict.fromkeys(["not the kettle", "the kettle and the desk lamp", "track 72", "help"]),
             **dict.fromkeys(["the kettle tomorrow", "is it the kettle?", "two kettles please, 72"]),
@@ -123,11 +127,17 @@ def test_a_list_that_was_not_shown_has_no_places():
     ("code", "text", "value"),
     cases(
         en={
-            **{"March 5th": "2027-03-05", "on the twenty-first of April": "2027-04-21"},
-            **{"Friday": "2027-03-05", "next Monday": "2027-03-08", "the 9th": "2027-03-09"},
-            **{"Friday next week": "2027-03-12", "the day after tomorrow": "2027-03-05"},
+            "March 5th": "2027-03-05",
+            "on the twenty-first of April": "2027-04-21",
+            "Friday": "2027-03-05",
+            "next Monday": "2027-03-08",
+            "the 9th": "2027-03-09",
+            "Friday next week": "2027-03-12",
+            "the day after tomorrow": "2027-03-05",
             **dict.fromkeys(["next Friday", "March 1st", "03/04/2027", "April 31"], BAD),
-            **{"Monday, March 5": BAD, "March 5th at 7pm": None, "after March 5th": None},
+            "Monday, March 5": BAD,
+            "March 5th at 7pm": None,
+            "after March 5th": None,
         },
         zh={"三月五日": "2027-03-05", "下周五": "2027-03-12"},
         es={"el cinco de marzo": "2027-03-05", "pasado mañana": "2027-03-05"},
@@ -148,8 +158,11 @@ def test_a_date_that_may_be_past_needs_its_year():
     ("code", "text", "value"),
     cases(
         en={
-            **dict.fromkeys(["half past 6 in the evening", "six thirty p.m.", "at 18:30"], "18:30:00"),
-            **{"quarter to 1 in the afternoon": "12:45:00", "noon": "12:00:00"},
+            **dict.fromkeys(
+                ["half past 6 in the evening", "six thirty p.m.", "at 18:30"], "18:30:00"
+            ),
+            "quarter to 1 in the afternoon": "12:45:00",
+            "noon": "12:00:00",
             **dict.fromkeys(["7:30", "half past 6", "2 at night", "25:00"], BAD),
             **dict.fromkeys(["before 6 pm", "6 pm tomorrow"]),
             "5 to 6 pm": None,
@@ -254,7 +267,34 @@ def test_a_day_in_the_coming_months_needs_no_year(days):
     assert read(f"on {day:%B} {day.day}", DATE) == day.isoformat()
 
 
-PIECES = [*"1 0 : . , - ' ? # $ @ ² ٣ ß 第 点 一 \n \ud800".split(" "), " ", "the ", "one ", "it ", "Rome"]
+PIECES = [
+    *[
+        "1",
+        "0",
+        ":",
+        ".",
+        ",",
+        "-",
+        "'",
+        "?",
+        "#",
+        "$",
+        "@",
+        "²",
+        "٣",
+        "ß",
+        "第",
+        "点",
+        "一",
+        "\n",
+        "�",
+    ],
+    " ",
+    "the ",
+    "one ",
+    "it ",
+    "Rome",
+]
 
 
 @settings(seeded, max_examples=600)
