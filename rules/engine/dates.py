@@ -103,7 +103,7 @@ def read_time(text: str, language: Language) -> str | None:
     )
     if hour > 23 or max(minute, second, past, to) > 59:
         return None
-    at, part = hour * 60 + minute + past - to, parts.get("part")
+    at, part = hour * 60 + minute + past - to, parts.get("part", "")
     if part in language.half_days:
         if not 1 <= hour <= 12 or (hour == 12 and to):
             return None

@@ -45,12 +45,12 @@ def in_digits(text: str, language: Language, *, ordinals: bool = False) -> str:
 
 @lru_cache(maxsize=64)
 def _small_numbers(language: Language, ordinals: bool) -> tuple[re.Pattern[str], dict[str, str]]:
-    digits = {}
+    digits: dict[str, str] = {}
     for way in language.numbers:
         digits |= {word: str(n) for word, n in way.small.items()}
         digits |= {word: f"{n}º" for word, n in way.ordinals.items() if ordinals}
     spaced = any_of(word for word in digits if not has_unspaced(word))
-    return re.compile(rf"\b{spaced}\b|{any_of(filter(has_unspaced, digits))}"), digits
+    return re.compile(rf"\b{spaced}\b|{any_of(w for w in digits if has_unspaced(w))}"), digits
 
 
 def may_be_several(text: str, *, whole: bool) -> bool:
@@ -82,7 +82,7 @@ def _spelled(text: str, numerals: Numerals, language: Language) -> int | float |
 
 def _split(text: str, numerals: Numerals, language: Language) -> list[str]:
     """At spaces, and around a scale inside a word. A hyphen may mark a range, so it stays."""
-    words = []
+    words: list[str] = []
     for word in text.split():
         is_whole = word in numerals.all_values or word in numerals.all_scales or numerals.one
         words += [word] if is_whole else filter(None, language.scales.split(word))

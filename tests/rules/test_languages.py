@@ -95,9 +95,9 @@ def test_a_request_gets_its_own_language_or_the_rails(setting, text, asked, code
 
 
 def test_a_missing_language_is_an_error_that_names_the_others():
-    with pytest.raises(ConfigError, match="no language 'fr'. There are: de, en, es, zh"):
+    with pytest.raises(ConfigError, match=r"no language 'fr'. There are: de, en, es, zh"):
         Wording({}, "fr")
-    with pytest.raises(InputError, match="no language 'ja'. There are: de, en, es, zh"):
+    with pytest.raises(InputError, match=r"no language 'ja'. There are: de, en, es, zh"):
         Wording().code_for("", "ja")
 
 
