@@ -19,7 +19,7 @@ _ENDINGS: dict[CallStatus, str] = {
     "bad_reference too_many_calls",
     "denied": "forbidden refused requires unsettled declined rejected expired step_refused",
     "skipped": "condition dependency not_reached after_failed after_refused repeated "
-    "repeated_failure stopped no_choices",
+    "repeated_failure stopped no_choices guessed",
 }
 _STATUSES = {
     ErrorType(name): status for status, names in _ENDINGS.items() for name in names.split()

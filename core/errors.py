@@ -33,6 +33,7 @@ class ErrorType(StrEnum):
     REPEATED_FAILURE = auto()
     STOPPED = auto()
     NO_CHOICES = auto()
+    GUESSED = auto()
     # It is an `error`, or `unknown` if a side effect is in doubt.
     TOOL_ERROR = auto()
     EXCEPTION = auto()

@@ -1,7 +1,7 @@
 """A thread's own values, which tools see as `ctx.state`."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from .messages import Turn
 from .values import JsonObject
@@ -37,12 +37,30 @@ class Memory:
         values = {key: value for key, value in (self.values | changes).items() if value is not None}
         return Memory(values, {key: run for key, run in self.runs.items() if key not in changes})
 
+    def shared_with(self, other: "Memory") -> "Memory":
+        return self.changed({k: None for k, v in self.values.items() if other.values.get(k) != v})
+
     def handed_on(self, run_id: str) -> "Memory":
         """As a later run gets it from this one."""
         return Memory(self.values, dict.fromkeys(self.values, run_id) | dict(self.runs))
 
 
 NO_MEMORY = Memory()
+
+
+def without_overwritten(changes: Iterable[Turn], deleted: Collection[str]) -> list[Turn]:
+    """Those of a thread's changes that must lose keys, or deleting these runs would bring back
+    what they replaced, such as an earlier login."""
+    gone: set[str] = set()
+    shorter = []
+    for turn in reversed([*changes]):
+        if turn.run_id in deleted:
+            gone.update(turn.changes)
+        elif not gone.isdisjoint(turn.changes):
+            shorter.append(
+                replace(turn, changes=turn.changes | dict.fromkeys(gone & {*turn.changes}))
+            )
+    return shorter
 
 
 def state_key(thread_key: str) -> str:

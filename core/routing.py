@@ -8,6 +8,9 @@ from .values import JsonObject
 Withheld: TypeAlias = Literal["sample", "demoted"]
 """It was drawn for the audit, or its rule has fallen below its agreement."""
 
+LEARNED = "learned-"
+"""The start of every learned rule's name."""
+
 
 @dataclass(frozen=True, slots=True)
 class Hit:
@@ -23,6 +26,10 @@ class Hit:
     """The tool that the router ranked second. "" is no tool."""
     withheld: Withheld | None = None
     """Why it went to the model after all."""
+
+    @property
+    def is_learned(self) -> bool:
+        return self.rule.startswith(LEARNED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from ..core.ids import mint_call_id
 from ..core.places import Place
 from ..core.secrets import values_at
 from ..core.steps import State
+from ..core.templates import in_language
 from ..core.values import JsonObject, clip
 from ..plans.check import read_decimals
 from ..runtime.session import Session
@@ -102,7 +103,10 @@ class Admission:
             try:
                 call = replace(call, basis=as_json(tool.basis(caller, state)))
             except KeyError as error:
-                why = self.session.say("needs_state", keys=error.args[0])
+                key = error.args[0]
+                told = tool.requires.get(key) if isinstance(tool.requires, dict) else None
+                why = self.session.say("needs_state", keys=str(key).replace("_", " "))
+                why = in_language(told, self.session.language) if told else why
                 return call.ended(ErrorType.REQUIRES, why)
         lacking = tool.lacks(call.arguments) if may_ask and tool.ask else []
         later = [*lacking, *(tool.from_state if state is None else ())]

@@ -74,13 +74,19 @@ def _line(state: State, session: Session, call: Call, calls: Sequence[Call]) -> 
             if call.wanted and call.error_type == ErrorType.DECLINED
             else str(call.error_type)
         )
+    elif call.error_type == ErrorType.REQUIRES:
+        return call.error or ""
     elif call.error_type == ErrorType.NO_CHOICES:
         key = "no_choices"
     elif call.status == "unknown" and (tool := session.app.catalog.of(call)) and tool.idempotent:
         key = "unsure"
     else:
         key = call.status if call.status in ("error", "unknown") else "invalid"
-    return session.say(key, tool=call.tool, error=call.error, id=call.id)
+    return session.say(key, tool=_spoken(call), error=call.error, id=call.id)
+
+
+def _spoken(call: Call) -> str:
+    return call.tool.replace("_", " ")
 
 
 def _success(state: State, session: Session, call: Call, calls: Sequence[Call]) -> str:
@@ -102,7 +108,7 @@ def _success(state: State, session: Session, call: Call, calls: Sequence[Call]) 
             return text
     if call.result is None and (call.effect or call.changes):
         in_words = call.consents or call.answered or not call.effect
-        return session.say("done_agreed" if in_words else "done", tool=call.tool)
+        return session.say("done_agreed" if in_words else "done", tool=_spoken(call))
     places = [Place(step.id, call.at) for step in left_out]
     skipped = [
         _line(state, session, c, calls) for c in calls if c.at in places and c.round == call.round

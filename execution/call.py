@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..core.calls import Call
 from ..core.errors import ErrorType, LeaseLost, StoreError
+from ..core.memory import HANDOFF
 from ..core.steps import State
 from ..runtime.session import Move, Session
 from ..telemetry.logs import log
@@ -27,6 +28,9 @@ async def make_call(state: State, session: Session, tool: Tool, call: Call) -> C
         traced = await session.callbacks.tool_started(call)
         call = await session.run_tool(tool, call, context)
         session.keep_secret(tool, call)
+        if state.hit and state.hit.is_learned and call.changes.keys() - {HANDOFF}:
+            why = "A learned rule may not change the state."
+            call = replace(call, result=None, changes={}).ended(ErrorType.GUESSED, why)
         # Should the run be cut short from here on, the call has still happened.
         session.ledger.if_cut_short(
             replace(call, result=None, changes={}, attachments=())

@@ -80,7 +80,7 @@ def _described(session: Session, call: Call) -> Iterator[str]:
         yield _visible(sentence[0] if sentence and plain else _in_words(call.tool))
         order = dict.fromkeys([*(tool.schema.get("properties", ()) if tool else ()), *arguments])
         names = [n for n in order if n in call.arguments or arguments.get(n) is not None]
-    secrets = _secrets(tool, call)
+    secrets = secrets_of(tool, call)
     yield from (labelled(tool, name, masked(arguments[name], secrets)) for name in names)
 
 
@@ -88,13 +88,13 @@ def _in_words(name: str) -> str:
     return re.sub(r"[_.-]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().capitalize()
 
 
-def _secrets(tool: Tool | None, call: Call) -> set[str]:
+def secrets_of(tool: Tool | None, call: Call) -> set[str]:
     paths = (path.split(".") for path in (tool.secret_paths if tool else ()))
     return {value for path in paths for value in values_at({"arguments": call.arguments}, path)}
 
 
 def _without_secrets(tool: Tool, call: Call, text: object) -> str:
-    return masked(text.strip(), _secrets(tool, call)) if isinstance(text, str) else ""
+    return masked(text.strip(), secrets_of(tool, call)) if isinstance(text, str) else ""
 
 
 def _each_text(value: Json) -> JsonObject | Json:

@@ -3,42 +3,61 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from ..core.calls import Call
 from ..core.language import Language
 from ..core.messages import Turn
 from ..core.routing import Hit
 from ..core.values import Json, JsonObject, digest
 from ..rules.replies import has_pronoun, with_referent
 from ..runtime.app import App
+from ..runtime.session import Session
 from ..tools.tool import Tool
 
 _WORDING = ("title", "description", "default", "examples")
 _UNCLEAR = None
+_FORGET = "$forget"
+"""The turn replaced a value of the state, such as the login, so earlier values may be stale."""
+_ONLY_NAMED = None
+"""In place of the digest: its call did not succeed. It can only make an earlier value unclear."""
 _MAX_NAMES = 16
 _MAX_CHARS = 200
 
 
-def values_of(app: App, calls: Sequence[Call], secrets: set[str]) -> JsonObject:
-    """By parameter, its one value in these calls and a digest of its schema; or `None` if they
+def values_of(session: Session) -> JsonObject:
+    """By parameter, its one value in the run's calls and a digest of its schema; or `None` if they
     speak of several, as a list of orders does."""
-    found: JsonObject = {}
-    made = [(tool, c) for c in calls if c.status == "ok" and (tool := app.catalog.of(c))]
+    app, calls = session.app, session.state.calls
+    before = next(
+        (step.update["memory"].values for step in session.steps if "memory" in step.update), {}
+    )
+    replaced = any(key in before for call in calls for key in call.changes)
+    found: JsonObject = {_FORGET: _UNCLEAR} if replaced else {}
+    named: JsonObject = {}
+    made = [(tool, call) for call in calls if (tool := app.catalog.of(call))]
     for tool, call in made:
         for name, value in call.arguments.items():
             plain = type(value) in (str, int) and len(str(value)) <= _MAX_CHARS
-            if plain and name.lower() != "id" and str(value) not in secrets:
-                entry = [value, _schema_digest(tool, name)]
-                found[name] = entry if found.get(name, entry) == entry else _UNCLEAR
+            if plain and name.lower() != "id" and str(value) not in session.secrets:
+                into = found if call.status == "ok" else named
+                entry = [value, _schema_digest(tool, name) if into is found else _ONLY_NAMED]
+                into[name] = entry if into.get(name, entry) == entry else _UNCLEAR
     for _, call in made:
         for name, value in _members(call.result):
             if name in app.parameter_names and (found.get(name) or [_members])[0] != value:
                 found[name] = _UNCLEAR
-    return found
+    return named | found
 
 
 def referents_in(turns: Sequence[Turn]) -> JsonObject:
     """Of each parameter, what the latest turn that speaks of it says."""
-    latest = {name: entry for turn in turns for name, entry in turn.values.items()}
+    latest: JsonObject = {}
+    for turn in turns:
+        if _FORGET in turn.values:
+            latest.clear()
+        for name, entry in turn.values.items():
+            if not entry or entry[1] is not _ONLY_NAMED:
+                latest[name] = entry
+            elif latest.get(name) and latest[name][0] != entry[0]:
+                latest[name] = _UNCLEAR
     return dict([each for each in latest.items() if each[1]][-_MAX_NAMES:])
 
 

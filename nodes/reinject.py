@@ -19,6 +19,8 @@ async def reinject(state: State, session: Session) -> Move:
     update: Update = {}
     if any(call.attempts and _is(session, call, "untrusted") for call in calls):
         update["untrusted"] = True
+    if state.path == "fast" and any(call.error_type == ErrorType.GUESSED for call in calls):
+        return Move("inject", "a guess must not change the state", {"path": "smart", "hit": None})
     # After a settlement, the model has had its say on these calls already.
     if state.path == "fast" or not state.messages[-1].proposals:
         return await _reply(state, session, update)

@@ -34,7 +34,6 @@ from ..core.messages import Message, Prefix, Turn
 from ..core.runs import Record, Result, Run, Token
 from ..core.steps import Step, state_after
 from ..core.values import JsonObject, digest
-from ..execution.referents import values_of
 from ..llm.history import placed, turns_to_recall
 from ..rules.replies import is_question
 from ..runtime.app import App
@@ -170,7 +169,9 @@ class _Sent:
 def _message(app: App, result: Result, caller: Caller, id: str) -> AIMessage:
     state = state_after(result.steps)
     started = result.steps[0].started if result.steps else time.time()
-    turn = turn_of(Session(app, Record(Run("", "", caller, started, ""), result.steps)))
+    turn = turn_of(
+        Session(app, Record(Run("", "", caller, started, "", secrets=result.secrets), result.steps))
+    )
     note, *rest = turn.messages  # the run has no text, so the first holds only what was added
     extra = rest.pop().extra if state.answer else {}
     facts = {
@@ -183,7 +184,7 @@ def _message(app: App, result: Result, caller: Caller, id: str) -> AIMessage:
         "asked": state.asked,
         "markers": "".join(f"\n{each.marker(result.run_id)}" for each in state.attachments),
         "stateful": bool(state.memory.values),
-        "values": values_of(app, state.calls, set(result.secrets)),
+        "values": turn.values,
         "menu": list(state.menu),
         "untrusted": holds_untrusted(app, state),
     }

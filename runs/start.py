@@ -7,7 +7,7 @@ from functools import partial
 from ..core.errors import Conflict, NotFound
 from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Turn
-from ..core.questions import questions_in
+from ..core.questions import Question, questions_in
 from ..core.runs import Record, Result, Run
 from ..core.secrets import storable
 from ..execution.referents import referents_in
@@ -16,6 +16,7 @@ from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Emit, Reader, Session
 from ..store.base import Commit
+from . import commands
 from .answering import Utterance, answer_named
 from .handoff import with_a_person
 from .holding import holding
@@ -60,13 +61,19 @@ async def _reply_to(app: App, request: Request, said: Utterance) -> Result:
     run_id = (request.question or "").rpartition("-")[0]
     record = await app.store.get(run_id) if run_id else None
     own = record and record.run.id == run_id and record.run.caller.is_same(said.run.caller)
+    own = own and record and said.run.caller.user in ("", record.run.caller.user)
     asked = questions_in(run_id, record.steps) if record and own else []
     question = next((each for each in reversed(asked) if each.id == request.question), None)
     if record is None or question is None or record.run.parent:
         raise NotFound(f"There is no question with the id {request.question!r}.")
     if request.history is None and record.run.thread is not None:
-        said = replace(said, run=replace(said.run, thread=record.run.thread))
+        caller = said.run.caller.in_place_of(record.run.caller)
+        said = replace(said, run=replace(said.run, thread=record.run.thread, caller=caller))
         if not read_reply(app, question, said.run, named=True).is_answer:
+            other = await _open_question(app, said.run)
+            if other and other.id != question.id and read_reply(app, other, said.run).is_answer:
+                emit = said.reader.emit if said.reader else None
+                return await commands.resume(app, other.run_id, None, caller, emit)
             return await said.as_request(said.run)  # its thread knows what to make of other words
     return await answer_named(app, record.run, question, said, button=not request.conversation)
 
@@ -93,9 +100,14 @@ async def _is_answer(app: App, run: Run) -> bool:
     turns = await app.store.turns(run.thread_key, LATEST) if run.thread_key else []
     if any(turn.reply_key.startswith(run.id) for turn in turns):
         return True
-    record = await app.store.get(asking) if (asking := awaiting_reply(turns)) else None
-    question = record.question if record else None
+    question = await _open_question(app, run)
     return question is not None and read_reply(app, question, run).kind != "request"
+
+
+async def _open_question(app: App, run: Run) -> Question | None:
+    turns = await app.store.turns(run.thread_key, LATEST) if run.thread_key else []
+    record = await app.store.get(asking) if (asking := awaiting_reply(turns)) else None
+    return record.question if record else None
 
 
 async def begin(

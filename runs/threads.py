@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..core.caller import Caller
+from ..core.errors import ErrorType
+from ..core.masking import masked
 from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Message, Prefix, Turn
+from ..core.questions import questions_in
 from ..core.steps import State, usage_of
 from ..core.usage import Usage
 from ..core.values import JsonObject, dumps
 from ..execution.feedback import note_of
+from ..execution.previews import secrets_of
 from ..execution.referents import values_of
 from ..llm.parsing.reply import first_choice
 from ..llm.prefix import as_sent, last_request
@@ -43,7 +47,7 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
         secrets=tuple(sorted(s for s in session.secrets if s in said or dumps(s)[1:-1] in said)),
         reply_key=session.run.reply_key,
         shown=shown,
-        values=values_of(session.app, state.calls, session.secrets),
+        values=values_of(session),
         kind=session.run.kind,
         prefix=_prefix(session),
         usage=usage_of(session.steps),
@@ -56,14 +60,20 @@ def _messages(session: Session) -> tuple[Message, ...]:
     exchanged = _complete(state.messages)
     ended = [call for call in state.planned if call.settled]
     if state.path == "fast":
-        text += note_of(ended, NOTE_CHARS)
+        # A password that has done its work need not reach the model's provider.
+        done = (call for call in ended if call.status == "ok")
+        used = {each for call in done for each in secrets_of(session.app.catalog.of(call), call)}
+        text = masked(text + note_of(ended, NOTE_CHARS), used)
     else:
         text = dated(text, state.recall, session.today)
         untold = len(exchanged) < len(state.messages) or any(c.settled_by for c in ended)
         if untold and (note := note_of(ended, NOTE_CHARS)):
             exchanged += (Message("remark", note.strip()),)
-    final = Message("assistant", state.answer, extra=_reasoning(session) if exchanged else {})
-    answer = [final] if state.answer else []  # none during a handoff
+    said = state.answer
+    if state.error == ErrorType.CANCELLED and (asked := questions_in("", session.steps)):
+        said = asked[-1].text  # what the user saw, and may refer to: "no, the second one"
+    final = Message("assistant", said, extra=_reasoning(session) if exchanged else {})
+    answer = [final] if said else []  # none during a handoff
     return Message("user", text), *exchanged, *answer
 
 

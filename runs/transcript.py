@@ -45,7 +45,8 @@ async def unmasked_records_of(
         app.store.turns(caller.key("thread", thread), sys.maxsize),
     )
     # The chat endpoint files a handed-off run under another name, but its turn stays.
-    ids = dict.fromkeys([*(run.id for run in runs), *(turn.run_id for turn in turns)])
+    own = (run.id for run in runs if run.caller.user == caller.user)
+    ids = dict.fromkeys([*own, *(turn.run_id for turn in turns)])
     records = await app.store.get_many(ids, prompts=prompts)
     return sorted(records, key=lambda record: record.run.started)
 

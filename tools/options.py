@@ -31,7 +31,7 @@ class CommonOptions(TypedDict, total=False):
     approval_when: Condition
     ask: Mapping[str, Text | Ask]
     preview: Text | Callable[..., Any] | None
-    requires: Sequence[str]
+    requires: Sequence[str] | Mapping[str, Text]
     scopes: Sequence[str]
     bind: Mapping[str, str | Callable[..., Any]]
     secret: Sequence[str]

@@ -16,7 +16,7 @@ from ..core.errors import ConfigError
 from ..core.hooks import call_with, parameters_of
 from ..core.spec import Ask, Text, ToolSpec
 from ..core.templates import check_template
-from ..core.values import JsonObject
+from ..core.values import JsonObject, digest
 from .options import Condition as Condition
 from .options import ToolChanges
 from .schema import Arguments, schema_of_result, secret_paths
@@ -57,7 +57,8 @@ class Tool(ToolSpec):
         ask: By parameter, how code asks for a missing value: a question, or an `Ask`.
         preview: What a person is asked to confirm or approve: a template, one for each language,
             or a function of the arguments.
-        requires: Keys that the thread's state must have, or the call is refused.
+        requires: Keys that the thread's state must have, or the call is refused. A mapping
+            gives what the user is then told, such as "Please log in first."
         scopes: The caller must have all of these.
         bind: Parameters taken from the caller: `id`, `tenant`, an attribute's name, or a function.
             `state.KEY` takes one from the thread's state.
@@ -86,7 +87,7 @@ class Tool(ToolSpec):
     approval_when: Condition = True
     bind: Mapping[str, str | Callable[..., Any]] = field(default_factory=dict)
     preview: Text | Callable[..., Any] | None = None
-    requires: Sequence[str] = ()
+    requires: Sequence[str] | Mapping[str, Text] = ()
     secret: Sequence[str] = ()
     untrusted: bool = False
     offered: bool = True
@@ -112,6 +113,8 @@ class Tool(ToolSpec):
             for name in ("scopes", "examples", "keywords", "secret", "requires"):
                 value = getattr(self, name)
                 derived[name] = (value,) if isinstance(value, str) else tuple(value)
+            if isinstance(self.requires, Mapping):
+                derived["requires"] = dict(self.requires)
             vars(self).update(derived)
             self._check_names(arguments.names)
         except ConfigError as error:
@@ -205,11 +208,17 @@ class Tool(ToolSpec):
 
     @property
     def needs_state(self) -> bool:
-        return bool(self.requires or self.from_state)
+        return bool(self.requires or self.from_state or self._previews_state)
+
+    @cached_property
+    def _previews_state(self) -> bool:
+        return callable(self.preview) and parameters_of(self.preview).context is not None
 
     def basis(self, caller: Caller, state: JsonObject) -> JsonObject:
         """What a call takes from the state. Raises `KeyError` for a key that the state lacks."""
         found = {f"state.{key}": state[key] for key in self.requires}
+        if self._previews_state:  # it may have shown any of it
+            found["state."] = digest(state)
         for name, source in self.from_state.items():
             if callable(source):
                 found[name] = call_with(source, [caller], Context(caller, state=copied(state)))

@@ -69,6 +69,8 @@ def options_of(reader: Reader, node: Map, keys: tuple[str, ...]) -> dict[str, An
 
 
 def _option(reader: Reader, node: Map, key: str) -> Any:
+    if key == "requires" and isinstance(told := node[key], Map):
+        return {name: reader.value(told, name, "wording") for name in told}
     if key in KINDS:
         return reader.value(node, key, KINDS[key])
     if names_code(node[key]):

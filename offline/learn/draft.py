@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ...core.routing import LEARNED
 from ...core.values import JsonObject, digest
 from ...rules.book import RuleBook
 from ...rules.engine.template import escape
 from ...rules.rule import Rule
-from .examples import LEARNED
 from .frames import Frame, Intent, Signature
 from .free_text import frequent_words, learn_limits
 from .grammar import choice, learn_grammars

@@ -11,9 +11,6 @@ from ...core.values import JsonObject, dumps
 from ...rules.engine.text import words_of
 from ...store.base import Query, Store
 
-LEARNED = "learned-"
-"""The start of every learned rule's name."""
-
 
 @dataclass(frozen=True, slots=True)
 class Example:
@@ -70,7 +67,7 @@ def examples_of(records: Iterable[Record]) -> Iterator[Example]:
         # Nothing learned may start a call that writes state.
         call = state.calls[0] if len(state.calls) == 1 and not state.calls[0].changes else None
         # Requests that learned rules answered must keep teaching, or the next file would lack them.
-        by_model = state.path == "smart" or bool(state.hit and state.hit.rule.startswith(LEARNED))
+        by_model = state.path == "smart" or bool(state.hit and state.hit.is_learned)
         has_secret = any(secret in run.text for secret in run.secrets)
         earlier = [message.content for message in state.recall.history]
         leans = bool(earlier) and not DEFAULT.pronouns.isdisjoint(words_of(run.text))

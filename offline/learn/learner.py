@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...core.errors import ConfigError, InputError
 from ...core.rates import AGREEMENT, lower_bound
+from ...core.routing import LEARNED
 from ...core.spec import ToolSpec
 from ...core.values import digest
 from ...rules.book import RuleBook
@@ -20,7 +21,7 @@ from ...tools.selection.embeddings import embeddings_for
 from ...tools.tool import Tool
 from .draft import book_of
 from .evidence import Evidence, members
-from .examples import LEARNED, Example, infer_tools
+from .examples import Example, infer_tools
 from .frames import Frame, Said, Signature, frame_of
 from .induction import STEPS, Induction, Learned
 from .report import Point, Report

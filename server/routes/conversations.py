@@ -13,6 +13,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from ...core.caller import Caller
 from ...core.errors import Conflict, InputError, NotFound, StoreError
@@ -21,6 +22,7 @@ from ...core.memory import NO_MEMORY, Memory
 from ...core.messages import Message, Turn
 from ...core.questions import Question, questions_in
 from ...core.runs import Record, Result
+from ...core.steps import state_after
 from ...core.values import digest
 from ...llm.history import placed, turns_to_recall
 from ...rules.replies import is_question
@@ -103,19 +105,32 @@ class Conversation:
             said = self._earlier[position]
             if pause := await self._pause(said):
                 return pause.record.state.memory.handed_on(pause.record.run.id)
-            alike = await self._app.store.turns(
-                self._caller.key("thread", self._thread(said)), _MANY
-            )
-            if ours := [turn for turn in alike if turn.reply_key == self._chain[position]]:
-                return await memory_after(self._app, ours[-1].run_id, self._caller)
+            if memories := await self._memories(said, position):
+                return reduce(Memory.shared_with, memories.values())
         return NO_MEMORY
+
+    async def _memories(self, said: Said, position: int) -> dict[str, Memory]:
+        """By run, what the conversations that read the same up to here have left."""
+        alike = await self._app.store.turns(self._caller.key("thread", self._thread(said)), _MANY)
+        ids = [turn.run_id for turn in alike if turn.reply_key == self._chain[position]]
+        return {id: await memory_after(self._app, id, self._caller) for id in ids[::-1][:_ALIKE]}
+
+    async def _own_mark(self, text: str, result: Result) -> str:
+        """Where two conversations read the same and their states differ, the later gets a mark."""
+        if not any(call.changes for call in result.calls):
+            return ""
+        others = await self._memories(Said(text, result.answer), len(self._earlier))
+        own = state_after(result.steps).memory.values
+        if all(id == result.run_id or other.values == own for id, other in others.items()):
+            return ""
+        return f"\n\n(ref {result.run_id.removeprefix('run_')}-{digest(text, size=8)})"
 
     # Answers that pause a run.
 
     async def reference(self, text: str, result: Result) -> str:
-        """What must follow the answer of a paused run."""
+        """What must follow the answer, so that the next request can be traced to it."""
         if result.question is None:
-            return ""
+            return await self._own_mark(text, result)
         record = await commands.load(self._app, result.question.run_id, self._caller)
         proof = self._proof(record, text, result.question)
         return f"\n\n(ref {record.run.id.removeprefix('run_')}-{proof})"

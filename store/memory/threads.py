@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from ...core.copies import Sealed, sealed
 from ...core.masking import Substitutes
+from ...core.memory import state_key, without_overwritten
 from ...core.messages import Turn
 from ...core.runs import Run
 from ..deleting import Deletion, owner_of
@@ -54,6 +55,11 @@ class Threads:
 
     def delete(self, deletion: Deletion) -> None:
         """A turn that stays takes over those of the deleted runs' secrets that it holds."""
+        for name, thread in self._threads.items():
+            if name.endswith(state_key("")) and any(id in deletion.forced for _, id, _ in thread):
+                changes = (stored.turn.open() for stored in thread.values())
+                for turn in without_overwritten(changes, deletion.forced):
+                    thread[name, turn.run_id, turn.at].turn = sealed(turn)
         for key, stored in [each for thread in self._threads.values() for each in thread.items()]:
             if stored.run.id in deletion.forced:
                 self._drop(key)

@@ -7,6 +7,8 @@ from sqlalchemy import Table, bindparam, delete, insert, select, update
 
 from ...core.codec import decode, encode
 from ...core.feedback import Feedback
+from ...core.memory import state_key, without_overwritten
+from ...core.messages import Turn
 from ...core.runs import Run
 from ..base import Commit
 from ..commits import Stored, is_listed, is_open, unstored
@@ -62,6 +64,17 @@ _DROP_RUN = (
     delete(lease_table).where(
         lease_table.c.key == bindparam("lease_key"), lease_table.c.number == bindparam("lease")
     ),
+)
+_THREADS_OF = select(turns.c.thread).where(turns.c.run == bindparam("run"))
+_CHANGES = (
+    select(*turns.c["run", "body"])
+    .where(turns.c.thread == bindparam("name"))
+    .order_by(turns.c.number)
+)
+_SET_TURN = (
+    update(turns)
+    .where(turns.c.run == bindparam("of"), turns.c.at == bindparam("when"))
+    .values(body=bindparam("new"))
 )
 
 
@@ -198,7 +211,18 @@ def delete_runs(session: Session, ids: list[str], unfinished: bool) -> int:
         for number, started, joined, finished, name, lease in session.run(_LOCK_RUN, id=id)
         if finished or unfinished
     ]
+    _drop_overwritten(session, {each["run"] for each in doomed})
     session.run_each(_DROP_TAG, (r | {"tag": tag} for r in doomed for tag in r["tags"].split()))
     for statement in _DROP_RUN:
         session.run_each(statement, doomed)
     return len(doomed)
+
+
+def _drop_overwritten(session: Session, numbers: set[int]) -> None:
+    named = {name for number in numbers for (name,) in session.run(_THREADS_OF, run=number)}
+    for name in (name for name in named if name.endswith(state_key(""))):
+        changes = [(run, decode(Turn, body)) for run, body in session.run(_CHANGES, name=name)]
+        number_of = {turn.run_id: run for run, turn in changes}
+        deleted = {id for id, run in number_of.items() if run in numbers}
+        for turn in without_overwritten((turn for _, turn in changes), deleted):
+            session.run(_SET_TURN, of=number_of[turn.run_id], when=turn.at, new=encode(turn))
