@@ -38,7 +38,7 @@ class Run:
     """From a parent graph's system messages."""
     marks: tuple[str, ...] = ()
     """By these, a request that comes again with no key is known: a parent graph's step and message
-    id, or a digest of a chat request."""
+    id, or a digest of a chat request. The run that began a handoff has `HANDOFF` until its end."""
     call: PlannedCall | None = None
     """A direct call, made instead of reading `text`."""
     input_digest: str = ""

@@ -2,19 +2,21 @@
 
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from ..core.caller import Caller
-from ..core.memory import HANDOFF
+from ..core.errors import Conflict, StoreError
+from ..core.memory import HANDOFF, state_key
 from ..core.messages import Message, Turn
 from ..core.runs import Record, Result, Token
 from ..core.steps import Update
-from ..core.values import JsonObject
+from ..core.values import JsonObject, digest
 from ..runtime.app import App
 from ..runtime.session import Emit, Move, Session
-from ..store.base import Query
+from ..store.base import Commit, Query
 from .holding import holding
-from .request import Request, check_text, new_run
+from .request import Request, check_text, new_run, same_request
 from .resume import end_early
 from .threads import turn_of
 
@@ -24,15 +26,56 @@ _NOTES = {
     "state": "[The application set the state]",
 }
 _LOOK_BACK = 200
+_PATIENCE = 1.0
 
 
-async def post(app: App, thread: str, caller: Caller, text: str, author: str) -> Result:
+async def post(
+    app: App, thread: str, caller: Caller, text: str, author: str, key: str | None = None
+) -> Result:
+    """Sent again with its idempotency `key`, it writes nothing. Nor does `release`."""
     check_text(text, app.limits.max_input_chars)
-    return await _note(app, thread, caller, "post", {"answer": text}, author)
+    return await _note(app, thread, caller, "post", {"answer": text}, author, key)
 
 
-async def release(app: App, thread: str, caller: Caller, author: str) -> Result:
-    return await _note(app, thread, caller, "release", {"changes": {HANDOFF: None}}, author)
+async def release(
+    app: App, thread: str, caller: Caller, author: str, key: str | None = None
+) -> Result:
+    began = await handed_over_by(app, thread, caller)
+    result = await _note(app, thread, caller, "release", {"changes": {HANDOFF: None}}, author, key)
+    if began and (record := await app.store.get(began)):
+        await check_open(app, record)
+    return result
+
+
+async def handed_over_by(app: App, thread: str, caller: Caller) -> str | None:
+    """While a person has the thread, the id of the run that handed it over."""
+    changes = await app.store.turns(state_key(caller.key("thread", thread)), sys.maxsize)
+    for change in reversed(changes):
+        if HANDOFF in change.changes:
+            return change.run_id if change.changes[HANDOFF] else None
+    record = await origin_of(app, thread, caller)
+    return record.run.id if record else None
+
+
+async def origin_of(app: App, thread: str, caller: Caller) -> Record | None:
+    """A handoff on no thread gets a new one, which is named after the run that began it."""
+    prefix, _, run_id = thread.partition("-")
+    record = await app.store.get(run_id) if prefix == "handoff" else None
+    own = record and record.run.caller.is_same(caller) and record.state.memory.handoff == thread
+    return record if own else None
+
+
+async def check_open(app: App, began: Record) -> bool:
+    """Whether the handoff that this run began still lasts. If not, the run loses its mark."""
+    run, thread = began.run, began.state.memory.handoff
+    if thread and await handed_over_by(app, thread, run.caller) == run.id:
+        return True
+    with suppress(Conflict, StoreError):  # the mark stays until the next check
+        async with holding(app, run, wait=_PATIENCE) as hold:
+            if now := await app.store.get(run.id):
+                marks = tuple(mark for mark in now.run.marks if mark != HANDOFF)
+                await app.store.commit(Commit(replace(now.run, marks=marks), (), hold.lease))
+    return False
 
 
 async def set_state(app: App, thread: str, caller: Caller, values: JsonObject) -> Result:
@@ -40,12 +83,22 @@ async def set_state(app: App, thread: str, caller: Caller, values: JsonObject) -
 
 
 async def _note(
-    app: App, thread: str, caller: Caller, kind: str, update: Update, author: str
+    app: App,
+    thread: str,
+    caller: Caller,
+    kind: str,
+    update: Update,
+    author: str,
+    key: str | None = None,
 ) -> Result:
     """A run of one step, so that it is listed, masked and deleted like any other."""
-    run = await new_run(app, Request(thread=thread, caller=caller, tool=kind))
+    key = key and digest(kind, author, key, size=32)  # apart from the keys of the thread's owner
+    request = Request("", thread, caller, key, tool=kind, arguments=dict(update))
+    run = await new_run(app, request)
     run = replace(run, text=_NOTES[kind], call=None, kind=kind, author=author)
     async with holding(app, run) as hold:
+        if key and (earlier := await same_request(app, run)):
+            return earlier.result
         session = Session(app, Record(run, ()), hold)
         session.add_step(
             "rule_match", Move("end", kind, {**update, "status": "done"}, kind="outside")

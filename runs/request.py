@@ -13,12 +13,12 @@ from ..core.attachments import Attachable, read_attachments
 from ..core.caller import ANONYMOUS, Caller, Context
 from ..core.calls import PlannedCall
 from ..core.copies import copied
-from ..core.errors import InputError, Refusal
+from ..core.errors import Conflict, InputError, Refusal
 from ..core.hooks import call_with, parameters_of
 from ..core.memory import NO_MEMORY, Memory, state_key
 from ..core.messages import Turn
 from ..core.places import Place
-from ..core.runs import Run
+from ..core.runs import Record, Run
 from ..core.values import JsonObject, digest
 from ..runtime.app import App
 from ..runtime.hooks import ask
@@ -107,6 +107,13 @@ def _secrets_in(app: App, text: str) -> tuple[str, ...]:
 def run_id_of(caller: Caller, idempotency_key: str) -> str:
     """A key names its run, so the store needs no second index, and no second run can exist."""
     return f"run_{caller.key('run', idempotency_key)[:24]}"
+
+
+async def same_request(app: App, run: Run) -> Record | None:
+    earlier = await app.store.get(run.id)
+    if earlier and earlier.run.input_digest != run.input_digest:
+        raise Conflict("This idempotency key was already used with different input.")
+    return earlier
 
 
 def check_caller(caller: Caller | None) -> None:

@@ -23,7 +23,7 @@ from .holding import holding
 from .lifecycle import drive
 from .reading import read_reply
 from .replies import on_thread
-from .request import Request, new_run
+from .request import Request, new_run, same_request
 from .resume import go_on
 from .threads import LATEST, awaiting_reply, last_shown
 
@@ -49,7 +49,7 @@ async def _own(app: App, request: Request, reader: Reader, run: Run) -> Result:
     if run.thread is None and not keyed:
         return await begin(app, run, None, reader, request.history, request.memory)
     async with holding(app, run) as hold:
-        earlier = await _same_request(app, run) if keyed else None
+        earlier = await same_request(app, run) if keyed else None
         if earlier and earlier.steps:
             return await go_on(app, earlier, hold, caller=run.caller, reader=reader)
         run = earlier.run if earlier else run
@@ -83,14 +83,14 @@ async def accept(app: App, request: Request) -> Result:
     run = await new_run(app, replace(request, background=True))
     if request.question is not None or await _is_answer(app, run):
         return await start(app, replace(request, background=False))
-    if request.idempotency_key is not None and (earlier := await _same_request(app, run)):
+    if request.idempotency_key is not None and (earlier := await same_request(app, run)):
         return earlier.result
     with app.observer.spans.accepted(run) as span:
         run = run.traced(span.traceparent)
     try:
         await app.store.commit(Commit(replace(run, caller=storable(run.caller)), (), durable=True))
     except Conflict:  # the same key, at the same moment
-        if earlier := await _same_request(app, run):
+        if earlier := await same_request(app, run):
             return earlier.result
         raise
     return Record(run, ()).result
@@ -152,10 +152,3 @@ async def _run(
 
 def _refers_back(app: App, run: Run) -> bool:
     return not run.call and has_pronoun(run.text, app.wording.language(run.language))
-
-
-async def _same_request(app: App, run: Run) -> Record | None:
-    earlier = await app.store.get(run.id)
-    if earlier and earlier.run.input_digest != run.input_digest:
-        raise Conflict("This idempotency key was already used with different input.")
-    return earlier

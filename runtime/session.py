@@ -16,13 +16,12 @@ from ..core.copies import copied
 from ..core.errors import LeaseLost, StoreError
 from ..core.hooks import call_with, parameters_of
 from ..core.language import Language
-from ..core.memory import NO_MEMORY, Memory
+from ..core.memory import HANDOFF, NO_MEMORY, Memory
 from ..core.messages import Exchange, Recall, Turn
 from ..core.routing import Hit, Miss, Verdict, Withheld
 from ..core.runs import Record, Result, Run, Token
 from ..core.secrets import credentials_in, values_at
-from ..core.steps import Next, Node, Step, StepKind, Update
-from ..core.usage import Usage
+from ..core.steps import Next, Node, State, Step, StepKind, Update, usage_of
 from ..core.values import JsonObject, dumps
 from ..llm.attachments import markers_in, with_attachments
 from ..llm.definitions import Definition
@@ -173,9 +172,10 @@ class Session:
             path=state.path,
             answer=state.answer,
             tools=state.tools,
+            marks=_marks(self.run, state),
             model_calls=state.model_calls,
             tokens=state.input_tokens + state.output_tokens,
-            usage=sum((step.exchange.usage for step in self.steps if step.exchange), Usage()),
+            usage=usage_of(self.steps),
             latency_ms=self.run.latency_ms + self.seconds * 1000,
             updated=time.time(),
             stateful=bool(state.memory.values or self.memory.values),
@@ -358,3 +358,10 @@ class Session:
 
     async def done_since(self, call: Call) -> Call | None:
         return await done_since(self.app, self.run, call)
+
+
+def _marks(run: Run, state: State) -> tuple[str, ...]:
+    """A run that hands its conversation to a person is marked, so that it can be found."""
+    if HANDOFF not in run.marks and any(HANDOFF in call.changes for call in state.calls):
+        return (*run.marks, HANDOFF)
+    return run.marks

@@ -9,6 +9,12 @@ from serving import client_of, serving
 from test_questions import LOGIN, Parent, talk
 
 from toolrail import Caller, Context, Rail, Refusal, Rule, ToolError, tool
+from toolrail.core.caller import ANONYMOUS
+from toolrail.core.errors import Conflict
+from toolrail.core.loops import bridge
+from toolrail.core.memory import HANDOFF
+from toolrail.runs import handoff
+from toolrail.store.base import Query
 from toolrail.testing import ScriptedModel, call
 
 
@@ -129,6 +135,29 @@ def test_a_person_takes_over_writes_and_gives_the_thread_back(cafe, any_store):
     assert lines[4:6] == [("user", "track order 7"), ("person", "I have sent a new kettle.")]
     sent = json.dumps([message.text for message in model.requests[0].messages])
     assert all(part in sent for part in ("track order 7", "new kettle"))
+
+
+def test_an_open_handoff_can_be_found_and_a_keyed_message_is_written_once(cafe, any_store):
+    with cafe.rail(store=any_store) as rail:
+
+        def marked():
+            return [run.id for run in bridge.run(rail.app.store.find(Query(mark=HANDOFF)))]
+
+        def post(text):
+            return bridge.run(handoff.post(rail.app, "t", ANONYMOUS, text, "Kim", "key")).run_id
+
+        began = talk(rail, "a person please")
+        threadless = rail.invoke("a person please")
+        talk(rail, "hello?")
+        assert post("Sorry.") == post("Sorry.")
+        with pytest.raises(Conflict):
+            post("Something else.")
+        assert marked() == [threadless.run_id, began.run_id]
+        rail.release("t")
+        assert marked() == [threadless.run_id]
+        rail.release(threadless.handoff)
+        assert marked() == []
+        assert [line.text for line in rail.transcript("t") if line.author] == ["Sorry."]
 
 
 def test_a_handoff_cancels_open_questions_and_nothing_typed_during_it_is_consent(cafe):
