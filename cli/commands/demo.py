@@ -16,10 +16,20 @@ if TYPE_CHECKING:
     from ...core.runs import Result
     from ...rail import Rail
 
+_CONVERSATION = [
+    "cancel my order",
+    "the desk lamp",
+    "what will it cost?",
+    "Yes, please.",
+    "where is my order 20260815-1001?",
+    "track it",
+    "thanks",
+]
 # Each scene is a thread of its own: what it shows, and what the customer says.
 _FAST = (
     ("A rule knows this request, so no model is asked", ["where is my order 20260827-1002?"]),
     ("In Chinese too", ["请查询订单 20260827-1002 的状态"]),
+    ("A whole conversation: code asks, reads each reply, and knows what 'it' is", _CONVERSATION),
     (
         "A workflow, which waits for a yes before it moves money",
         ["refund my last order if it has not shipped", "yes"],
@@ -105,8 +115,9 @@ def _play(rail: "Rail", quiet: bool = False) -> list[tuple[str, "Result"]]:
             played.append((request, result))
             say("    " + result.answer.replace("\n", "\n    "))
             say()
-            say(timeline(latest(result), ids=False, indent=4))
-            say()
+            if requests is not _CONVERSATION:  # which should read as one
+                say(timeline(latest(result), ids=False, indent=4))
+                say()
     return played
 
 

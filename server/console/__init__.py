@@ -8,7 +8,7 @@ from ...core.caller import OPERATOR
 from ..auth import CurrentCaller
 from ..responses import JsonResponse
 from ..service import Service
-from . import catalog, files, inbox, playground, rules, run, runs
+from . import catalog, files, inbox, overview, playground, rules, run, runs, thread
 
 
 def attach(api: FastAPI, service: Service) -> None:
@@ -32,7 +32,7 @@ def attach(api: FastAPI, service: Service) -> None:
             }
         )
 
-    for page in (runs, run, inbox, catalog, rules, playground):
+    for page in (overview, runs, run, thread, inbox, catalog, rules, playground):
         page.attach(routes, service)
     api.include_router(routes)
     files.attach(api)

@@ -1,4 +1,4 @@
-"""What waits for a person: calls that need consent, and calls whose outcome was lost."""
+"""What waits for a person: calls that need consent or whose outcome was lost, and threads."""
 
 import time
 from dataclasses import dataclass
@@ -15,13 +15,16 @@ from ...core.masking import masked
 from ...core.runs import Record, Run
 from ...core.values import JsonObject
 from ...execution.consent import may_decide
+from ...execution.previews import action_of
 from ...runs.expiry import end_expired
 from ...runtime.app import App
+from ...runtime.session import Session
 from ...store.base import Query
 from ..auth import CurrentCaller
 from ..responses import JsonResponse
 from ..schemas import RunSummary
 from ..service import Service
+from .handoffs import HandedOver, handed_over
 
 _LOST = 1_000
 
@@ -47,9 +50,12 @@ class _Open:
             return OPERATOR in caller.scopes
         return may_decide(self.consent, run.caller, caller)
 
-    def rank(self, caller: Caller, run: Run) -> tuple[bool, bool, float]:
+    def rank(self, caller: Caller, run: Run) -> tuple[bool, int, float]:
         """The caller's decisions, then outcomes to settle, then the rest. Longest wait first."""
         return not self.is_for(caller, run), self.consent is None, run.started
+
+    async def shown(self, app: App, record: Record, caller: Caller) -> JsonObject | None:
+        return _question(app, record, self, caller) if record.state.call(self.call_id) else None
 
 
 class _Inbox:
@@ -57,18 +63,20 @@ class _Inbox:
         # Ranking needs every waiting run, and pages ask again every few seconds.
         self._read: LRUCache[tuple[str, float, bool], list[_Open]] = LRUCache(50_000)
 
-    async def waiting(self, app: App, caller: Caller) -> list[tuple[Run, _Open]]:
+    async def waiting(self, app: App, caller: Caller) -> list[tuple[Run, _Open | HandedOver]]:
         runs = {run.id: run for run in await end_expired(app, Query(tenant=caller.tenant))}
         lost, is_operator = {}, OPERATOR in caller.scopes
         if is_operator:
             query = Query(tenant=caller.tenant, call_status="unknown")
             lost = {run.id: run for run in await app.store.find(query, _LOST)}
-        found = [
+        found: list[tuple[Run, _Open | HandedOver]] = [
             (run, each)
             for run in (runs | lost).values()
             for each in await self._open(app, run, run.id in lost)
             if not each.has_expired and (is_operator or each.is_for(caller, run))
         ]
+        if is_operator:
+            found += await handed_over(app, caller.tenant)
         return sorted(found, key=lambda pair: pair[1].rank(caller, pair[0]))
 
     async def _open(self, app: App, run: Run, crashed: bool) -> list[_Open]:
@@ -90,9 +98,10 @@ def attach(routes: APIRouter, service: Service) -> None:
         app = service.rail.app
         waiting = await inbox.waiting(app, caller)
         page = [
-            _question(record, each, caller)
+            shown
             for run, each in waiting[start : start + limit]
-            if (record := await app.store.get(run.id)) and record.state.call(each.call_id)
+            if (record := await app.store.get(run.id))
+            and (shown := await each.shown(app, record, caller))
         ]
         return JsonResponse(
             {
@@ -103,9 +112,11 @@ def attach(routes: APIRouter, service: Service) -> None:
         )
 
 
-def questions(record: Record, caller: Caller) -> list[JsonObject]:
+def questions(app: App, record: Record, caller: Caller) -> list[JsonObject]:
     """Each call of this run that waits for somebody, and what this caller can do about it."""
-    return [_question(record, each, caller) for each in _open_in(record) if not each.has_expired]
+    return [
+        _question(app, record, each, caller) for each in _open_in(record) if not each.has_expired
+    ]
 
 
 def _open_in(record: Record, crashed: bool = False) -> list[_Open]:
@@ -119,14 +130,15 @@ def _open_in(record: Record, crashed: bool = False) -> list[_Open]:
     return found
 
 
-def _question(record: Record, asked: _Open, caller: Caller) -> JsonObject:
-    run = record.run
+def _question(app: App, record: Record, asked: _Open, caller: Caller) -> JsonObject:
+    run, call = record.run, record.state.call(asked.call_id)
     shown: JsonObject = {
         "key": asked.key,
         "kind": "consent" if asked.consent else "unknown",
         "can_answer": asked.is_for(caller, run),
         "run": RunSummary.of(run),
-        "call": views.Call.of(masked(record.state.call(asked.call_id), run.secrets)),
+        "call": views.Call.of(masked(call, run.secrets)),
+        "preview": call and masked(action_of(Session(app, record, None), call), run.secrets),
     }
     if asked.consent:
         shown["scope"], shown["expires"] = asked.consent.scope, asked.consent.expires

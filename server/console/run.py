@@ -5,9 +5,11 @@ from dataclasses import asdict
 
 from fastapi import APIRouter, Response
 
+from ...core.attachments import Attachment
 from ...core.caller import OPERATOR, Caller
 from ...core.calls import Call, PlannedCall
 from ...core.masking import masked
+from ...core.rewriting import Change, rewritten
 from ...core.runs import Record
 from ...core.steps import State
 from ...core.values import JsonObject
@@ -35,7 +37,9 @@ def attach(routes: APIRouter, service: Service) -> None:
     async def get_run(id: str, caller: CurrentCaller) -> Response:
         app = service.rail.app
         record = await commands.look_up(app, id, caller)
-        shown = record_json(record, caller) | {"questions": questions(record, caller)}
+        shown = record_json(_without_bytes(record), caller) | {
+            "questions": questions(app, record, caller)
+        }
         shown["refused"] = is_refused(record)
         if is_fork(record.run):
             shown["origins"] = origins(record, app.catalog)
@@ -43,6 +47,17 @@ def attach(routes: APIRouter, service: Service) -> None:
             shown |= await _for_operators(app, record)
             shown["unmade"] = await _unmade(app, record, caller) if is_fork(record.run) else None
         return JsonResponse(shown)
+
+
+def _without_bytes(record: Record) -> Record:
+    """Attachments take up to 10 MiB, and the page only names them."""
+    if not record.state.all_attachments:
+        return record
+
+    def special(holder: object, name: str) -> Change | None:
+        return (lambda _: "…") if isinstance(holder, Attachment) and name == "base64" else None
+
+    return rewritten(record, lambda value: value, special)
 
 
 async def _for_operators(app: App, record: Record) -> JsonObject:

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import fastapi
 from fastapi import APIRouter, Response
+from pydantic import Field
 
 from ...core.caller import Caller
 from ...core.calls import Call
@@ -18,6 +19,7 @@ from ...offline import replay as replays
 from ...runs import commands
 from ...runtime.app import App
 from ...store.base import Query
+from ...store.overview import is_traffic
 from ..auth import CurrentCaller, CurrentOperator
 from ..responses import JsonResponse
 from ..routes.records import Filters
@@ -32,12 +34,17 @@ _AROUND = " \t\r\n\"'`“”‘’,"
 """What comes along when a value is copied from a log, from JSON or from a chat."""
 
 
+class Search(Filters):
+    traffic: bool = Field(default=False, exclude=True)
+    """Only the runs that the overview counts."""
+
+
 def attach(routes: APIRouter, service: Service) -> None:
     rail = service.rail
 
     @routes.get("/runs")
     async def list_runs(
-        filters: Annotated[Filters, fastapi.Query()], caller: CurrentCaller
+        filters: Annotated[Search, fastapi.Query()], caller: CurrentCaller
     ) -> Response:
         found, sought = await _search(rail.app, filters, caller, filters.limit + 1)
         page = found[: filters.limit]
@@ -47,7 +54,7 @@ def attach(routes: APIRouter, service: Service) -> None:
         return JsonResponse({"runs": rows, "next": after, "sought": sought})
 
     @routes.post("/replay")
-    async def replay_found(filters: Filters, caller: CurrentOperator, stale: Stale) -> Response:
+    async def replay_found(filters: Search, caller: CurrentOperator, stale: Stale) -> Response:
         found, _ = await _search(rail.app, filters, caller, filters.limit)
         found = [run for run in found if not run.kind]  # a person's message has no code to check
         originals = [run for run in found if not is_fork(run)]
@@ -80,7 +87,7 @@ def _was_made_later(denied: Call, calls: Sequence[Call]) -> bool:
 
 
 async def _search(
-    app: App, filters: Filters, caller: Caller, limit: int
+    app: App, filters: Search, caller: Caller, limit: int
 ) -> tuple[list[Run], str | None]:
     """The text is an id, words of a request, or a thread's name. An id is given back too."""
     text = (filters.text or "").strip(_AROUND) or filters.text
@@ -90,11 +97,20 @@ async def _search(
         except NotFound:
             pass  # a request may quote it, or a thread may have it as its name
     query = replace(filters.query_for(caller), text=text)
-    found = await commands.find(app, query, limit)
+    find = _traffic if filters.traffic else commands.find
+    found = await find(app, query, limit)
     if text and query.thread is None:
-        found += await commands.find(app, replace(query, text=None, thread=text), limit)
+        found += await find(app, replace(query, text=None, thread=text), limit)
     newest_first = sorted(found, key=lambda run: (run.started, run.id), reverse=True)
     return list({run.id: run for run in newest_first}.values())[:limit], None
+
+
+async def _traffic(app: App, query: Query, limit: int) -> list[Run]:
+    found: list[Run] = []
+    while len(found) < limit and (runs := await commands.find(app, query, limit)):
+        found += filter(is_traffic, runs)
+        query = replace(query, before=(runs[-1].started, runs[-1].id))
+    return found[:limit]
 
 
 async def _refused(app: App, runs: list[Run]) -> set[str]:

@@ -1,7 +1,7 @@
 """Replaying, forking, comparing and exporting recorded runs, for operators."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
 from functools import partial
 from itertools import chain, repeat
 from typing import Annotated
@@ -12,14 +12,16 @@ from pydantic import Field
 
 from ...core.caller import Caller
 from ...core.calls import Call
-from ...core.errors import InputError
+from ...core.errors import InputError, NotFound
 from ...core.masking import masked
 from ...core.runs import Record
 from ...core.values import Json, JsonObject, dumps
 from ...offline import replay as replays
+from ...offline.evaluate import case_of_thread, cases_text
 from ...offline.replay.forking import compare
 from ...offline.replay.origins import origins, unmade_effects
 from ...runs import commands
+from ...runs.transcript import unmasked_records_of
 from ...runtime.app import App
 from ..auth import CurrentOperator
 from ..responses import JsonResponse
@@ -27,6 +29,7 @@ from ..schemas import KEY, KEYED, Body
 from ..service import Service
 from ..sources import Sources
 from .records import Filters
+from .threads import Whose, owner_of
 
 
 class Replay(Body):
@@ -36,6 +39,10 @@ class Replay(Body):
 class ReplayMany(Replay):
     filters: Annotated[Filters, Field(strict=False)] = Filters()
     limit: int = Field(default=1_000, ge=1, le=10_000)
+
+
+class ReplayThread(Replay, Whose):
+    pass
 
 
 class SideEffect(Body):
@@ -91,6 +98,25 @@ def attach(api: FastAPI, service: Service) -> None:
         work = partial(rail.areplay, id, caller, live_model=bool(body and body.live_model))
         return with_stale((await in_flight.run(work)).to_json(), stale)
 
+    @api.post("/v1/threads/{thread:path}/replay", tags=["replay"])
+    async def replay_thread(
+        thread: str, asker: CurrentOperator, stale: Stale, body: ReplayThread | None = None
+    ) -> Response:
+        """Replay each of its runs, on the history and the state that it had."""
+        body = body or ReplayThread()
+        records = _requests_on(rail.app, thread, owner_of(body.caller, asker))
+        work = partial(replays.replay_many, rail.app, records, live_model=body.live_model)
+        return with_stale((await in_flight.run(work)).to_json(), stale)
+
+    @api.post("/v1/threads/{thread:path}/case", tags=["replay"])
+    async def export_case(
+        thread: str, asker: CurrentOperator, body: Whose | None = None
+    ) -> Response:
+        """The thread as the text of a file for `toolrail eval`, without its secrets."""
+        owner = owner_of(body.caller if body else None, asker)
+        case = await in_flight.run(partial(case_of_thread, rail.app, thread, owner))
+        return JsonResponse({"file": cases_text(case)})
+
     @api.post("/v1/runs/{id}/fork", tags=["replay"], openapi_extra=KEYED)
     async def fork_run(
         id: str, caller: CurrentOperator, stale: Stale, http: Request, body: Fork | None = None
@@ -117,6 +143,14 @@ def attach(api: FastAPI, service: Service) -> None:
         saved_as = f"attachment; filename*=UTF-8''{quote(exported.run.id, safe='')}.json"
         headers = {"Content-Disposition": saved_as}
         return Response(exported.text(), headers=headers, media_type="application/json")
+
+
+async def _requests_on(app: App, thread: str, owner: Caller) -> AsyncIterator[Record]:
+    if not (records := await unmasked_records_of(app, thread, owner)):
+        raise NotFound(f"The caller {owner.id!r} has no thread {thread!r}.")
+    for record in records:
+        if not record.run.kind:  # a person's message has no code to check
+            yield record
 
 
 async def _fork(

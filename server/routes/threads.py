@@ -1,16 +1,17 @@
 """Threads: reading one, and, for whoever takes one over, writing to it and giving it back."""
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from pydantic import Field
 
 from ...core import views
 from ...core.caller import OPERATOR, Caller
 from ...core.errors import Forbidden
 from ...core.usage import Usage
+from ...runs import handoff
 from ...runs.transcript import Line
 from ..auth import CurrentCaller
 from ..responses import JsonResponse
-from ..schemas import Body
+from ..schemas import KEY, KEYED, Body
 from ..service import Service
 
 
@@ -30,19 +31,35 @@ class Transcript(views.View):
 def attach(api: FastAPI, service: Service) -> None:
     rail = service.rail
 
-    @api.post("/v1/threads/{thread:path}/messages", tags=["threads"], response_model=views.Result)
-    async def post_message(thread: str, body: Post, asker: CurrentCaller) -> Response:
+    @api.post(
+        "/v1/threads/{thread:path}/messages",
+        tags=["threads"],
+        response_model=views.Result,
+        openapi_extra=KEYED,
+    )
+    async def post_message(
+        thread: str, body: Post, asker: CurrentCaller, http: Request
+    ) -> Response:
         """An operator writes to the user."""
         owner = owner_of(body.caller, asker, writes=True)
-        return JsonResponse(views.result_json(await rail.apost(thread, body.text, owner, asker.id)))
+        posted = await handoff.post(
+            rail.app, thread, owner, body.text, asker.id, http.headers.get(KEY)
+        )
+        return JsonResponse(views.result_json(posted))
 
-    @api.post("/v1/threads/{thread:path}/release", tags=["threads"], response_model=views.Result)
+    @api.post(
+        "/v1/threads/{thread:path}/release",
+        tags=["threads"],
+        response_model=views.Result,
+        openapi_extra=KEYED,
+    )
     async def release_thread(
-        thread: str, asker: CurrentCaller, body: Whose | None = None
+        thread: str, asker: CurrentCaller, http: Request, body: Whose | None = None
     ) -> Response:
         """An operator gives the thread back to the assistant."""
         owner = owner_of(body.caller if body else None, asker, writes=True)
-        return JsonResponse(views.result_json(await rail.arelease(thread, owner, asker.id)))
+        released = await handoff.release(rail.app, thread, owner, asker.id, http.headers.get(KEY))
+        return JsonResponse(views.result_json(released))
 
     @api.get("/v1/threads/{thread:path}", tags=["threads"], response_model=Transcript)
     async def get_thread(thread: str, asker: CurrentCaller, caller: str | None = None) -> Response:

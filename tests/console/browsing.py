@@ -1,4 +1,4 @@
-"""What the browser tests share: one browser and one service per module, wiped between tests."""
+"""What the browser tests share: one tab and one service per module, wiped between tests."""
 
 import pytest
 
@@ -9,24 +9,41 @@ from playwright.sync_api import expect
 from storefront import *  # noqa: F403 (its fixtures)
 
 MARKS = [pytest.mark.skipif(PATH is None, reason="Chromium is not on PATH"), pytest.mark.no_replay]
+GREEN = "main .good, dialog .good"
+CUT_OFF = """() => {
+  const all = (css) => [...document.querySelectorAll(css)].filter((e) => e.checkVisibility());
+  const box = (e) => e.getBoundingClientRect();
+  return [
+    ...all("html, .content, .bar, .chat, dialog").filter((e) => e.scrollWidth > e.clientWidth),
+    ...all("button, nav a, select").filter((e) => box(e).left < 0 || box(e).right > innerWidth),
+    ...all("a.cover, .preview").filter((e) => box(e).width < Math.min(e.scrollWidth - 1, 120)),
+  ].map((e) => e.outerHTML.slice(0, 120));
+}"""
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """Tests share it, since a new one costs a process, and reading every script again."""
     with chromium() as browser:
-        yield browser
+        page, faults = browser.new_page(), []
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda m: "Failed to load resource" in m.text or faults.append(m.text))
+        page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
+        yield page, faults
 
 
 @pytest.fixture
-def page(browser):
+def page(tab, front):
     """It fails the test on any script error, breach of the policy, or request to another host."""
-    page, faults = browser.new_page(viewport={"width": 1000, "height": 800}), []
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("console", lambda m: "Failed to load resource" in m.text or faults.append(m.text))
-    page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1000, "height": 800})
+    page.goto(f"{front.url}/console/icon.svg")
+    page.evaluate("sessionStorage.clear()")
     yield page
-    page.close()
+    page.unroute_all()
+    page.goto(f"{front.url}/console/icon.svg")  # which ends the page's polling
     assert not faults
 
 
@@ -39,9 +56,11 @@ def press(within, name):
 
 
 def sign_in(page, front, key, place="runs"):
+    """As the form does, which is quicker than filling it in."""
+    page.evaluate("key => sessionStorage.setItem('toolrail.key /v1/', key)", key)
+    if not page.url.endswith(".svg"):
+        page.goto(f"{front.url}/console/icon.svg")
     page.goto(f"{front.url}/console/#/{place}")
-    page.get_by_label("API key").fill(key)
-    press(page, "Sign in")
     return page.locator("main")
 
 

@@ -9,12 +9,14 @@ from model_server import ModelServer
 from prometheus_client import CollectorRegistry
 from serving import client_of, eventually, serving
 
-from toolrail import Caller, Rail, ToolError, Workflow, tool
+from toolrail import Ask, Caller, Context, Handoff, Rail, ToolError, Workflow, tool
 from toolrail.server import RuleFiles
 
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>bold</b></script>"
 CARD = 4242424242424242
 ANN = Caller("ann", "north")
+OPS = Caller("ops", "north", scopes=["operator", "rules"])
+BOSS = Caller("boss", "north", scopes=["refunds"])
 KEYS = [
     {"key": "ann", "id": "ann", "tenant": "north"},
     {"key": "boss", "id": "boss", "tenant": "north", "scopes": ["refunds"]},
@@ -30,6 +32,10 @@ RULES = f"""\
 - {{name: cancel, tool: cancel, say: ["cancel {{order}}"]}}
 - {{name: refund, tool: refund, say: ["refund {{card}}"]}}
 - {{name: "{MARKUP}", tool: echo, say: ["echo {{text}}"], open: [text]}}
+- {{name: return, tool: take_back, say: ["return something"]}}
+- {{name: login, tool: log_in, say: ["I am {{name}}"], open: [name]}}
+- {{name: person, tool: get_a_person, say: ["a person"]}}
+- {{name: fee, say: ["what will it cost"], reply: Nothing.}}
 - name: news
   tool: status
   say: ["news on {{order}}"]
@@ -78,18 +84,48 @@ class Storefront:
             """Cancel an order."""
             self.done.append(("cancel", order))
 
+        @tool(
+            confirm=True,
+            preview="Take back item {item}?",
+            ask={"item": Ask("Which item?", choices={71: "lamp", 72: "kettle", 73: "lamp"})},
+            reply="Item {item} is taken back.",
+        )
+        async def take_back(item: int) -> None:
+            """Take an item back."""
+            self.done.append(("take_back", item))
+
+        @tool(read_only=True, reply="Hello.")
+        async def log_in(name: str, ctx: Context) -> None:
+            """Find the customer."""
+            ctx.state["customer"] = name
+
+        @tool(offered=False)
+        async def get_a_person() -> None:
+            """Hand the conversation over."""
+            raise Handoff("Please hold.")
+
         steps = [
             {"id": "stop", "tool": "cancel", "arguments": {"order": 70}},
             {"id": "pay", "tool": "refund", "arguments": {"card": 1234}, "after": ["stop"]},
         ]
         both = Workflow(name="cancel_order", description="Stop it, and pay back.", steps=steps)
         tools = [status, send, refund, echo, broken, charge, cancel, both]
-        self.rail = Rail(tools, self.rules, model.model(), registry=CollectorRegistry())
+        tools += [take_back, log_in, get_a_person]
+        prices = {"test-model": {"input": 1000, "cached": 100, "output": 2000}}
+        self.rail = Rail(
+            tools, self.rules, model.model(), prices=prices, registry=CollectorRegistry()
+        )
 
     def ask(self, text, *replies, caller=ANN):
         """A run, for which the model gives these replies."""
         self.model.replies.extend(replies)
         return self.rail.invoke(text, caller=caller)
+
+    def talk(self, *texts, thread="t/1", caller=ANN):
+        return [self.rail.invoke(text, thread, caller=caller) for text in texts]
+
+    def decide(self, run, approved):
+        self.rail.resume(run.run_id, {run.calls[0].id: approved}, caller=BOSS)
 
     def write_rules(self, text):
         """Returns once the service has loaded them."""

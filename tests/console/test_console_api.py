@@ -119,7 +119,7 @@ def test_only_an_operator_of_the_runs_tenant_gets_its_steps(front):
     assert "orders_v2" not in ann.get(page).text
     assert "steps" not in ann.get(page).json()
     assert south.get(page).status_code == 404
-    for path in ("rules", "agreement", "stats", "examples"):
+    for path in ("rules", "agreement", "stats", "examples", "overview"):
         assert ann.get(f"/v1/console/{path}").status_code == 403
     assert ann.post("/v1/console/learn").status_code == 403
     assert ann.post("/v1/console/preview", json={"input": "order 7"}).status_code == 403
@@ -137,6 +137,37 @@ def test_another_tenant_sees_none_of_the_traffic(front):
 
     assert amounts(front.client("ops")) == [2, 2, 1, 1]
     assert amounts(front.client("south")) == [0, 0, 0, 0]
+
+
+def test_a_thread_is_for_its_owner_and_the_tenants_operators(front):
+    front.talk("I am customer-5", f"refund {CARD}", "a person")
+    ann, ops, boss, south = map(front.client, ("ann", "ops", "boss", "south"))
+    read = "/v1/console/thread?thread=t/1&caller=ann"
+    assert '"kind":"state"' in ops.get(read).text
+    assert '"kind":"state"' not in ann.get(read).text
+    assert all(str(CARD) not in each.get(read).text for each in (ann, ops))
+    assert boss.get(read).status_code == 403
+    assert south.get(read).json()["lines"] == []
+    assert south.get("/v1/console/overview").json()["total"]["runs"] == 0
+    sizes = [len(each.get("/v1/console/inbox").json()["keys"]) for each in (ops, ann, south)]
+    assert sizes == [1, 0, 0]
+    for action in ("replay", "case"):
+        answers = (
+            c.post(f"/v1/threads/t/1/{action}", json={"caller": "ann"}) for c in (ops, ann, south)
+        )
+        assert [each.status_code for each in answers] == [200, 403, 404]
+
+
+def test_a_handoff_on_no_thread_is_listed_and_read_with_the_run_that_began_it(front):
+    thread, ops = front.ask("a person").handoff, front.client("ops")
+    [row] = ops.get("/v1/console/inbox").json()["questions"]
+    assert row["run"]["thread"] == thread
+    read = ops.get("/v1/console/thread", params={"thread": thread, "caller": "ann"}).json()
+    assert (read["lines"][0]["text"], read["handoff"]) == ("a person", row["key"])
+    other = ops.get("/v1/console/thread", params={"thread": thread, "caller": "bob"}).json()
+    assert (other["lines"], other["handoff"]) == ([], None)
+    front.rail.release(thread, ANN)
+    assert ops.get("/v1/console/inbox").json()["keys"] == []
 
 
 def test_one_tenants_operator_cannot_change_everyones_rules(front):

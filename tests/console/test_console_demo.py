@@ -15,6 +15,13 @@ def test_the_demo_opens_a_browser_on_recorded_runs_that_replay_as_the_same(tmp_p
         url = eventually(lambda: opened.exists() and opened.read_text().strip())
         assert url == f"{demo.url}/console/"
         assert client.get(url).status_code == 200
+        [thanks] = client.get("/v1/runs", params={"text": "thanks"}).json()["runs"]
+        lines = client.get("/v1/console/thread", params={"thread": thanks["thread"]}).json()[
+            "lines"
+        ]
+        said = " ".join(line["text"] for line in lines)
+        assert "20260829-1003 is cancelled" in said
+        assert "20260815-1001 was last seen" in said
         runs = client.get("/v1/runs", params={"parent": "recorded"}).json()["runs"]
         assert len(runs) >= 2
         for run in runs:

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 import uvicorn
 from browsing import *  # noqa: F403 (its fixtures)
@@ -22,7 +23,10 @@ pytestmark = MARKS
 
 
 def test_the_key_is_kept_for_the_tab_only(page, front):
-    main = sign_in(page, front, "wrong", "catalog")
+    page.goto(f"{front.url}/console/#/catalog")
+    main = page.locator("main")
+    page.get_by_label("API key").fill("wrong")
+    press(page, "Sign in")
     expect(page.get_by_role("alert")).to_contain_text("does not know this key")
     page.get_by_label("API key").fill("ann")
     page.keyboard.press("Enter")
@@ -83,7 +87,7 @@ def test_a_run_is_stepped_through_replayed_and_exported(page, front):
     assert edges(".graph .edge") == {f"{a} {b}" for a, (_, ends) in NODES.items() for b in ends}
     assert edges(".graph .edge.taken") == {f"{step.node} {step.next}" for step in run.steps}
     page.keyboard.press("ArrowDown")
-    expect(details.locator(".scores li")).to_have_count(8)
+    expect(details.locator(".scores li")).to_have_count(10)
     page.keyboard.press("ArrowRight")
     page.reload()
     expect(page.get_by_role("img", name="second: status, after first")).to_be_visible()
@@ -142,7 +146,7 @@ def test_the_inbox_approves_and_settles(page, front):
     assert front.rail.get(lost.run_id).state.calls[0].result == {"receipt": 12}
     sign_out(page)
     sign_in(page, front, "boss", "inbox")
-    expect(main).to_contain_text('refund(card="[secret]")')
+    expect(main).to_contain_text("Refund to a card. (Card: [secret], Amount: 5)")
     press(page, "Approve")
     press(page, "Clear finished")
     expect(main).to_contain_text("Nothing is waiting")
@@ -181,7 +185,7 @@ def test_a_shadow_rule_is_promoted_and_rules_are_learned(page, front):
     assert learned.match("whatever became of 4321").calls[0].arguments == {"order": 4321}
     press(page, "Promote news")
     press(page.get_by_role("dialog"), "Promote")
-    expect(main).to_contain_text("6 rules")
+    expect(main).to_contain_text("10 rules")
     assert "shadow: false" in front.rules.read_text()
     assert front.ask("news on 6").path == "fast"
 
@@ -202,11 +206,15 @@ def test_the_playground_runs_nothing_until_it_is_told_to(page, front):
 
 def test_markup_stays_text_on_every_page(page, front):
     fast = front.ask(f"echo {MARKUP}", caller=Caller(MARKUP, "north"))
+    front.talk(f"I am {MARKUP}", "a person", MARKUP, thread=MARKUP)
+    posted = front.rail.post(MARKUP, MARKUP, ANN, author=MARKUP)
+    front.rail.feedback(fast.run_id, False, MARKUP)
     smart = front.ask(MARKUP, [call("echo", text=MARKUP), call("charge")], MARKUP)
     main = sign_in(page, front, "ops")
     expect(main).to_contain_text(MARKUP)
     places = ["inbox", "catalog", "catalog/echo", "rules", f"playground?q=echo {MARKUP}"]
     places += [f"runs/{run.run_id}?step={s.index}" for run in (fast, smart) for s in run.steps]
+    places += ["overview", f"threads/{quote(posted.thread, safe='')}?caller=ann"]
     fork = front.rail.fork(fast.run_id, result=MARKUP).fork_id
     for place in [*places, f"runs/{fork}/diff", "runs/<b id=injected>"]:
         visit(page, place)
@@ -225,6 +233,7 @@ def test_it_works_under_a_prefix_with_no_key_and_nothing_stored(page):
         port = server.servers[0].sockets[0].getsockname()[1]
         page.goto(f"http://127.0.0.1:{port}/team/tools/console")
         for name, text in [
+            ("Overview", "No runs in this period"),
             ("Inbox", "Nothing is waiting"),
             ("Catalog", "No tools yet"),
             ("Rules", "every request goes to the model"),

@@ -8,7 +8,9 @@ import { empty, note, page } from "./parts/widgets.js";
 
 // The module of each section's list, and of one of its items.
 const PAGES = new Map([
+  ["overview", ["overview"]],
   ["runs", ["runs", "run"]],
+  ["threads", [null, "thread"]],
   ["inbox", ["inbox"]],
   ["catalog", ["catalog", "tool"]],
   ["rules", ["rules"]],

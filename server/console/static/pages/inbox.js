@@ -1,6 +1,7 @@
-// Inbox: the calls that wait for a person. A row never moves until its reader asks for that.
+// Inbox: the calls and threads that wait for a person. A row never moves until its reader asks for that.
 import { every, fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
+import { handoffRow } from "../parts/handoff.js";
 import { close, question } from "../parts/question.js";
 import { readInbox } from "../parts/shell.js";
 import { button, card, empty, muted, page, steady } from "../parts/widgets.js";
@@ -12,10 +13,11 @@ const GROUPS = [
     "Unknown outcomes",
     "Check the other system. Until then, the same call is refused.",
   ],
+  [(q) => q.kind === "handoff", "Handed over to a person", "The assistant is silent on these."],
   [() => true, "Waiting for others", "Nothing runs until they say yes."],
 ];
 const NOTHING =
-  "Calls that need an approval or a confirmation appear here, as do side effects whose outcome was lost.";
+  "Calls that need an approval or a confirmation appear here, as do side effects whose outcome was lost, and threads that were handed to a person.";
 const PAGE = 50;
 
 export default async function inbox({ session, signal }) {
@@ -31,7 +33,8 @@ export default async function inbox({ session, signal }) {
       const group = GROUPS.find(([fits]) => fits(each));
       if (last?.group !== group)
         last = { group, element: sheet.appendChild(card(group[1], muted(group[2]))) };
-      rows.set(each.key, last.element.appendChild(question(each, session, check)));
+      const row = each.kind === "handoff" ? handoffRow(each) : question(each, session, check);
+      rows.set(each.key, last.element.appendChild(row));
     }
     const left = keys.filter((key) => !rows.has(key)).length;
     if (left) sheet.append(h("footer.more", button(`Show more (${number(left)} left)`, more)));

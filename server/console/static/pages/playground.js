@@ -1,15 +1,14 @@
-// Playground: typing previews a request's route, and only the button runs it.
+// Playground: a chat on the tab's thread. Typing previews a route, and only a button runs it.
 import { act, get, keep, kept, post, randomName } from "../lib/api.js";
 import { debounced, fill, h } from "../lib/dom.js";
-import { link, remember } from "../lib/url.js";
+import { go, remember } from "../lib/url.js";
 import { routing, scores } from "../parts/calls.js";
+import { chat, composer } from "../parts/chat.js";
 import { graph } from "../parts/graph.js";
-import { outcome } from "../parts/outcome.js";
-import { badge, button, card, muted, note, page, section, steady } from "../parts/widgets.js";
+import { badge, button, card, muted, note, page, section } from "../parts/widgets.js";
 
 const moves = (...nodes) => nodes.slice(0, -1).map((node, n) => ({ node, next: nodes[n + 1] }));
 const newThread = () => keep("thread", `console-${randomName().slice(0, 16)}`);
-const TURNS = 20;
 /** What is typed and not sent. It may hold a secret, so it is in no URL and no storage. */
 let draft = "";
 
@@ -72,42 +71,6 @@ function previewer(input, session) {
   return [card("Preview", muted("Nothing runs, and nothing is recorded"), body), update];
 }
 
-/** The tab's thread, newest turn first. It is read from the store, so it outlives the page. */
-async function conversation(context, changed) {
-  const { caller } = context.session;
-  const list = h("div", { "aria-live": "polite" });
-  const hint = `Requests that you run appear here. They call real tools as ${caller}, on one thread.`;
-  let turns = new Map();
-
-  async function turnOf(id) {
-    const turn = await outcome(id, context);
-    return { ...turn, element: h("section.part", h("h3.said", turn.request), turn.element) };
-  }
-  // A yes has no run of its own: it changes the turn that asked.
-  async function load() {
-    const query = { thread: kept("thread"), caller, limit: TURNS };
-    const { runs, next } = await get("runs", query);
-    const read = async ({ run_id: id }) => {
-      await turns.get(id)?.follow();
-      return [id, turns.get(id) ?? (await turnOf(id))];
-    };
-    const found = new Map(await Promise.all(runs.map(read)));
-    if (query.thread !== kept("thread")) return;
-    turns = found;
-    const all = h("a", { href: link(["runs"], { q: `thread:${query.thread}` }) }, "Earlier turns");
-    const shown = [...turns.values()].map((turn) => turn.element);
-    steady(
-      fill(list, shown.length ? shown : h("p.muted.padded", hint), next && h("p.padded", all)),
-    );
-  }
-  const restart = () => {
-    newThread();
-    return Promise.all([load(), changed()]);
-  };
-  await load();
-  return [card("Real runs", button("New thread", restart), list), load];
-}
-
 export default async function playground(context) {
   const { session, query, signal } = context;
   if (!kept("thread")) newThread();
@@ -125,36 +88,39 @@ export default async function playground(context) {
     draft = input.value;
     return update?.();
   };
-  async function send() {
-    const text = input.value;
-    if (!text.trim()) return input.focus();
-    await act("runs", { input: text, thread: kept("thread") });
-    if (input.value === text) input.value = "";
-    await Promise.all([load(), changed()]);
+  async function say(text, question) {
+    await act("runs", { input: text, thread: kept("thread"), question });
+    if (!question && input.value === text) input.value = "";
+    await Promise.all([follow(), changed()]);
   }
-  const run = button("Run for real", send, {
-    kind: "primary",
-    symbol: "playground",
-    title: "Ctrl+Enter",
-  });
+  const send = () => (input.value.trim() ? say(input.value) : input.focus());
+  const run = button("Run for real", send, { kind: "primary", symbol: "playground" });
   input.addEventListener("input", () => (draft = input.value));
   input.addEventListener("input", debounced(changed, signal));
-  input.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run.click();
-  });
-  const [[runs, load], found] = await Promise.all([
-    conversation(context, changed),
+  const [{ element, follow }, found] = await Promise.all([
+    chat(context, () => ({ thread: kept("thread") }), {
+      hint: `What you send here calls real tools as ${session.caller}, on one thread.`,
+      reply: say,
+    }),
     session.operator && get("console/examples"),
     update?.(),
   ]);
   const example = (text) => button(text, () => changed((input.value = text)), { kind: "chip" });
-  const composer = h(
-    "div.card.composer",
-    input,
-    h("footer", h("div.chips", found?.examples?.map(example)), run),
-  );
+  const restart = () => {
+    newThread();
+    return Promise.all([follow(), changed()]);
+  };
+  const actions = [
+    button("Open the thread", () => go(["threads", kept("thread")])),
+    button("New thread", restart),
+  ];
+  const talk = h("section.card.conversation", element, composer(input, run));
+  const examples = found?.examples?.length > 0 && h("div.chips", found.examples.map(example));
   return page(
-    { title: "Playground" },
-    h("div.sheet", composer, preview ? h("div.columns.trial", preview, runs) : runs),
+    { title: "Playground", actions },
+    h(
+      "div.sheet",
+      h("div.trial", { class: preview && "columns" }, talk, h("div.stack", examples, preview)),
+    ),
   );
 }

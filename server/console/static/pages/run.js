@@ -1,10 +1,11 @@
 // One run: its steps, its replay, and for a fork how it differs from its parent.
 import { at, get, getText, post } from "../lib/api.js";
 import { download, every, fill, h, shortcuts } from "../lib/dom.js";
-import { duration, number } from "../lib/format.js";
+import { cost, duration, number, readable } from "../lib/format.js";
 import { link, remember } from "../lib/url.js";
 import { callCard } from "../parts/calls.js";
 import { comparison } from "../parts/comparison.js";
+import { ratingButtons, remark } from "../parts/feedback.js";
 import { forkDialog, made, whatRan } from "../parts/fork.js";
 import { graph } from "../parts/graph.js";
 import { icon } from "../parts/icons.js";
@@ -28,10 +29,11 @@ import {
   runLink,
   status,
   steady,
+  threadOf,
   time,
 } from "../parts/widgets.js";
 
-function summary(run) {
+function summary(run, refresh) {
   const runsOf = (name, value) =>
     h("a", { href: link(["runs"], { q: `${name}:"${value}"` }) }, value);
   const models = [...new Set(run.steps?.map((step) => step.exchange?.model).filter(Boolean))];
@@ -40,7 +42,7 @@ function summary(run) {
     recorded && badge(models.length ? `recorded on ${models.join(", ")}` : "recorded", "info");
   return h(
     "div.summary",
-    h("h2", status(run), h("span", run.input), label),
+    h("h2", status(run), h("span", readable(run.input)), label),
     run.answer && h("p.answer", { tabindex: 0 }, run.answer),
     facts("figures", [
       [
@@ -54,8 +56,9 @@ function summary(run) {
       ["Duration", duration(run.latency_ms)],
       ["Model calls", run.model_calls],
       ["Tokens", number(run.tokens)],
+      ["Cost", run.usage.cost > 0 && cost(run.usage.cost)],
       ["Caller", runsOf("caller", run.caller)],
-      ["Thread", !recorded && run.thread && runsOf("thread", run.thread)],
+      ["Thread", !recorded && run.thread && h("a", { href: threadOf(run) }, run.thread)],
       ["Started", time(run.started)],
       ["Forked from", isFork(run) && runLink(run.parent)],
       [
@@ -68,7 +71,9 @@ function summary(run) {
             )
           : null,
       ],
+      ["Feedback", ratingButtons(run.run_id, run.feedback, refresh)],
     ]),
+    remark(run.feedback),
   );
 }
 
@@ -229,5 +234,8 @@ export default async function run(context) {
     parent: ["Runs", "runs"],
     actions: actions(found, session),
   };
-  return page(head, h("div.sheet", summary(found), isFork(found) && whatRan(found), asked, body));
+  return page(
+    head,
+    h("div.sheet", summary(found, refresh), isFork(found) && whatRan(found), asked, body),
+  );
 }

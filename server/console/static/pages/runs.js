@@ -1,25 +1,23 @@
 // Runs: search, filters, paging and live updates.
 import { get, post } from "../lib/api.js";
 import { debounced, every, fill, h, shortcuts } from "../lib/dom.js";
-import { count, duration, number } from "../lib/format.js";
+import { clip, duration, moment, number, readable } from "../lib/format.js";
 import { markOpened } from "../lib/places.js";
 import { go, link, remember } from "../lib/url.js";
-import { textBlock } from "../parts/code.js";
-import { staleNote } from "../parts/comparison.js";
-import { dialog, searchBox, select } from "../parts/forms.js";
+import { ratingMark } from "../parts/feedback.js";
+import { searchBox, select } from "../parts/forms.js";
+import { icon } from "../parts/icons.js";
+import { showReplayed } from "../parts/replayed.js";
 import {
   badge,
   button,
-  disclosure,
   empty,
-  facts,
   muted,
   note,
   page,
-  paged,
-  runLink,
   status,
   table,
+  threadOf,
   time,
 } from "../parts/widgets.js";
 
@@ -29,23 +27,29 @@ const MENUS = {
     { "": "Any status", done: "Done", failed: "Failed", paused: "Paused", running: "Running" },
   ],
   path: ["Path", { "": "Any path", fast: "Fast", smart: "Smart", fallback: "Fallback" }],
+  feedback: ["Feedback", { "": "Any feedback", good: "Rated good", bad: "Rated bad" }],
   hours: ["Time", { "": "Any time", 1: "Last hour", 24: "Last 24 hours", 168: "Last 7 days" }],
 };
 /** Filters that are typed as `tool:refund`, or come with a link. */
 const NAMED = /(?:^|\s)(tool|caller|thread|parent|call_status|forks):("[^"]*"|\S+)/g;
+/** Filters that come with a link from the overview. */
+const LINKED = ["since", "until", "request", "traffic"];
 const REPLAYED = 200;
 
-function filtersOf({ q = "", status, path, hours }) {
+function filtersOf({ q = "", status, path, feedback, hours, ...linked }) {
   const named = [...q.matchAll(NAMED)].map(([, name, value]) => [
     name,
     value.replace(/^"(.*)"$/, "$1"),
   ]);
-  const since = hours && String(Math.floor(Date.now() / 1000 - hours * 3600));
+  const recent = hours ? Math.floor(Date.now() / 1000 - hours * 3600) : 0;
+  const since = recent > (linked.since ?? 0) ? String(recent) : linked.since;
   const all = {
     ...Object.fromEntries(named),
     text: q.replace(NAMED, "").trim(),
     status,
     path,
+    feedback,
+    ...Object.fromEntries(LINKED.map((name) => [name, linked[name]])),
     since,
   };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
@@ -61,9 +65,15 @@ function request(run) {
   const open = h(
     "a.cover",
     { href: link(["runs", run.sought ?? run.run_id]) },
-    run.input.slice(0, 300),
+    readable(run.input).slice(0, 300),
   );
-  return h("span.row", status(run), open, label);
+  const options = {
+    href: threadOf(run),
+    title: "Open its thread",
+    "aria-label": "Open its thread",
+  };
+  const thread = run.thread && !run.parent && h("a.over.push", options, icon("thread"));
+  return h("span.row", status(run), open, label, ratingMark(run.feedback), thread);
 }
 
 const COLUMNS = [
@@ -75,6 +85,23 @@ const COLUMNS = [
   ["Duration", (run) => duration(run.latency_ms), "figure extra"],
   ["Started", (run) => muted(time(run.started)), "figure"],
 ];
+
+/** Says what a link has narrowed the list to. */
+function narrowing({ since, until, request, traffic }, widen) {
+  const parts = [
+    traffic && "Requests",
+    request && `like “${clip(request, 80)}”`,
+    since && `from ${moment(since)}`,
+    until && `to ${moment(until)}`,
+  ].filter(Boolean);
+  if (!parts.length) return null;
+  const remove = () => {
+    element.remove();
+    return widen(Object.fromEntries(LINKED.map((name) => [name, null])));
+  };
+  const element = h("div.toolbar.row", muted(parts.join(" ")), button("Clear", remove));
+  return element;
+}
 
 function nothing(query) {
   if (Object.values(query).some(Boolean)) {
@@ -91,37 +118,9 @@ function nothing(query) {
   );
 }
 
-function verdictOn({ runs, same, forks, stale }) {
-  const leftOut =
-    forks > 0 &&
-    ` ${count(forks, "fork")} left out: a fork is compared with its parent, on its own page.`;
-  if (!runs)
-    return note("info", "Nothing was replayed.", leftOut || " No request matches the search.");
-  return note(
-    same < runs ? "warn" : stale.length ? "info" : "good",
-    `${number(same)} of ${count(runs, "run")} replayed as the same. No tool or model was called.`,
-    leftOut,
-  );
-}
-
 async function replayAll(query) {
   const filters = { ...filtersOf(query), before: query.before, limit: REPLAYED };
-  const summary = await post("console/replay", filters);
-  const item = (each) =>
-    disclosure([runLink(each.run_id), muted(` step ${each.step}, ${each.node}`)], () =>
-      textBlock(each.diff),
-    );
-  dialog("Replayed on the loaded app", [
-    staleNote(summary.stale),
-    verdictOn(summary),
-    facts(
-      "figures",
-      Object.entries(summary.changed)
-        .filter(([, n]) => n)
-        .map(([what, n]) => [`Changed ${what}`, n]),
-    ),
-    paged(summary.differing, (some) => some.map(item), 20),
-  ]);
+  showReplayed(await post("console/replay", filters));
 }
 
 export default async function runs({ session, query, signal }) {
@@ -200,6 +199,7 @@ export default async function runs({ session, query, signal }) {
   return page(
     { title: "Runs", actions: [live, session.operator && replay] },
     h("div.toolbar", search, menus),
+    narrowing(query, change),
     list,
   );
 }

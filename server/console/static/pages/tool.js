@@ -67,7 +67,7 @@ function tryOut(tool, context) {
       const { run_id: id } = await act(at`tools/${tool.name}`, { arguments: given });
       last = { given: JSON.stringify(given), id };
     }
-    const { element } = await outcome(last.id, context, { open: true });
+    const element = await outcome(last.id, context);
     fill(result, element, !tool.read_only && h("div", button("Run again…", confirmAgain)));
   }
   const confirmAgain = () =>

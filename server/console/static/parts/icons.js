@@ -2,6 +2,11 @@ import { svg } from "../lib/dom.js";
 
 const RING = "M14 8A6 6 0 1 1 2 8a6 6 0 0 1 12 0Z";
 const PATHS = {
+  overview: "M3 13.500V8M8 13.500v-11M13 13.500V6",
+  thread: "M2.5 3h11v8H7l-3 2.500V11H2.500V3Z",
+  file: "M4 2h5l3 3v9H4V2Zm5 0v3h3",
+  good: "M5 7v6.500H2.500V7H5l2.5-4.500C9.5 2.5 9.5 4 9 6.500h4.500l-1.5 7H5",
+  bad: "M5 9V2.500H2.500V9H5l2.5 4.500c2 0 2-1.5 1.5-4h4.500L12 2.500H5",
   runs: "M2 4h7M5 8h9M4 12h6",
   inbox: "M2 9l1.7-6h8.600L14 9v4H2V9Zm0 0h3.500l1 1.500h3l1-1.500H14",
   catalog: "M8 2l5.5 3v6L8 14l-5.5-3V5L8 2ZM2.5 5 8 8l5.5-3M8 8v6",

@@ -12,7 +12,7 @@ export const isOpen = (run) =>
   !run.parent && (["running", "paused"].includes(run.status) || run.questions.length > 0);
 
 /** It reads the record, in which secrets are masked, and follows it for as long as it is open. */
-export async function outcome(id, { session, signal }, { open = false } = {}) {
+export async function outcome(id, { session, signal }) {
   const element = h("div.stack.outcome");
   let run, shown;
   async function load() {
@@ -23,7 +23,7 @@ export async function outcome(id, { session, signal }, { open = false } = {}) {
       element,
       h("p.answer", run.answer),
       run.questions.map((asked) => question(asked, session, load)),
-      run.calls.map((call) => callCard(call, { open })),
+      run.calls.map((call) => callCard(call)),
       h(
         "div.row",
         badge(endOf(run)),
@@ -37,5 +37,5 @@ export async function outcome(id, { session, signal }, { open = false } = {}) {
   await load();
   const follow = async () => element.isConnected && isOpen(run) && load();
   if (isOpen(run)) every(2, signal, follow);
-  return { element, request: run.input, follow };
+  return element;
 }

@@ -6,7 +6,7 @@ import { typed } from "../lib/json.js";
 import { link } from "../lib/url.js";
 import { dialog, editor, field } from "./forms.js";
 import { readInbox } from "./shell.js";
-import { badge, button, muted, time, toast } from "./widgets.js";
+import { badge, button, muted, threadOf, time, toast } from "./widgets.js";
 
 function consentActions(asked, session, answered) {
   const { run, call, scope } = asked;
@@ -92,6 +92,7 @@ export function question(asked, session, then) {
     toast(`${word}. ${clip(said, 200)}`, tone);
     await Promise.allSettled([readInbox(0), then()]); // it has been done, whatever these say
   };
+  const mayRead = session.operator || run.caller === session.caller;
   const lost = kind === "unknown";
   const origin = h("a", { href: link(["runs", call.id]) }, clip(run.input, 90));
   const row = h(
@@ -103,11 +104,12 @@ export function question(asked, session, then) {
         "div.what",
         badge(lost ? "unknown" : scope ? "approval" : "confirmation", "warn"),
         run.parent && badge("fork"),
-        h("code", signature(call)),
+        h("p.preview", { title: signature(call) }, asked.preview),
       ),
       h(
         "p.muted",
         origin,
+        mayRead && run.thread && !run.parent && [" · ", h("a", { href: threadOf(run) }, "thread")],
         ` · ${run.caller} · `,
         time(run.started),
         !lost && [" · expires ", time(asked.expires)],

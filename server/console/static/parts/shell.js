@@ -7,7 +7,8 @@ import { link } from "../lib/url.js";
 import { icon } from "./icons.js";
 import { iconButton } from "./widgets.js";
 
-const SECTIONS = ["Runs", "Inbox", "Catalog", "Rules", "Playground"];
+const SECTIONS = ["Overview", "Runs", "Inbox", "Catalog", "Rules", "Playground"];
+const FOR_OPERATORS = ["Overview", "Rules"];
 const THEME = "toolrail.theme";
 const root = document.documentElement;
 root.dataset.theme = localStorage.getItem(THEME) ?? "";
@@ -47,7 +48,8 @@ function account(session) {
 export function shell(session) {
   const main = h("main", { tabindex: -1 });
   main.addEventListener("click", ({ target }) => target.matches("a.cover") && noteOpening(target));
-  const entries = SECTIONS.filter((name) => session.operator || name !== "Rules").map((name) => {
+  const sections = SECTIONS.filter((name) => session.operator || !FOR_OPERATORS.includes(name));
+  const entries = sections.map((name) => {
     const id = name.toLowerCase();
     return h("a", { href: link([id]), "data-id": id }, icon(id), name, id === "inbox" && waiting);
   });

@@ -1,0 +1,44 @@
+// One thread: all that was said, its replay, making a case of it, and taking it over.
+import { at, post } from "../lib/api.js";
+import { download, h } from "../lib/dom.js";
+import { link } from "../lib/url.js";
+import { chat } from "../parts/chat.js";
+import { desk } from "../parts/handoff.js";
+import { showReplayed } from "../parts/replayed.js";
+import { button, muted, page, toast } from "../parts/widgets.js";
+
+function actions(thread, caller) {
+  const replay = async () => showReplayed(await post(at`threads/${thread}/replay`, { caller }));
+  async function save() {
+    const { file } = await post(at`threads/${thread}/case`, { caller });
+    download("cases.yaml", file);
+    toast("Saved, with made-up values for its secrets. Run it with toolrail eval.", "info");
+  }
+  return [
+    button("Replay", replay, { symbol: "replay" }),
+    button("Save as a case", save, { symbol: "download" }),
+  ];
+}
+
+export default async function threadPage(context) {
+  const { session, path, query } = context;
+  const [thread, caller] = [path.join("/"), query.caller ?? session.caller];
+  const person = desk(thread, caller, () => follow());
+  const { element, follow } = await chat(context, () => ({ thread, caller }), {
+    hint: `Nothing has been said on this thread of ${caller}.`,
+    until: query.run,
+    onChange: ({ handoff }) => person.show(handoff),
+  });
+  const runs = link(["runs"], { q: `caller:"${caller}" thread:"${thread}"` });
+  return page(
+    {
+      title: [thread, muted(` · ${caller}`)],
+      parent: ["Runs", "runs"],
+      actions: [
+        h("a.button", { href: runs }, "Its runs"),
+        session.operator && actions(thread, caller),
+      ],
+    },
+    h("div.conversation", element, session.operator && person.element),
+  );
+}

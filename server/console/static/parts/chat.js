@@ -1,0 +1,90 @@
+// A thread as a chat that keeps itself up to date.
+import { get } from "../lib/api.js";
+import { every, h } from "../lib/dom.js";
+import { compact } from "../lib/json.js";
+import { line } from "./lines.js";
+import { question } from "./question.js";
+import { button, steady } from "./widgets.js";
+
+const PAGE = 50;
+
+/** A label reads better in the chat, but two choices may share one. */
+function replyFor({ label, value }, choices) {
+  if (choices.filter((each) => each.label === label).length === 1) return label;
+  return typeof value === "string" ? value : compact(value);
+}
+
+/**
+ * `whose()` gives `{thread, caller}`. `onChange(thread)` is told of each new state. With
+ * `reply(text, question)`, the open question's choices are buttons. `until` is a run to go back to.
+ */
+export async function chat({ session, signal }, whose, { hint, onChange, reply, until }) {
+  const list = h("ol.lines", { "aria-live": "polite" });
+  const element = h("div.chat", { tabindex: 0, role: "region", "aria-label": "Chat" }, list);
+  let [limit, asked, shown, rows] = [PAGE, 0, {}, new Map()];
+
+  function choices({ id, choices: all }) {
+    const choice = (each) => button(each.label, () => reply(replyFor(each, all), id));
+    return h("li.choices", all.map(choice));
+  }
+
+  function draw({ more, lines, question: open, waiting }) {
+    const hasButtons = reply && open?.choices.length > 0;
+    const others = waiting.filter((each) => !hasButtons || each.scope !== null);
+    const earlier = () =>
+      h(
+        "li.more",
+        button("Show earlier", () => widen(limit + 4 * PAGE)),
+      );
+    const wanted = [
+      more && ["earlier", earlier],
+      !lines.length && ["hint", () => h("li.event", hint)],
+      ...lines.map((each) => [compact(each), () => line(each, session, () => load(true))]),
+      ...others.map((each) => [each.key, () => h("li.card", question(each, session, load))]),
+      hasButtons && [open.id, () => choices(open)],
+    ];
+    // A row that has not changed stays the same element, and keeps its focus and its selection.
+    rows = new Map(wanted.filter(Boolean).map(([key, make]) => [key, rows.get(key) ?? make()]));
+    const [kept, height] = [new Set(rows.values()), list.offsetHeight];
+    for (const row of [...list.children]) if (!kept.has(row)) row.remove();
+    [...kept].forEach(
+      (row, n) => list.children[n] === row || list.insertBefore(row, list.children[n]),
+    );
+    steady(list, list.offsetHeight === height ? ".choices button, .question button" : "button");
+  }
+
+  async function load(afresh = false) {
+    const turn = ++asked;
+    const found = await get("console/thread", {
+      ...whose(),
+      limit,
+      known: !afresh && shown.version,
+    });
+    if (turn !== asked || !found.lines) return;
+    draw((shown = found));
+    onChange?.(found);
+  }
+
+  function widen(to) {
+    limit = to;
+    return load();
+  }
+
+  await load();
+  const sought = () => [...list.children].find((row) => row.dataset.run === until);
+  while (until && !sought() && shown.more) await widen(limit * 4);
+  if (until) sought()?.setAttribute("data-sought", "");
+  every(2, signal, load);
+  /** After the reader has acted: the end is where the answer is. */
+  const follow = () => load().then(() => (element.scrollTop = 0));
+  return { element, follow };
+}
+
+/** A box to write in. Ctrl+Enter presses its button. */
+export function composer(input, send, beside) {
+  send.title = "Ctrl+Enter";
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) send.click();
+  });
+  return h("div.composer", input, h("footer", h("div.chips", beside), send));
+}

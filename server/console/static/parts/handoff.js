@@ -1,0 +1,53 @@
+// A thread that was handed to a person: its row in the inbox, and writing to it.
+import { act, at } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { clip } from "../lib/format.js";
+import { link } from "../lib/url.js";
+import { composer } from "./chat.js";
+import { readInbox } from "./shell.js";
+import { badge, button, muted, time } from "./widgets.js";
+
+export function handoffRow({ run, last }) {
+  const href = link(["threads", run.thread], { caller: run.caller });
+  return h(
+    "article.question",
+    { "aria-label": run.thread },
+    h(
+      "div",
+      h("div.what", badge("handoff", "warn"), h("p.preview", clip(run.input, 200))),
+      h("p.muted", `${run.thread} · ${run.caller} · `, time(run.started)),
+      last.at > run.started && h("p.muted", `${last.by} wrote `, time(last.at), `: ${clip(last.text, 200)}`),
+    ),
+    h("div.actions", h("a.button.primary", { href }, "Take over"), h("span.verdict")),
+  );
+}
+
+/** `show(handoff)` opens it while a person has the thread. `then` is called after each action. */
+export function desk(thread, caller, then) {
+  const input = h("textarea", { rows: 2, "aria-label": "Message", placeholder: `Write to ${caller}` });
+  let handoff;
+  async function write() {
+    const text = input.value;
+    if (!text.trim()) return input.focus();
+    await act(at`threads/${thread}/messages`, { caller, text });
+    if (input.value === text) input.value = "";
+    await Promise.allSettled([then()]);
+  }
+  async function release() {
+    // The key names this handoff, so that a late click cannot end the next one.
+    await act(at`threads/${thread}/release`, { caller }, { key: handoff });
+    await Promise.allSettled([then(), readInbox(0)]);
+  }
+  const [send, back] = [button("Send", write, { kind: "primary" }), button("Give back", release)];
+  const said = muted("The assistant has this thread.");
+  const element = composer(input, send, [back, said]);
+  element.hidden = true;
+  // Once shown it stays, with whatever was typed, so that no line slides under the pointer.
+  function show(now) {
+    handoff = now;
+    element.hidden &&= !now;
+    send.disabled = back.disabled = input.readOnly = !now;
+    said.hidden = Boolean(now);
+  }
+  return { element, show };
+}

@@ -1,0 +1,74 @@
+// One line of a chat: a message with its turn, or something that happened in between.
+import { at, get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { clip, cost, count, MARKER, moment, number } from "../lib/format.js";
+import { compact } from "../lib/json.js";
+import { link } from "../lib/url.js";
+import { ratingButtons, remark } from "./feedback.js";
+import { forkDialog } from "./fork.js";
+import { icon } from "./icons.js";
+import { badge, iconButton, muted } from "./widgets.js";
+
+/** An attachment is only named. Its bytes come from a user, and never enter the page. */
+const withAttachments = (text) =>
+  text.split(MARKER).map((part, n) => (n % 2 ? h("span.attachment", icon("file"), part) : part));
+
+function spent({ model_calls: calls, usage }) {
+  if (!calls) return "no model";
+  const cached = usage.cached_tokens ? ` (${number(usage.cached_tokens)} cached)` : "";
+  const tokens = count(usage.input_tokens + usage.output_tokens, "token") + cached;
+  return `${tokens} · ${usage.cost === null ? "no price" : `cost ${cost(usage.cost)}`}`;
+}
+
+function footer({ run_id: id, kind, turn }, session, changed) {
+  async function fork() {
+    const run = await get(at`console/runs/${id}`);
+    await forkDialog(run, run.steps[turn.step], session);
+  }
+  const call = ({ tool, status }) => badge(`${tool}: ${status}`, status === "ok" ? null : "warn");
+  const href = link(["runs", id], { step: turn.step || null });
+  return h(
+    "footer",
+    badge(turn.path),
+    turn.status && turn.status !== "done" && badge(turn.status),
+    turn.calls.map(call),
+    muted(spent(turn)),
+    h(
+      "span.votes",
+      h("a", { href }, "Open the run"),
+      session.operator && turn.status !== "running" && iconButton("fork", "Fork here", fork),
+      turn.status && kind === "assistant" && ratingButtons(id, turn.feedback, changed),
+    ),
+  );
+}
+
+function change([key, value]) {
+  return [
+    " ",
+    h("code", value === null ? `${key} removed` : `${key} = ${clip(compact(value), 200)}`),
+  ];
+}
+
+const EVENTS = {
+  state: ({ changes }) => ["State:", Object.entries(changes).map(change)],
+  decision: ({ tool, consent: { approved, scope, by } }) =>
+    `${by} ${!approved ? "refused" : scope ? "approved" : "confirmed"} ${tool}`,
+  handoff: () => "Handed over to a person",
+  release: ({ author }) => `${author || "A person"} gave the thread back`,
+  cancelled: () => "Cancelled",
+  expired: () => "The question expired",
+};
+
+/** `changed` is called after a verdict. */
+export function line(each, session, changed) {
+  const { kind, text, turn } = each;
+  const title = moment(each.at);
+  if (Object.hasOwn(EVENTS, kind)) return h("li.event", { title }, EVENTS[kind](each));
+  return h(
+    `li.message.${kind}`,
+    { "data-run": each.run_id, "aria-label": kind },
+    kind === "person" && h("small", each.author || "A person"),
+    h("p.bubble", { title, dir: "auto" }, withAttachments(text)),
+    turn && [footer(each, session, changed), remark(turn.feedback)],
+  );
+}
