@@ -20,7 +20,7 @@ _CONVERSATION = [
     "cancel my order",
     "the desk lamp",
     "what will it cost?",
-    "Yes, please.",
+    "Yes, that's right.",
     "where is my order 20260815-1001?",
     "track it",
     "thanks",
