@@ -40,7 +40,7 @@ async def post(
 async def release(
     app: App, thread: str, caller: Caller, author: str, key: str | None = None
 ) -> Result:
-    began = await handed_over_by(app, thread, caller)
+    began = await handed_over_by(app, thread, await with_its_user(app, thread, caller))
     result = await _note(app, thread, caller, "release", {"changes": {HANDOFF: None}}, author, key)
     if began and (record := await app.store.get(began)):
         await check_open(app, record)
@@ -63,6 +63,12 @@ async def origin_of(app: App, thread: str, caller: Caller) -> Record | None:
     record = await app.store.get(run_id) if prefix == "handoff" else None
     own = record and record.run.caller.is_same(caller) and record.state.memory.handoff == thread
     return record if own else None
+
+
+async def with_its_user(app: App, thread: str, caller: Caller) -> Caller:
+    """Staff know such a thread and its caller, but not which of the caller's users it is for."""
+    origin = None if caller.user else await origin_of(app, thread, caller)
+    return caller.in_place_of(origin.run.caller) if origin else caller
 
 
 async def check_open(app: App, began: Record) -> bool:
@@ -93,6 +99,7 @@ async def _note(
 ) -> Result:
     """A run of one step, so that it is listed, masked and deleted like any other."""
     key = key and digest(kind, author, key, size=32)  # apart from the keys of the thread's owner
+    caller = await with_its_user(app, thread, caller)
     request = Request("", thread, caller, key, tool=kind, arguments=dict(update))
     run = await new_run(app, request)
     run = replace(run, text=_NOTES[kind], call=None, kind=kind, author=author)
@@ -100,6 +107,8 @@ async def _note(
         if key and (earlier := await same_request(app, run)):
             return earlier.result
         session = Session(app, Record(run, ()), hold)
+        if kind == "post":  # the user's next yes may be meant for the person
+            await cancel_questions(session, approvals=False)
         session.add_step(
             "rule_match", Move("end", kind, {**update, "status": "done"}, kind="outside")
         )
@@ -113,7 +122,7 @@ async def _note(
     return Record(summary, tuple(session.steps)).result
 
 
-async def cancel_questions(session: Session) -> None:
+async def cancel_questions(session: Session, approvals: bool = True) -> None:
     """Once a thread is handed over, nothing that it waited for can be answered any more."""
     app, run, hold = session.app, session.run, session.journal.hold
     if run.thread is None or hold is None:
@@ -122,7 +131,9 @@ async def cancel_questions(session: Session) -> None:
         tenant=run.caller.tenant, caller=run.caller.id, thread=run.thread, status="paused"
     )
     for paused in await app.store.find(query, sys.maxsize):
-        if paused.id != run.id and (record := await app.store.get(paused.id)):
+        is_own = paused.id != run.id and paused.caller.user == run.caller.user
+        record = await app.store.get(paused.id) if is_own else None
+        if record and record.question and (approvals or record.question.is_for_requester):
             with hold.lent():
                 await end_early(app, record, hold)
 

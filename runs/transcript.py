@@ -12,6 +12,7 @@ from ..core.masking import masked
 from ..core.runs import Record
 from ..runtime.app import App
 from ..store.base import Query
+from .handoff import with_its_user
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,7 @@ async def records_of(app: App, thread: str, caller: Caller) -> list[Record]:
 async def unmasked_records_of(
     app: App, thread: str, caller: Caller, prompts: bool = True
 ) -> list[Record]:
+    caller = await with_its_user(app, thread, caller)
     query = Query(tenant=caller.tenant, caller=caller.id, thread=thread, forks=False)
     runs, turns = await asyncio.gather(
         app.store.find(query, sys.maxsize),

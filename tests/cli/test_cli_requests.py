@@ -143,11 +143,12 @@ def test_a_thread_carries_over_from_one_command_to_the_next(shop):
 
 def test_chat_streams_confirms_and_outlives_a_bad_request(shop, model):
     model.script("Hello there, how can I help.")
-    ended = shop("chat", typed=f"hi\n\n{'x' * 20_000}\ncancel order 20260829-1003\nyes\nquit\nhi\n")
+    ended = shop(
+        "chat", typed=f"who are you\n\n{'x' * 20_000}\ncancel order 20260829-1003\nyes\nquit\nhi\n"
+    )
     assert ended.out.splitlines() == [
         "Hello there, how can I help.",
-        "Shall I go ahead with this? Answer yes or no.",
-        '- cancel_order(order_id="20260829-1003")',
+        "Cancel order 20260829-1003?",
         "Order 20260829-1003 is cancelled.",
     ]
     assert (ended.code, model.requests[0]["stream"]) == (0, True)
