@@ -27,7 +27,7 @@ def count(shelf: int) -> int:
 
 @reads
 def photo():
-    return [Image(data=b"x" * 30_000, format="png"), "Shelf 4 is empty."]
+    return [Image(data=b"\x89PNG\r\n\x1a\n" + bytes(30_000), format="png"), "Shelf 4 is empty."]
 
 
 @server.tool()

@@ -235,3 +235,13 @@ def test_a_script_that_never_closes_its_rail_ends_quietly(server):
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("done\n", "")
+
+
+@pytest.mark.parametrize(
+    ("kind", "data"), [("image/png", b"\x89PNG\r\n\x1a\n\0"), ("application/pdf", b"%PDF-1.4")]
+)
+def test_an_image_or_a_pdf_is_an_attachment(server, kind, data):
+    server.replies.append((200, data, {"Content-Type": kind}))
+    call = run(http_tool("t", server.url))
+    assert [each.data for each in call.attachments] == [data]
+    assert call.result["base64"].startswith(f"[{kind} run_")

@@ -119,3 +119,22 @@ def test_an_io_error_behind_a_tool_exception_is_unknown(handling, caught):
         raise ToolException("The bank timed out.")
 
     assert run(pay.model_copy(update={"handle_tool_error": handling})).status == "unknown"
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "image", "base64": "R0lGODlh", "mime_type": "image/gif"},
+        {"type": "image_url", "image_url": {"url": "data:image/gif;base64,R0lGODlh"}},
+    ],
+)
+def test_an_image_block_is_an_attachment(block):
+    record = {"type": "file", "name": "a.txt"}
+
+    @tool
+    def photo() -> list:
+        """Take a photo."""
+        return [block, record]
+
+    call = run(from_langchain(photo))
+    assert ([each.data for each in call.attachments], call.result[1]) == ([b"GIF89a"], record)

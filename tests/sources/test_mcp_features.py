@@ -67,9 +67,21 @@ def until(condition):
     raise AssertionError("The change did not arrive.")
 
 
-def test_an_image_leaves_a_marker_and_the_text(url):
-    result = run(mcp_tools(url), name="photo").result
-    assert result == "[left out: image/png, 30000 bytes]\nShelf 4 is empty."
+def test_an_image_is_an_attachment_beside_the_text(url):
+    call = run(mcp_tools(url), name="photo")
+    [photo], (marker, words) = call.attachments, call.result
+    assert (photo.media_type, len(photo.data)) == ("image/png", 30_008)
+    assert (photo.id in marker, words) == (True, "Shelf 4 is empty.")
+
+
+@pytest.mark.parametrize("extra", [{}, {"structuredContent": {"id": 7}}, {"isError": True}])
+def test_an_image_hides_no_credential_and_no_error(extra):
+    key = "sk-live-0123456789abcdef"
+    image = {"type": "image", "mimeType": "image/gif", "data": "R0lGODlh"}
+    reply = {"result": {"content": [image, text(f"Paid with {key}.")], **extra}}
+    call = called(reply, headers={"Authorization": f"Bearer {key}"})
+    assert "Paid with [secret]." in str(call.error or call.result)
+    assert [each.data for each in call.attachments] == [b"GIF89a"] * ("isError" not in extra)
 
 
 BLOB = {"type": "resource", "resource": {"uri": "file:///a.pdf", "blob": "AAAA"}}

@@ -273,3 +273,9 @@ def test_an_upload_has_its_file_name(server, schema, arguments, parts):
 def test_a_broken_upload_is_refused(server, arguments, message):
     source = document(requestBody=body(fields(f=FILE), MULTIPART))
     assert message in refusal(server, source, arguments)
+
+
+def test_an_attachment_is_uploaded_as_its_bytes(server):
+    seen = sent(server, document(requestBody=body(fields(f=FILE), MULTIPART)), {"f": "JVBERi0x"})
+    assert b'filename="f.pdf"' in seen.body
+    assert b"\r\n%PDF-1\r\n" in seen.body

@@ -4,12 +4,14 @@ import base64
 import mimetypes
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from typing import NamedTuple
 from urllib.parse import unquote
 
 import aiohttp
 
+from ...core.attachments import Attachment
 from ...core.errors import ToolError
 from ...core.values import Json, dumps
 from .styles import Parameter, check_spellable, pairs, text
@@ -94,6 +96,9 @@ def _upload(field: Parameter, value: Json, filename: str | None) -> _Part:
 def _file(value: Json) -> tuple[str | None, str | None, bytes]:
     """A file's media type and name, if its `data:` URL states them, and its bytes."""
     if not (found := _DATA_URL.fullmatch(text(value))):
+        with suppress(ValueError):  # an attachment comes as bare Base64
+            if attachment := Attachment.of(data := base64.b64decode(text(value), validate=True)):
+                return attachment.media_type, None, data
         return None, None, text(value).encode()
     name = re.search(r";(?:file)?name=([^;]+)", found[2])
     try:

@@ -2,18 +2,19 @@
 
 import inspect
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Unpack
 
 import pydantic
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import BaseTool, InjectedToolCallId, StructuredTool, ToolException
 from langchain_core.tools import Tool as TextTool
 from langchain_core.tools.base import get_all_basemodel_annotations
 from langchain_core.utils.pydantic import get_fields, model_json_schema
 
+from ...core.attachments import Attachment, decoded
 from ...core.caller import Context
-from ...core.errors import ConfigError
+from ...core.errors import ConfigError, InputError
 from ...core.values import JsonObject
 from ...telemetry.untraced import untraced, untraced_blocking
 from ..options import ToolOptions
@@ -153,7 +154,22 @@ def _readable_errors(tool: BaseTool) -> Iterator[None]:
 
 def _result(output: Any) -> Any:
     if not isinstance(output, ToolMessage):
-        return output
+        return _with_bytes(output)
     if output.status == "error":
         raise reported(output.text)
-    return structured(output.content) if isinstance(output.content, str) else output.content
+    content = output.content
+    return structured(content) if isinstance(content, str) else _with_bytes(content)
+
+
+def _with_bytes(content: Any) -> Any:
+    """A block with an image or a PDF becomes bytes, and so an attachment."""
+    return [_bytes_in(each) or each for each in content] if isinstance(content, list) else content
+
+
+def _bytes_in(block: Any) -> bytes | None:
+    if isinstance(block, dict) and block.get("type") in ("image", "image_url", "file"):
+        with suppress(InputError, LookupError, TypeError, ValueError):
+            standard: Any = HumanMessage([block]).content_blocks[0]
+            if Attachment.of(data := decoded(standard["base64"])):
+                return data
+    return None

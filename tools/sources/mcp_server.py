@@ -18,8 +18,11 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from ...core.caller import Context
 from ...core.errors import ConfigError, ToolError
 from ...core.redactor import Redactor
+from ...core.rewriting import rewritten
 from ...core.values import Json, JsonObject, clip, dumps
 from ...telemetry.spans import trace_headers
+from ..calling.media import without_media
+from ..calling.results import as_json
 from ..changes import Listing
 from ..schema import Arguments
 from . import lifetime
@@ -202,7 +205,9 @@ class McpServer:
             headers = self._headers_for(context)
             work = self._call(listed.name, arguments, context, headers, connect_timeout)
             result = await asyncio.wrap_future(lifetime.loop.submit(work))
-            value = value_of(result, wrapped)
+            # Measuring and redacting take JSON, so markers stand for the images until the end.
+            marked, media = without_media(value_of(result, wrapped), context.run_id)
+            value = as_json(marked)
             if not result.is_error and len(dumps(value).encode()) > self._max_bytes:
                 if options.get("read_only", hints.read_only_hint):
                     raise ToolError(f"The reply is over {self._max_bytes} bytes. Ask for less.")
@@ -211,7 +216,8 @@ class McpServer:
             if result.is_error:
                 text = value if isinstance(value, str) else dumps(value) if value else ""
                 raise reported("" if _CRASH.search(text) else clip(text, 2000))
-            return value
+            images = {each.marker(context.run_id): each.data for each in media}
+            return rewritten(value, lambda held: images.get(held, held)) if images else value
 
         return {
             "description": (listed.description or listed.title or hints.title or "").strip(),

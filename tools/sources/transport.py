@@ -9,6 +9,7 @@ import aiohttp
 import pydantic_core
 from yarl import URL
 
+from ...core.attachments import Attachment
 from ...core.errors import ConfigError, ToolError
 from ...core.loops import PerLoop
 from ...core.redactor import Redactor
@@ -88,6 +89,8 @@ class Client:
     async def call(self, request: HttpRequest) -> Json:
         """The reply as a tool's result."""
         response, body = await self.send(request)
+        if not response.content_type.startswith("text/") and Attachment.of(body):
+            return {"media_type": response.content_type, "base64": body}  # bytes get a marker
         result = _decoded(response, body)
         if isinstance(result, str) and is_json(response.content_type) and _breaks_off(result):
             message = f"HTTP {response.status}, but the reply's JSON breaks off."
