@@ -54,7 +54,8 @@ async def turns_to_recall(read: Read, limits: Limits, farthest: int = _FARTHEST)
 def placed(turn: Turn, position: int) -> Turn:
     """For a conversation that a client holds, and may have trimmed: positions stand for times."""
     if prefix := turn.prefix:
-        moved = position - 1 - prefix.latest
+        # Trimming only moves turns down. A run that took replies stands later than it began.
+        moved = min(position - 1 - prefix.latest, 0)
         carried = tuple(at + moved for at in prefix.carried if at + moved >= 0)
         prefix = replace(prefix, since=max(prefix.since + moved, 0), carried=carried)
     return replace(turn, at=position, prefix=prefix)

@@ -3,18 +3,20 @@
 import secrets
 import time
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Literal
 
 import fastapi
 from fastapi import FastAPI, Response
 from pydantic import BaseModel, Field
 
-from ...core.attachments import decoded
+from ...core.attachments import decoded, read_attachments
 from ...core.errors import InputError, NotFound
 from ...core.runs import Result, Token
-from ...core.steps import state_after
+from ...core.steps import usage_of
 from ...core.values import JsonObject
 from ...core.views import result_json
 from ...runs.request import Request
@@ -55,6 +57,10 @@ class ChatMessage(BaseModel):
     def text(self) -> str:
         return "\n".join(part.text for part in self.parts if part.type == "text")
 
+    def attachments(self) -> list[bytes]:
+        files = [part.attached() for part in self.parts if part.type != "text"]
+        return [each.data for each in read_attachments(files)]
+
 
 class StreamOptions(BaseModel):
     include_usage: bool | None = False
@@ -84,9 +90,14 @@ class Chat(BaseModel):
         return "none" in choices or open_webui.is_task(headers, prompts)
 
     def attachments(self) -> list[bytes]:
-        """Of the last message. Earlier ones are with the runs that they came with."""
-        last = next(m for m in reversed(self.messages) if m.role == "user")
-        return [part.attached() for part in last.parts if part.type != "text"]
+        """Those since the last answer. Earlier ones are with the runs that they came with."""
+        since = takewhile(lambda m: m.role != "assistant", reversed(self.messages))
+        last, *earlier = (m for m in since if m.role == "user")
+        found: list[bytes] = []
+        for message in reversed(earlier):
+            with suppress(InputError):  # a client keeps a message that was refused
+                found += message.attachments()
+        return found + last.attachments()
 
     def read(self) -> tuple[str, list[Said], str]:
         """The instructions, the earlier turns, and what the user says now."""
@@ -206,10 +217,12 @@ def _streamed(events: AsyncIterator[Event | None], head: JsonObject, usage: bool
 
 
 def _usage(result: Result) -> JsonObject:
-    state = state_after(result.steps)
+    """Clients add these up, so what a run took before its last question is not told again."""
+    pauses = (s.index for s in result.steps[:-1] if s.update.get("status") == "paused")
+    usage = usage_of(result.steps[max(pauses, default=-1) + 1 :])
     return {
-        "prompt_tokens": state.input_tokens,
-        "completion_tokens": state.output_tokens,
-        "total_tokens": result.tokens,
-        "prompt_tokens_details": {"cached_tokens": result.usage.cached_tokens},
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.input_tokens + usage.output_tokens,
+        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
     }

@@ -140,3 +140,16 @@ def test_cached_tokens_are_priced_as_such_in_a_run_and_a_thread(desk):
     assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (1000, 800, 50)
     assert usage.cost == pytest.approx(0.0038)
     assert rail.usage("t") == usage + usage
+
+
+def test_a_confirmation_in_a_chat_drops_no_turn_and_is_not_billed_again(desk):
+    said, billed = [], []
+    with ModelServer("Hello Ann.", call("refund", order="O-7"), "Refunded.", "Bye.") as server:
+        rail = desk.rail(server.model(), tools={"refund": {"confirm": True}})
+        with serving(rail) as url, openai.OpenAI(base_url=f"{url}/v1", api_key="none") as client:
+            for text in ("I am Ann", "I want my money back", "yes", "that was quick"):
+                said.append({"role": "user", "content": text})
+                reply = client.chat.completions.create(model="any", messages=said)
+                said.append({"role": "assistant", "content": reply.choices[0].message.content})
+                billed.append(reply.usage.prompt_tokens)
+    assert (breaks(server.requests), billed) == (0, [10, 10, 10, 10])

@@ -121,3 +121,14 @@ def test_only_the_user_who_was_asked_can_confirm(shop):
 def test_a_client_of_the_responses_api_is_told_what_to_change(shop):
     with pytest.raises(openai.NotFoundError, match=r"openai\.chat\(name\)"):
         shop.clients[0].responses.create(model="any", input="hi")
+
+
+def test_an_image_that_is_sent_before_its_question_reaches_the_model(desk, server):
+    gif = "data:image/gif;base64,R0lGODlh"
+    refused, image = ([{"type": "image_url", "image_url": {"url": u}}] for u in ("data:,", gif))
+    said = [{"role": "user", "content": each} for each in (refused, image, "what is this?")]
+    server.script("A lamp.")
+    rail = desk.rail(server.model())
+    with serving(rail) as url, openai.OpenAI(base_url=f"{url}/v1", api_key="none") as client:
+        client.chat.completions.create(model="any", messages=said)
+    assert server.requests[0]["messages"][-1]["content"][1:] == image
