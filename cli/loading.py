@@ -56,6 +56,13 @@ def chosen_model() -> str | None:
     return os.environ.get("TOOLRAIL_MODEL", "").strip() or None
 
 
+def _loaded(model: Any) -> Any:
+    """A `file.py:name` starts from the current folder, as `--app` does."""
+    from ..appfile.code import load, names_code
+
+    return load(model, Path()) if names_code(model) else model
+
+
 @contextmanager
 def _lasting_objects() -> Iterator[None]:
     """What is loaded lives as long as the process, so the collector need never look at it."""
@@ -104,6 +111,7 @@ def offline_rail(
 
 def _built(file: "AppFile", chosen: dict[str, Any]) -> "Rail":
     arguments: dict[str, Any] = {"store": DEFAULT_STORE, **file.arguments(), **chosen}
+    arguments["model"] = _loaded(arguments.get("model"))
 
     # Imported only once the file is known to be sound, so that its errors come quickly.
     from ..rail import Rail
@@ -145,7 +153,8 @@ def _adjusted(rail: "Rail", store: str | None, model: str | None) -> "Rail":
         app = replace(app, store=open_store(store or DEFAULT_STORE))
     if model and not app.models:
         on_breaker = partial(app.observer.metrics.breaker, "model")
-        app = replace(app, models=Models(model, app.limits, app.observer.spans, on_breaker))
+        models = Models(_loaded(model), app.limits, app.observer.spans, on_breaker)
+        app = replace(app, models=models)
     rail.app = app
     return rail
 

@@ -297,3 +297,13 @@ def test_chat_masks_secrets(python_app):
     ended = python_app("chat", typed="pay 4111222233334444\nyes\n")
     assert "token: [secret]" in ended.out
     assert "4111" not in ended.out
+
+
+@pytest.mark.parametrize("app", ["toolrail.yaml", "plain.py"])
+def test_the_models_variable_may_name_code(cli, monkeypatch, app):
+    Path("toolrail.yaml").write_text("name: plain")
+    Path("plain.py").write_text("from toolrail import Rail\nrail = Rail()")
+    script = "from toolrail.testing import ScriptedModel\nmodel = ScriptedModel('Standing in.')"
+    Path("stand_in.py").write_text(script)
+    monkeypatch.setenv("TOOLRAIL_MODEL", "stand_in.py:model")
+    assert cli("run", "hello", "--app", app, "--json").json["answer"] == "Standing in."
