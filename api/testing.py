@@ -17,6 +17,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import PrivateAttr
 
 from .core.loops import bridge
+from .llm.providers.failures import ModelFailure
 from .offline import evaluate as evals
 from .offline.replay import Export
 from .rail import Rail
@@ -115,7 +116,7 @@ class ScriptedModel(BaseChatModel):
             turn = len(self._requests)
             self._requests.append(ModelRequest(messages, list(offered)))
         if turn >= len(self._replies):
-            raise AssertionError(f"Request {turn + 1} has no reply in the script.")
+            raise ModelFailure("script_ended", f"Request {turn + 1} has no reply in the script.")
         reply = self._replies[turn]
         if isinstance(reply, Exception):
             raise reply

@@ -14,6 +14,7 @@ MODEL_ADVICE = {
     "filtered": "The provider's content filter stopped the request. Reword it, or ease the filter.",
     "context_too_long": "Offer fewer tools, lower results_chars, or use a model with more context.",
     "bad_request": "Change the model's setting that the provider names, or use another model.",
+    "script_ended": "Give the ScriptedModel one reply for each model call.",
 }
 """What to change after each failure of a model that waiting cannot cure."""
 

@@ -28,6 +28,8 @@ messages:
   no_model: "Keine Regel passt zu dieser Anfrage, und es ist kein Modell dafür eingerichtet."
   model_down: "Das Modell ist nicht verfügbar ({error}). Einfache Anfragen funktionieren weiter; versuchen Sie diese bitte später noch einmal."
   model_auth: "Der Anbieter des Modells hat den API-Schlüssel abgelehnt: Er fehlt oder ist falsch."
+  model_no_key: "Für das Modell ist kein API-Schlüssel gesetzt. Nötig ist der des Anbieters, etwa OPENAI_API_KEY."
+  model_script_ended: "Das ScriptedModel hat keine Antwort mehr. Jeder Modellaufruf braucht eine."
   model_quota: "Das Guthaben beim Anbieter des Modells ist aufgebraucht. Der Kontoinhaber muss es aufladen."
   model_not_found: "Der Anbieter kennt dieses Modell nicht. Die App braucht den Namen eines anderen."
   model_filtered: "Der Inhaltsfilter des Anbieters hat diese Anfrage gestoppt. Bitte formulieren Sie sie anders."

@@ -29,6 +29,8 @@ messages:
   no_model: "No rule matches that request, and no model is configured to handle it."
   model_down: "The model is not available ({error}). Simple requests still work; for this one, please try again later."
   model_auth: "The model's provider refused the API key: it is wrong or missing."
+  model_no_key: "No API key is set for the model. Set its provider's key, such as OPENAI_API_KEY."
+  model_script_ended: "The ScriptedModel has no reply left. Give it one for each model call."
   model_quota: "The account at the model's provider has run out of credit. Its owner needs to add some."
   model_not_found: "The provider does not know this model. The app needs another model's name."
   model_filtered: "The provider's content filter stopped this request. Please put it another way."

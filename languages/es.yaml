@@ -28,6 +28,8 @@ messages:
   no_model: "Ninguna regla coincide con esa petición, y no hay un modelo configurado para atenderla."
   model_down: "El modelo no está disponible ({error}). Las peticiones sencillas siguen funcionando; para esta, inténtelo más tarde."
   model_auth: "El proveedor del modelo rechazó la clave de API: falta o es incorrecta."
+  model_no_key: "El modelo no tiene clave de API. Hace falta la de su proveedor, como OPENAI_API_KEY."
+  model_script_ended: "Al ScriptedModel no le quedan respuestas. Cada llamada al modelo necesita una."
   model_quota: "La cuenta del proveedor del modelo se ha quedado sin saldo. Su titular debe recargarla."
   model_not_found: "El proveedor no conoce este modelo. La aplicación necesita el nombre de otro."
   model_filtered: "El filtro de contenido del proveedor detuvo esta petición. Exprésela de otra forma."

@@ -33,6 +33,8 @@ messages:
   no_model: "没有规则匹配该请求，且未配置可处理它的模型。"
   model_down: "模型暂时不可用（{error}）。简单请求仍可处理，此请求请稍后再试。"
   model_auth: "模型服务拒绝了 API 密钥：密钥错误或缺失。"
+  model_no_key: "未设置模型的 API 密钥。请设置模型服务的密钥，例如 OPENAI_API_KEY。"
+  model_script_ended: "ScriptedModel 的回复已用完。每次模型调用都需要一条回复。"
   model_quota: "模型服务账户的额度已用完，需要账户所有者充值。"
   model_not_found: "模型服务不认识这个模型，应用需要改用其他模型名称。"
   model_filtered: "模型服务的内容过滤器拦截了此请求，请换一种说法。"

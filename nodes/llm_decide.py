@@ -22,6 +22,7 @@ from ..llm.history import halved
 from ..llm.parsing.reply import Unusable, read_reply
 from ..llm.prefix import as_sent, last_request, what_broke
 from ..llm.prompts import EDITION, dated, day
+from ..llm.providers.failures import NO_KEY
 from ..llm.request import build_messages
 from ..rules.replies import is_question
 from ..runtime.outputs import OUTPUT_TOOL
@@ -175,7 +176,8 @@ def _without_model(state: State, session: Session, exchange: Exchange) -> Move:
     if not exchange.attempts:
         move = _give_up(state, session, ErrorType.NO_MODEL)
     elif (error := exchange.attempts[-1].error_type) == "auth":
-        move = _give_up(state, session, ErrorType.MODEL_AUTH)
+        keyless = (exchange.attempts[-1].error or "").startswith(NO_KEY)
+        move = _give_up(state, session, ErrorType.MODEL_AUTH, "model_no_key" if keyless else "")
     elif error in MODEL_ADVICE:
         move = _give_up(state, session, ErrorType.MODEL_REFUSED, f"model_{error}")
     else:

@@ -14,7 +14,7 @@ from ...core.values import Json, JsonObject
 from .backend import NEEDS_RESPONSES, Backend, ModelRequest, OnText, credentials
 from .completions import Completions, endpoint, over_aiohttp
 from .dialects import dialect_of
-from .failures import ModelFailure
+from .failures import NO_KEY, ModelFailure
 
 _OPENAI = "https://api.openai.com/v1"
 PREFIXES = (
@@ -52,7 +52,7 @@ class _Keyless(Backend):
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
         raise ModelFailure(
-            "auth", "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own."
+            "auth", f"{NO_KEY} Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own."
         )
 
 

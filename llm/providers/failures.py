@@ -19,8 +19,13 @@ ErrorType: TypeAlias = Literal[
     "connection",
     "server",
     "circuit_open",
+    "script_ended",
     "unexpected",
 ]
+
+NO_KEY = "No API key is set."
+"""How the error of an `auth` attempt begins, if nothing was sent."""
+_WITHOUT_KEY = "not resolve authentication|Unable to locate credentials"
 
 _BY_STATUS: dict[int, ErrorType] = {
     401: "auth", 402: "quota", 403: "auth", 404: "not_found", 408: "timeout", 409: "server",
@@ -28,7 +33,7 @@ _BY_STATUS: dict[int, ErrorType] = {
 }  # fmt: skip
 # The words go before the status: providers report these with a 400, a 429 or even a 5xx.
 _BY_WORDS: dict[ErrorType, str] = {
-    "auth": r"API key not valid|not resolve authentication|Unable to locate credentials",
+    "auth": r"API key not valid",
     "quota": r"insufficient[ _](quota|balance)|credit balance is too low",
     "context_too_long": r"(request|prompt|input|message)s?[ _](is |was )?too[ _](large|long)"
     r"|context[ _](length|size|window|limit)|input token count.*exceeds|too many input tokens"
@@ -78,6 +83,8 @@ def failure_of(error: BaseException) -> ModelFailure:
     if isinstance(error, ModelFailure):
         return error
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if re.search(_WITHOUT_KEY, text):
+        return ModelFailure("auth", f"{NO_KEY} {text}")
     for cause in causes(error):
         if status := http_status(cause, "code"):  # Google's libraries call it `code`
             return http_failure(status, text, response_headers(cause))

@@ -55,3 +55,13 @@ def test_an_extra_request_or_an_unused_reply_fails(replies, message):
 def test_what_is_no_reply_is_refused():
     with pytest.raises(TypeError, match="A reply is"):
         ScriptedModel({"tool": "echo"})
+
+
+def test_a_script_that_is_used_up_says_so():
+    result = rail_of(ScriptedModel()).invoke("Hello")
+    assert (result.error, "has no reply left" in result.answer) == ("model_refused", True)
+
+
+def test_a_missing_key_is_not_called_a_refused_one():
+    result = rail_of("some-model").invoke("Hello")
+    assert (result.error, result.answer[:17]) == ("model_auth", "No API key is set")
