@@ -5,9 +5,11 @@ from collections import Counter
 from dataclasses import replace
 
 from ...core.language import DEFAULT
-from ...core.values import Json, JsonObject, digest
+from ...core.values import Json, JsonObject, clip, digest
 from ...rules.engine.text import words_of
 from .examples import Example
+
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
 
 class ChatLog:
@@ -30,8 +32,11 @@ class ChatLog:
         request = next((p for p in places if isinstance(p, dict) and "messages" in p), None)
         if request is None:
             return False
+        if "none" in (request.get("tool_choice"), request.get("function_call")):
+            return True  # such as a chat client's request for a title
         try:
-            response = line.get("response") or line
+            # A request that failed may be logged with the error's text as its response.
+            response = line["response"] if isinstance(line.get("response"), dict) else line
             response = response.get("body") or response
             replies = [choice["message"] for choice in (response.get("choices") or ())[:1]]
             user = request.get("safety_identifier") or request.get("user")
@@ -47,6 +52,9 @@ class ChatLog:
 
     def _add_turns(self, messages: list[JsonObject], user: str | None) -> str:
         """Returns the key of the last."""
+        if odd := [message["role"] for message in messages if message["role"] not in _ROLES]:
+            role = json.dumps(clip(str(odd[0]), 60))
+            raise ValueError(f"the role {role} is none of {', '.join(_ROLES)}")
         starts = [n for n, message in enumerate(messages) if message["role"] == "user"]
         earlier: list[str] = []
         key, caller = "", user
@@ -69,16 +77,25 @@ def _text(message: JsonObject) -> str:
     content = message.get("content") or ""
     if isinstance(content, str):
         return content
+    if any(part["type"] in ("tool_use", "tool_result") for part in content):
+        raise ValueError("its calls are in Anthropic's form. Only OpenAI's `tool_calls` are read")
     return "\n".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _calls(reply: JsonObject) -> list[JsonObject]:
+    if older := reply.get("function_call"):
+        return [older]
+    return [call["function"] for call in reply.get("tool_calls") or ()]
 
 
 def _example(
     request: JsonObject, replies: list[JsonObject], caller: str, earlier: list[str]
 ) -> Example:
     text, content = _text(request), request.get("content")
-    calls = [call["function"] for reply in replies for call in reply.get("tool_calls") or ()]
+    calls = [call for reply in replies for call in _calls(reply)]
+    arguments = (calls[0]["arguments"] or {}) if len(calls) == 1 else None
     try:
-        arguments = json.loads(calls[0]["arguments"] or "{}") if len(calls) == 1 else None
+        arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
     except json.JSONDecodeError:  # the model's mistake, and not the log's
         arguments = None
     is_single = isinstance(arguments, dict)
@@ -92,7 +109,7 @@ def _example(
         arguments if isinstance(arguments, dict) else {},
         caller,
         # A call's result goes back to the model, though the log may end before that.
-        len(replies) + bool(replies[-1].get("tool_calls")),
+        len(replies) + bool(_calls(replies[-1])),
         context="\n".join(earlier),
         teaches=not (leans or has_file),
     )

@@ -70,7 +70,10 @@ class _Entries:
         return (_parse(line.strip()) for line in self._lines(file) if line.strip())
 
     def _lines(self, file: BufferedReader) -> Iterator[str]:
-        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
+        read = iter(lambda: file.readline(_MAX_LINE), b"")
+        # A spreadsheet may end its lines with a carriage return alone.
+        lines = (line for data in read for line in _split(data))
+        for number, line in enumerate(lines, 1):
             self.place = str(number)
             if len(line) == _MAX_LINE:
                 raise ValueError("the line is longer than the limit of 1 MB")
@@ -102,6 +105,10 @@ class _Entries:
                 )
             entry = _without_repeats([(name, cell) for name, cell in named if name])
             yield entry | {"tool": None} if entry["tool"] in ("null", "NULL") else entry
+
+
+def _split(data: bytes) -> list[bytes]:
+    return [data] if len(data) == _MAX_LINE else data.splitlines(keepends=True)
 
 
 def _header(lines: Iterator[str]) -> tuple[list[str], str]:
@@ -147,6 +154,8 @@ def _cause(error: Exception) -> str:
 def _example(line: Json) -> Example:
     if not isinstance(line, dict):
         raise ValueError('expected one object on each line, with "text", "tool" and "arguments"')
+    if "text" not in line and "input" in line and "model" in line:
+        raise ValueError('is a request to the Responses API. Only those with "messages" are read')
     _check_keys(line)
     if not isinstance(line.get("text"), str):
         raise ValueError('"text" must be the request, as a string')
@@ -163,7 +172,8 @@ def _example(line: Json) -> Example:
     costs = {key: _plain(line.get(key)) for key in ("model_calls", "tokens")}
     if not all(cost.isdecimal() for cost in costs.values() if cost):
         raise ValueError('"model_calls" and "tokens" must be whole numbers')
-    caller = _plain(line.get("caller"))
+    # Two spellings of one caller would make their own words look shared.
+    caller = _folded(_plain(line.get("caller")))
     example = Example(
         line["text"],
         _plain(line["tool"]) or None,
@@ -175,16 +185,19 @@ def _example(line: Json) -> Example:
 
 
 def _plain(value: Json) -> str:
-    """7, 7.0 and " 7" are the same: a table's export changes one into another."""
+    """7, 7.0, "7.0" and " 7" are the same: a table's export changes one into another."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return "" if value is None else str(value).strip()
+    return "" if value is None else re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _check_spelling(tool: str, spellings: dict[str, str]) -> None:
     """Refuse two spellings of a tool's name: each would count against the other's rules."""
-    plain = unicodedata.normalize("NFKC", tool).casefold().rstrip(".")
-    if (first := spellings.setdefault(plain, tool)) != tool:
+    if (first := spellings.setdefault(_folded(tool), tool)) != tool:
         raise ValueError(f"the tool {_quoted(tool)} is spelled {_quoted(first)} on an earlier line")
 
 

@@ -26,6 +26,7 @@ def read(tmp_path, name, text):
             "a.csv",
             'text;tool;arguments\nfly to Zürich, today;fly;{"end": "Zürich"}\n"hi\nthere";\n',
         ),
+        ("a.csv", "text,tool,arguments\r" + ROWS.replace('"\n', '"\r').replace(",\n", ",\r")),
         ("a.json", json.dumps(ITEMS)),
         ("a.json", "\ufeff\n" + json.dumps(ITEMS, indent=2)),
     ],
@@ -46,11 +47,25 @@ def test_each_form_gives_the_same_examples(tmp_path, name, text):
         ("a.json", '[{"text": "a", "tool": null},\n{"text": "b"}]', 'item 2: "tool"'),
         ("a.json", '[{"text": "a", "tool": null},\n{', ":2: is not a JSON array"),
         ("a.jsonl", '{"messages": ["hi"]}', ':1: its "messages"'),
+        (
+            "a.jsonl",
+            '{"messages": [{"role": "user", "content": [{"type": "tool_result"}]}]}',
+            "Anthropic",
+        ),
+        ("a.jsonl", '{"model": "m", "input": "hi"}', "Responses API"),
+        ("a.jsonl", '{"messages": [{"role": "human", "content": "hi"}]}', 'the role "human"'),
     ],
 )
 def test_a_bad_entry_is_named(tmp_path, name, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, name, text)
+
+
+def test_callers_and_counts_are_the_same_however_a_table_spells_them(tmp_path):
+    rows = "hi,,Ann,12.0\nhi,,ann,12\nhi,,7.0,\nhi,,7,"
+    first, second, third, fourth = read(tmp_path, "a.csv", f"text,tool,caller,tokens\n{rows}")
+    assert first == second != third == fourth
+    assert first.tokens == 12
 
 
 def agent_loop(id):
@@ -85,3 +100,28 @@ def test_a_log_without_responses_gives_the_turns_that_it_shows_the_answer_to(tmp
     requests = [line["request"] | {"user": "ann"} for line in agent_loop("a")]
     [example] = read(tmp_path, "log.json", json.dumps(requests))
     assert (example.tool, example.model_calls, example.caller) == ("fly", 2, "ann")
+
+
+ASKED = {"role": "user", "content": "fly to Oslo"}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"function_call": {"name": "fly", "arguments": '{"end": "Oslo"}'}},
+        {"tool_calls": [{"function": {"name": "fly", "arguments": {"end": "Oslo"}}}]},
+    ],
+)
+def test_a_call_is_read_in_each_form_that_servers_log(tmp_path, reply):
+    line = {"messages": [ASKED, {"role": "assistant", **reply}]}
+    [example] = read(tmp_path, "log.jsonl", json.dumps(line))
+    assert (example.tool, example.arguments, example.model_calls) == ("fly", {"end": "Oslo"}, 2)
+
+
+def test_a_request_that_failed_or_forbade_tools_is_no_example(tmp_path):
+    title = {"choices": [{"message": {"role": "assistant", "content": "A flight"}}]}
+    lines = [
+        {"request": {"messages": [ASKED]}, "response": "Timeout"},
+        {"request": {"messages": [ASKED], "tool_choice": "none"}, "response": title},
+    ]
+    assert read(tmp_path, "log.json", json.dumps(lines)) == []
