@@ -60,6 +60,9 @@ def examples_of(records: Iterable[Record]) -> Iterator[Example]:
         run, state = record.run, record.state
         if run.call or run.parent or run.refusal or run.after_question or run.after_menu:
             continue
+        # No rule is asked about these, so they say nothing for or against one.
+        if run.no_tools or run.kind or state.attachments or state.memory.handoff:
+            continue
         if state.status != "done" or state.path == "fallback" or state.menu:
             continue
         if any(call.status != "ok" for call in state.calls):

@@ -1,0 +1,42 @@
+"""Runs that no rule was asked about say nothing for or against one."""
+
+from serving import client_of, serving
+
+from toolrail import Handoff, Rail, Rule, tool
+from toolrail.offline.learn import read_runs
+from toolrail.testing import ScriptedModel
+
+
+@tool(read_only=True)
+def person() -> None:
+    """Fetch a person."""
+    raise Handoff("Kim is coming.")
+
+
+async def texts(rail):
+    return {example.text for example in await read_runs(rail.app.store)}
+
+
+async def test_a_chat_clients_background_request_is_skipped():
+    rail = Rail([person], model=ScriptedModel("A title", "Hello."))
+    with serving(rail) as url, client_of(url) as client:
+        for text, choice in (("name this chat", "none"), ("hi", "auto")):
+            body = {"model": "m", "messages": [{"role": "user", "content": text}]}
+            sent = client.post("/v1/chat/completions", json=body | {"tool_choice": choice})
+            assert sent.status_code == 200
+    assert await texts(rail) == {"hi"}
+
+
+async def test_a_request_with_an_attachment_is_skipped():
+    rail = Rail(model=ScriptedModel("An invoice.", "Hello."))
+    assert (await rail.ainvoke("read the file", attachments=[b"%PDF-1.7"])).status == "done"
+    await rail.ainvoke("hi")
+    assert await texts(rail) == {"hi"}
+
+
+async def test_what_is_said_during_a_handoff_is_skipped():
+    rail = Rail([person], Rule("person", say="help"))
+    await rail.ainvoke("help", "t")
+    await rail.apost("t", "Kim here")
+    await rail.ainvoke("track my order", "t")
+    assert await texts(rail) <= {"help"}
