@@ -7,6 +7,7 @@ from datetime import date
 from functools import cached_property
 
 from ...core import schemas
+from ...core.secret_names import is_surely_secret
 from ...core.spec import ToolSpec
 from ...core.values import Json, JsonObject, digest, dumps
 from ...rules.engine.readers import Values
@@ -21,6 +22,9 @@ from .examples import Example
 NOT_IN_TEXT = "an argument is not in the text"
 _NO_DAY = date(1, 6, 1)
 """Read against this day, "tomorrow" explains no argument: that value came from the clock."""
+_LOGIN_CODE = re.compile(
+    r"(^|[\W_])(pin|passcode|passphrase|passwd|pwd|otp|cv[cv])(_?code)?$", re.I
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +90,8 @@ class Signature(Parameters):
         super().__init__(tool, slots)
         paths = tool.secret_paths if isinstance(tool, Tool) else ()
         self.secret = {path.split(".")[1] for path in paths if path.startswith("arguments.")}
+        # By name too, since tools that are inferred from a log declare no secrets.
+        self.secret |= {n for n in self.declared if is_surely_secret(n) or _LOGIN_CODE.search(n)}
         self._defaults = {
             name: option["default"]
             for name, options in self.declared.items()
@@ -112,7 +118,7 @@ def frame_of(example: Example, caller: str, signatures: Mapping[str, Signature])
     signature = signatures.get(example.tool or "")
     call = signature.call(example.arguments) if signature else ""
     if signature is None:
-        why = "no such tool" if example.tool else "no single call was right"
+        why = "no such tool" if example.tool else "it was answered with no call, or with several"
     elif not example.teaches:
         why = "the model did not decide it from this text alone"
     elif not signature.secret.isdisjoint(example.arguments):

@@ -4,20 +4,35 @@ import io
 import json
 from os import PathLike
 from typing import Any
-from zipfile import BadZipFile
-from zlib import error as ZlibError
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict
 
 from ...core.errors import ConfigError
 from .classifier import Classifier, Meanings
-from .gate import Gate
+from .gate import BIAS, Gate
 from .reader import Reader
 from .router import Router
 from .tagger import Tagger
 
 _FORMAT = 1
 _MAX_BYTES = 2**30
+
+
+class _About(BaseModel):
+    """All but the arrays."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    format: int
+    threshold: float
+    tools: list[str]
+    gate: dict[str, dict[str, float]]
+    intents: list[tuple[str, str]]
+    terms: list[str]
+    usual_length: float
+    taggers: list[tuple[str, list[str], list[str]]]
+    """Each is a tool, its labels and its cues."""
 
 
 def to_bytes(router: Router) -> bytes:
@@ -51,7 +66,9 @@ def load_router(path: str | PathLike[str]) -> Router:
             return _router(arrays)
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}.") from None
-    except (BadZipFile, ZlibError, EOFError, LookupError, TypeError, ValueError):
+    except ConfigError:
+        raise
+    except Exception:  # zipfile and numpy raise a dozen kinds for a damaged file
         raise ConfigError(
             f"{path}: is damaged, or no router of format {_FORMAT}. "
             "Make it again with `toolrail learn --router`."
@@ -62,17 +79,17 @@ def _router(arrays: Any) -> Router:
     def numbers(name: str, *shape: int) -> Any:
         return np.asarray_chkfinite(arrays[name], np.float32).reshape(shape)
 
-    about = json.loads(arrays["about"].tobytes())
-    if about["format"] != _FORMAT:
+    about = _About.model_validate_json(arrays["about"].tobytes())
+    if about.format != _FORMAT or not all(BIAS in weights for weights in about.gate.values()):
         raise ValueError
-    terms, intents = len(about["terms"]), len(about["intents"])
+    terms, intents = len(about.terms), len(about.intents)
     classifier = Classifier(
-        about["terms"],
+        about.terms,
         numbers("rarity", terms),
         numbers("weights", terms, intents),
         numbers("bias", intents),
         arrays["seen"].reshape(terms, intents),
-        about["usual_length"],
+        about.usual_length,
     )
     taggers = {
         tool: Tagger(
@@ -81,7 +98,7 @@ def _router(arrays: Any) -> Router:
             numbers(f"weights{n}", len(cues), len(labels)),
             numbers(f"transitions{n}", len(labels), len(labels)),
         )
-        for n, (tool, labels, cues) in enumerate(about["taggers"])
+        for n, (tool, labels, cues) in enumerate(about.taggers)
     }
     meanings = None
     if "sample" in arrays:
@@ -91,5 +108,5 @@ def _router(arrays: Any) -> Router:
             numbers("centres", intents, size),
             numbers("sample", size),
         )
-    reader = Reader([tuple(each) for each in about["intents"]], classifier, taggers, meanings)
-    return Router(reader, Gate(**about["gate"]), float(about["threshold"]), about["tools"])
+    reader = Reader(about.intents, classifier, taggers, meanings)
+    return Router(reader, Gate(**about.gate), about.threshold, about.tools)

@@ -1,7 +1,7 @@
 """Signs that a request is not one whole wish of its own, however well it scores."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -65,6 +65,14 @@ def negations(words: Sequence[str], language: Language = DEFAULT) -> Iterator[tu
             forbids = not language.forbidding.isdisjoint(words[max(at - 1 - is_ending, 0) : at + 1])
             after = (each for each in words[at + 1 :] if each not in fillers(language))
             yield at, f"<{'forbids' if forbids else 'not'}> {next(after, '</s>')}"
+
+
+def may_reverse(word: str, is_seen: Callable[[str], bool]) -> bool:
+    """Whether this new word is a seen one behind a prefix, as "unlock" and "disconnect" are.
+
+    Its letters speak for the tool that does the opposite.
+    """
+    return any(len(word) - size >= 4 and is_seen(word[size:]) for size in (2, 3))
 
 
 def has_two_requests(

@@ -139,6 +139,8 @@ class Reader:
             for at, term in guards.negations(words, language)
         ):
             objection = "it has a negation that the router has not seen there"
+        elif any(guards.may_reverse(words[at], lambda w: has_seen(w, intent)) for at in new):
+            objection = "it has a word that may be the negation of one that the router knows"
         elif guards.has_two_requests(utterance, scores, intent, in_values, new):
             objection = "it may hold two requests"
         elif tool.parameters and any(

@@ -114,7 +114,10 @@ def test_the_report_says_what_the_rules_are_worth(report):
     assert 0.7 < report.coverage < 0.95
     assert report.agreement == 1
     assert report.model_calls_saved == pytest.approx(2 * report.coverage * report.requests, abs=1)
-    assert report.left_out == {"no single call was right": 16, "an argument is not in the text": 16}
+    assert report.left_out == {
+        "it was answered with no call, or with several": 16,
+        "an argument is not in the text": 16,
+    }
     assert all(rule.support and rule.agreement == 1 and rule.examples for rule in report.rules)
 
 

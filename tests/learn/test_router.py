@@ -50,6 +50,8 @@ def test_values_are_tagged_and_read_as_their_schema_says():
         ("forecast for Oslo, forecast for Rome", "two"),
         ("don't freeze my card", "negation"),
         ("don't find my balance", "negation"),
+        ("unfreeze my card", "negation"),
+        ("unblock the stolen card", "negation"),
         ("and the forecast for Rome", "earlier turn"),
         ("what about the forecast for Rome", "earlier turn"),
         ("close my account forever", "no tool"),
@@ -153,6 +155,45 @@ def test_a_file_that_is_no_router_is_named(path, spoil):
     file.write_bytes(spoil(file.read_bytes())) if spoil else file.unlink()
     with pytest.raises(ConfigError, match=r"learned.yaml:\d+: .*learned.router.npz: "):
         Rail(TOOLS, path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"gate": {"intent": {}, "values": {}}},
+        {"tools": None},
+        {"threshold": float("nan")},
+        {"usual_length": "long"},
+        {"format": 2},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_router_with_a_wrong_part_is_refused_at_once(path, change):
+    with np.load(file := path.with_name("learned.router.npz")) as opened:
+        arrays = dict(opened)
+    about = json.dumps(json.loads(arrays["about"].tobytes()) | change)
+    np.savez(file, **arrays | {"about": np.frombuffer(about.encode(), np.uint8)})
+    with pytest.raises(ConfigError, match="is damaged"):
+        Rail(TOOLS, path)
+
+
+@pytest.mark.parametrize("offset", [6, 8, 10], ids=["version", "flags", "compression"])
+def test_a_damaged_zip_directory_is_named(path, offset):
+    data = bytearray((file := path.with_name("learned.router.npz")).read_bytes())
+    data[data.rindex(b"PK\1\2") + offset] = 99
+    file.write_bytes(data)
+    with pytest.raises(ConfigError, match="is damaged"):
+        Rail(TOOLS, path)
+
+
+@pytest.mark.parametrize("name", ["password", "newPassword", "card_pin", "api_key"])
+def test_a_login_stays_out_of_the_files_though_no_tool_declares_its_secret(tmp_path, name):
+    logins = [Example("sign me in with tulipfrog", "log_in", {name: "tulipfrog"})] * 20
+    found = learn([*traffic(250), *logins], router=True, agreement=0.9)
+    write_rules(found.rules, path := tmp_path / "learned.yaml")
+    with np.load(path.with_name("learned.router.npz")) as arrays:
+        assert "tulip" not in path.read_text() + arrays["about"].tobytes().decode()
+    assert found.left_out["it holds a secret"] == 20
 
 
 def test_with_too_little_traffic_there_is_no_router(tmp_path):
