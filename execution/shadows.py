@@ -17,8 +17,18 @@ def verdicts(state: State, session: Session) -> tuple[Verdict, ...]:
         and call.status not in ("invalid", "skipped")
     ]
     return tuple(
-        Verdict(hit.rule, len(made) == 1 and _same(session, hit, made[0])) for hit in state.shadows
+        Verdict(hit.rule, len(made) == 1 and _same(session, hit, made[0]))
+        for hit in state.shadows
+        # Where code would have asked for a value, a model that makes no call may be asking too.
+        if made or not _to_ask(session, hit)
     )
+
+
+def _to_ask(session: Session, hit: Hit) -> set[str]:
+    """The parameters that code would have asked the user for."""
+    if (tool := session.app.catalog.find(hit.tool)) is None:
+        return set()
+    return (set(tool.schema.get("required", ())) & tool.ask.keys()) - hit.arguments.keys()
 
 
 def _same(session: Session, hit: Hit, call: Call) -> bool:
@@ -26,4 +36,6 @@ def _same(session: Session, hit: Hit, call: Call) -> bool:
     if tool is None or tool.name != call.tool:
         return False
     defaults = tool.arguments.defaults
-    return {**defaults, **hit.arguments} == {**defaults, **call.arguments}
+    asked = _to_ask(session, hit)
+    given = {name: value for name, value in call.arguments.items() if name not in asked}
+    return {**defaults, **hit.arguments} == {**defaults, **given}

@@ -70,3 +70,14 @@ async def test_the_service_audits_by_default_and_remembers_a_demotion(tmp_path):
         Service(rail, Settings()).running(),
     ):
         assert (await rail.ainvoke(TEXT)).path == "smart"
+
+
+@pytest.mark.parametrize(
+    ("replies", "agreed"),
+    [(["Which order?"], []), ([call("track", order=7), "Near."], [True]), (DIFFERS, [False])],
+    ids=["asks too", "knows the value", "another tool"],
+)
+def test_asking_for_a_value_is_no_error(replies, agreed):
+    rail = Rail(TOOLS, router(), ScriptedModel(*replies), audit=1)
+    steps = rail.get(rail.invoke("where is parcel").run_id).steps
+    assert [verdict.agreed for step in steps for verdict in step.verdicts] == agreed
