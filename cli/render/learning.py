@@ -36,6 +36,7 @@ def show_report(report: Report, out: Path, written: bool, inferred: bool) -> Non
     if plain:
         _show_rules(plain)
     if not report.rules:
+        say(f"\n{_next_step(report)}")
         return
     say(f"\nRead {out}, then list it under `rules` in the app.")
     if inferred:
@@ -46,13 +47,28 @@ def show_report(report: Report, out: Path, written: bool, inferred: bool) -> Non
         say("Rules for side effects start in shadow mode: see `toolrail shadows`.")
 
 
+def _next_step(report: Report) -> str:
+    """For when nothing was learned."""
+    usable = report.requests - sum(report.left_out.values())
+    if not usable:
+        return (
+            "Every request was left out. A rule is learned from requests that the model answered "
+            "with one call,\nwhose arguments are in the text. Record some, or give --from FILE."
+        )
+    return (
+        f"{count(usable, 'request')} could teach, but no wording was common and reliable enough. "
+        "A rule needs\nseveral like requests, from at least two callers. Learn again with more "
+        "traffic, or write rules by hand."
+    )
+
+
 def _show_curve(report: Report) -> None:
     rows = table(">threshold", ">coverage", ">agreement", ">at least", "")
     for point in sorted(filter(None, {*report.curve, report.router}), key=lambda p: p.coverage):
         shares = map(_share, (point.coverage, point.agreement, point.at_least))
         mark = text("chosen" if point == report.router else "", "green")
         rows.add_row(f"{point.threshold:.3f}", *shares, mark)
-    say()
+    say("\nThe router acts from a threshold score. A lower one takes more, and errs more:")
     say(rows)
 
 

@@ -96,3 +96,11 @@ def test_learn_fits_a_router_or_says_why_not(cli):
     assert "router: learned.router.npz" in Path("learned.yaml").read_text()
     assert cli(*learn, "--agreement", "0.95", "--json").json["router"]["at_least"] >= 0.95
     assert "--agreement" in cli(*learn, "--agreement", "100").err
+
+
+@pytest.mark.parametrize(
+    ("tool", "advice"), [("", "Every request was left out"), ("news", "with more traffic")]
+)
+def test_with_nothing_learned_it_says_what_to_do_next(cli, tool, advice):
+    Path("traffic.csv").write_text(f"text,tool\nread the headlines,{tool}\n")
+    assert advice in " ".join(cli("learn", "--from", "traffic.csv").out.split())
