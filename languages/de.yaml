@@ -67,8 +67,11 @@ small_talk_fillers: [nein, super, alles klar]
 
 weak_yeses: [ok, okay, genau, richtig, einverstanden, stimmt]
 yes_fillers: [das, das ist, gerne, gern]
-doubts: ['^ja ja$', '\bstimmt das\b(?! ist)']
-hesitations: [moment, warte, warten sie]
+doubts: ['^ja ja$', '\bstimmt das\b(?! ist)', '\bbitte (das )?(genau|richtig)\b|\bdas ist ja$|^bitte (das )?bestätigen$']
+hesitations: [
+  moment, moment mal, warte, warte mal, warten sie, augenblick, sekunde, eine sekunde, eine minute,
+  einen moment, einen augenblick, mal sehen, eine frage, letztes mal, erstes mal,
+]
 question_forms:
   - '^((und|aber) )?(was|wann|wo|wohin|woher|warum|wieso|wie|wieviel|wer|welche[mnrs]?)\b'
   - '^((und|aber) )?(ist|sind|gibt|kostet|wird|bekomme|muss) (das|es|die|der|ich)\b'
@@ -78,9 +81,16 @@ value_fillers: [
   will, hätte, gern, gerne, nehme, brauche, für, am, um, in, nach, ja, nur, heisse,
 ]
 value_leads: [ist, lautet, heisse]
-choice_fillers: [option, nummer]
+choice_fillers: [der, die, das, den, option, nummer]
 last_words: [letzte, letzten, letzter, letztes]
 qualifiers: [vor, nächste, nächsten, letzte, letzten, mehr, weniger, andere, anderen, je, halb]
+same_words:
+  - [person, leute, gast, platz]
+  - [¤, viel, wieviel, betrag, preis, amount, price]
+  - [euro, eur, €]
+  - [dollar, usd, $]
+  - [franken, chf, ₣]
+  - [cent, rappen, ¢]
 sentence_words: [ich, wir, mir, mich, mein, meine, ist, möchte, will, für, in, am, um, mit, nach, lieber]
 request_words: [
   hilfe, mitarbeiter, ändere, ändern, buche, gib, lösche, schick, schicke, sende, storniere,

@@ -149,9 +149,26 @@ doubts:
   - '\b(do (i|you|we)|you sure|be sure|yeah right|we are|right now)\b'
   - '\b(will|ll|can|to|would|you) (confirm|approve)\b|\b(i|we) (will|ll|can) do it\b'
   - '\b(want|like|have|do) (it|the|my) (right|correct|good|perfect)\b|\b(the|my) details$|\band( (then|now))?$'
+  # An instruction: "correct it", "please correct", "I need to continue".
+  - '(?<!is )(?<!\bs )(?<!sounds )\b(correct|right|perfect|fine|continue)( please)? (the|my|it|that|this|all|everything|details|what|plan|most)\b(?! (is|s|was|will|would|ll|works|sounds|looks|seems|suits|are)\b)'
+  - '\b(please|pls|kindly|to|will|ll|would|d|can|do|i|we|(?<!thank )you|let s|lets|now|then|and|need|want|wanted|have|the|my) (just |really )?(correct|right|perfect)\b'
+  - '\bjust correct\b|(?<!is )(?<!\bs )\bcorrect (please|pls|now|for (me|us))\b(?! (go ahead|proceed|do))'
+  # A wish, or what has yet to happen: "I want it to be right", "I need it approved".
+  - '\b(want|wanted|need|like)\b.* (be|confirmed|approved|agreed)\b|\bneed\b.* (good|right|correct|accurate|fine)\b'
+  # What held earlier, or holds in part: "it was fine", "most is right".
+  - '\bwas (\w+ )?(fine|good|ok|okay|right|correct|great|perfect|nice|alright)\b|\bmost (is|are|was|looks|sounds|seems|details)\b'
+  # A sentence that breaks off: "ok, so", "yes, I need".
+  - '\b(the|my|(?<!do )(?<!think )so|just|i|we|let s|lets|want to|like to|oh)$|(?<!what )(?<!all )\b(i|we) (need|want|have)$|^(\w+ )?(ok|okay|right|yes|yeah) (now|well)$'
+  # A polite refusal, or doing it oneself: "I'll be fine", "fine, I'll do that".
+  - '\b(i|we) (will|ll|would|d) be (\w+ )?(fine|ok|okay|good|alright|all right)\b|\b(i|we) (will|ll|can) do (that|this)\b|^(i|we) (good|fine|ok|okay)\b'
 
-# What may stand alone before a question.
-hesitations: [wait, hold on, hang on, hmm, hm, um, oh, well, first, one moment, one question, quick question]
+# What plays for time. It may stand before a question, and is never a value or a choice.
+hesitations: [
+  wait, hold on, hang on, hmm, hm, um, uh, oh, well, first, one question, quick question,
+  a moment, one moment, 1 moment, a second, one second, 1 second, a sec, one sec, 1 sec, a minute,
+  one minute, a min, one min, half a second, let me think, let me see, let me check, let me look,
+  let's see, last time, first time, one thing, first things first, on second thought,
+]
 
 # Regexes for a question, with or without its mark. They see words as `doubts` do.
 question_forms:
@@ -177,6 +194,7 @@ value_fillers: [
   sounds, if possible, called, can, could, able to, see, find one, find something, find me,
   to find, look for, search for, searching for, somewhere, someone, near, about, preferably, select,
   seems, cool, enjoy, into, up, make, set it, available, located, to know,
+  shall,
 ]
 
 # What makes an answer of a question: "how about 5?"
@@ -185,8 +203,8 @@ suggestions: [how about, what about, can you make it, could you make it, can i h
 # The last word of a lead before free text: "my name is".
 value_leads: [is, s, its, called]
 
-# Words that may stand around one of several choices.
-choice_fillers: [one, option, choice, number, item]
+# Words that may stand around one of several choices. Beside one, "first" is a place in the list.
+choice_fillers: [the, one, option, choice, number, item]
 
 # What names the last of several choices.
 last_words: [last, final]
@@ -201,10 +219,18 @@ qualifiers: [
 opposites: {to: from}
 
 # Groups of words. If the question has one of a group, a reply may repeat any, in any inflection.
+# A group with a currency's sign is that currency. The group with ¤ marks a question about money.
 same_words:
-  - [people, person, guest, group, party]
+  - [people, person, guest, group, party, seat, passenger]
+  - [¤, much, amount, price, cost, budget]
   - [dollar, buck, usd, $]
   - [euro, eur, €]
+  - [pound, gbp, £]
+  - [yen, jpy, yuan, cny, rmb, ¥]
+  - [rupee, inr, ₹]
+  - [franc, chf, ₣]
+  - [peso, mxn, ₱]
+  - [cent, pence, ¢]
   - [date, day]
   - [book, reserve, reservation, schedule, appointment]
   - [find, search, look, check, show]

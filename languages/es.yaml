@@ -66,8 +66,13 @@ small_talk_fillers: [no, vale, perfecto, por ahora]
 weak_yeses: [ok, vale, de acuerdo, correcto]
 yes_fillers: [es, eso]
 # Without its accent, "si" is also "if".
-doubts: ['\bsi (eso )?es\b']
-hesitations: [espera, espere, un momento]
+# "Eso vale" may name a price, and "vale, vale" may be impatience.
+doubts: ['\bsi (eso )?es\b|\bsi (eso )?(vale|confirmo)\b|.\bsi$(?<!^si si)(?<!vale si)', '^vale vale$|\bvale eso$|^es (eso )?correcto eso$|^eso sí$']
+hesitations: [
+  espera, espere, un momento, un momentito, un segundo, un segundito, un minuto, un instante,
+  dame un segundo, dame un momento, dame un minuto, a ver, déjame ver, déjame pensar, una pregunta,
+  última vez, primera vez,
+]
 question_forms: ['^((y|pero) )?((a|de|en|por|para|con) )?(qué|cuál|cuáles|cuándo|cuánto|cuánta|cuántos|cuántas|dónde|cómo|quién|cuanto|cual)\b']
 proposals: ['\b(mejor|en vez|en lugar|qué tal|por qué no|puedes?|podrías?|cambi\w+)\b']
 value_fillers: [
@@ -75,9 +80,16 @@ value_fillers: [
   del, a, al, en, sí, vale, solo,
 ]
 value_leads: [es, soy, llamo]
-choice_fillers: [opción, número]
+choice_fillers: [el, la, opción, número]
 last_words: [último, última, ultimo, ultima]
 qualifiers: [antes, después, próximo, próxima, pasado, más, menos, otro, otra, cada, media]
+same_words:
+  - [persona, plaza, asiento, comensal]
+  - [¤, cuánto, importe, precio, amount, price]
+  - [euro, eur, €]
+  - [dólar, dolar, dollar, usd, $]
+  - [peso, mxn, ₱]
+  - [céntimo, centavo, cent, ¢]
 sentence_words: [yo, me, mi, es, soy, quiero, necesito, para, en, con, que, sé, mejor]
 request_words: [
   ayuda, agente, busca, buscar, cambia, cambiar, dame, dime, envía, enviar, hablar, muestra,

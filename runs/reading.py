@@ -56,6 +56,8 @@ def _read_value(app: App, call: Call, wanted: Wanted, said: Run) -> Reply:
     schema: JsonObject = tool.schema["properties"][wanted.parameter]
     if "$defs" in tool.schema:
         schema = {**schema, "$defs": tool.schema["$defs"]}
+    is_secret = wanted.parameter in secret_parameters(tool)
+    has_rule = app.rules.match(text, language=language).hit is not None
     read = read_value(
         text,
         language,
@@ -65,9 +67,9 @@ def _read_value(app: App, call: Call, wanted: Wanted, said: Run) -> Reply:
         choices=[(choice.value, choice.label) for choice in wanted.choices],
         shown=wanted.listed,
         today=date.fromisoformat(said.today),
+        secret=is_secret,
+        last_resort=not (has_rule or app.models),
     )
-    is_secret = wanted.parameter in secret_parameters(tool)
-    has_rule = app.rules.match(text, language=language).hit is not None
     is_free_text = not wanted.choices and isinstance(getattr(read, "value", None), str)
     is_free_text = is_free_text and not {"pattern", "format", "enum", "$ref"} & schema.keys()
     secrets = _may_be_secret(text, read) if is_secret and not has_rule else ()

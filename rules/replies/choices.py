@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from ...core.values import Json
 from ..engine.numbers import in_digits, read_number
 from ..engine.readers import Lexicon
-from ..engine.text import words_of
+from ..engine.text import has_unspaced, words_of
 from .outcome import BadValue, Value, bad_value
-from .phrases import cover
+from .phrases import bare_words, cover, lexicon
 from .reply import Reply
 
 _SHORT_LIST = 50
@@ -26,7 +26,7 @@ def read_choice(
             by_name.setdefault(" ".join(name), set()).add(index)
     quoted = {word for label, *_ in names for word in label} if len(names) <= _SHORT_LIST else set()
     telling = reply.telling(never=quoted)
-    telling = [at for at in telling if not _is_padding(reply, at)] or telling
+    telling = [at for at in telling if not _is_padding(reply, at)] or telling[-1:]
     found = [
         (start, end, named)
         for start, end, named in cover(words, Lexicon(by_name.items()))
@@ -47,6 +47,10 @@ def read_choice(
     if number is not None:
         meant |= by_name.get(str(number), set())
     place = _place(said, number, reply, len(choices)) if shown else None
+    if place and not _is_a_place(reply, start, end, number):
+        place = None
+        if not whole:
+            return None
     is_place = place is not None and 1 <= place <= len(choices)
     if place and is_place and not (whole and whole[0][1] - whole[0][0] > end - start):
         meant.add(place - 1)
@@ -62,6 +66,21 @@ def read_choice(
     is_attempt = len(said.split()) <= 2 and reply.looks_like_value(start, end)
     says_more = any(end - start > last - first for first, last, _ in found) and " " in said
     return bad_value(language, "choice") if is_attempt and not says_more else None
+
+
+def _is_a_place(reply: Reply, start: int, end: int, number: float | None) -> bool:
+    """As in "the first" and "number one", and not in "first I need to think" or "the one"."""
+    language, words = reply.language, reply.words
+    before, after = words[start - 1] if start else "", words[end] if end < len(words) else ""
+    if words[start] in language.choice_fillers:
+        return before not in language.value_fillers
+    if number is not None or has_unspaced(words[start]) or before in language.choice_fillers:
+        return True
+    if after.isalpha() and end not in reply.fillers:  # "second option", "last order"
+        return True
+    around = bare_words(" ".join([*words[:start], *words[end:]]))
+    polite = lexicon((True, language.polite_before | language.polite_after | language.yeses))
+    return all(kind for *_, kind in cover(around, polite))
 
 
 def _is_padding(reply: Reply, at: int) -> bool:

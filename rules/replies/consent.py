@@ -53,7 +53,12 @@ def yes_or_no(
         # "Yes, cancel it" agrees to cancel an order. "OK, cancel" may as well call it off.
         if _Kind.YES not in kinds and (explicit or _Kind.NO in kinds):
             return None
-        is_yes = _Kind.PROHIBITION not in kinds and _restates(rest, asked, language)
+        if _Kind.PROHIBITION in kinds or not _restates(rest, asked, language):
+            return None
+        first = next(kind for _, kind in phrases if kind not in (_Kind.POLITE, _Kind.FILLER))
+        # "The order is fine" and "confirm the order" praise what the question would cancel.
+        is_apart = _Kind.YES in kinds and rest in map(bare_words, to_plain(text).split(",")[1:])
+        is_yes = not rest or is_apart or (first and _names_action(rest, asked, language))
         return True if is_yes else None
     if _Kind.PROHIBITION in kinds:  # what follows "don't" must be what was asked
         at = [kind for _, kind in phrases].index(_Kind.PROHIBITION)
@@ -90,6 +95,14 @@ def _restates(said: list[str], asked: str, language: Language) -> bool:
     has_several = len(sentences) > 1 or "," in to_plain(asked)
     is_partial = has_several or not language.logic_words.isdisjoint(question)
     return (said == question[:1] or not is_partial) and named in ([], numbers)
+
+
+def _names_action(said: list[str], asked: str, language: Language) -> bool:
+    """Whether these words start as the question does, after a lead such as "shall I"."""
+    for word in (word for sentence in _sentences(asked, language) for word in sentence):
+        if word == said[0] or word not in language.value_fillers:
+            return word == said[0]
+    return False
 
 
 def _sentences(asked: str, language: Language) -> list[list[str]]:

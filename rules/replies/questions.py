@@ -1,10 +1,13 @@
 """Whether a text asks something: a user's question aside, or the model's question."""
 
 import re
+from functools import lru_cache
 
 from ...core.language import Language
+from ..engine.numbers import in_digits
+from ..engine.readers import Lexicon
 from ..engine.text import to_plain
-from .phrases import MAX_REPLY_CHARS, bare_words
+from .phrases import MAX_REPLY_CHARS, bare_words, cover, lexicon
 
 _QUESTION_MARK = re.compile(r"[?？](?![\w=])|[?？](?=[^\x00-\x7f])")
 _CLAUSE_END = re.compile(r"[.,](?!\d)|[!?;\n。]")
@@ -29,6 +32,29 @@ def is_aside(text: str, language: Language) -> bool:
     if any(regex.search(clause) for regex in language.proposals for clause in clauses):
         return False
     return bool(clauses) and all(has_question_form(clause, language) for clause in clauses)
+
+
+def is_stalling(text: str, language: Language) -> bool:
+    """Whether the text only plays for time, as "just a second" does."""
+    if len(text) > MAX_REPLY_CHARS:
+        return False
+    kinds = {kind for *_, kind in cover(bare_words(text), _stalls(language))}
+    is_sound = text.strip(" .").lower() in language.hesitations & language.value_fillers  # "um"
+    return is_sound or (True in kinds and None not in kinds)
+
+
+@lru_cache(maxsize=64)
+def _stalls(language: Language) -> Lexicon[bool]:
+    fillers = language.value_fillers | language.choice_fillers
+    places = {  # "first" is also a place in a list
+        word
+        for word in language.hesitations
+        if re.fullmatch(r"\d+º", in_digits(word, language, ordinals=True))
+    }
+    return lexicon(
+        (False, fillers | language.polite_before | language.polite_after),
+        (True, language.hesitations - places),
+    )
 
 
 def has_question_form(words: str, language: Language) -> bool:

@@ -14,6 +14,7 @@ from .phrases import PUNCTUATION, bare_words, cover, lexicon
 from .questions import has_question_form
 
 _EDGES = (PUNCTUATION - {"-"}) | {"#"}
+_ANY_CURRENCY, _CENT = "¤", "¢"
 
 
 @lru_cache(maxsize=64)
@@ -32,6 +33,14 @@ def _stem(word: str, language: Language) -> str:
 @lru_cache(maxsize=64)
 def _groups(language: Language) -> list[frozenset[str]]:
     return [frozenset(_stem(word, language) for word in group) for group in language.same_words]
+
+
+@lru_cache(maxsize=64)
+def _currencies(language: Language) -> set[frozenset[str]]:
+    signs = (
+        (word, group) for group in _groups(language) for word in group if word != _ANY_CURRENCY
+    )
+    return {group for word, group in signs if unicodedata.category(word[0]) == "Sc"}
 
 
 class Reply:
@@ -62,6 +71,15 @@ class Reply:
         language = self.language
         stems = {_stem(word, language) for word in self.context.difference(never)}
         stems = stems.union(*(group for group in _groups(language) if group & stems))
+        # Not by stems, which are the same for "cuánto" and "cuántos".
+        money = (group for group in language.same_words if _ANY_CURRENCY in group)
+        is_money = any(self.context.intersection(group) for group in money)
+        if is_money and not any(group & stems for group in _currencies(language)):
+            # "How much?" names no currency, so the reply may name one. "50 cents" is not 50.
+            said = {_stem(word, language) for word in self.words}
+            named = [group for group in _currencies(language) if group & said]
+            if len(named) == 1 and _CENT not in named[0]:
+                stems |= named[0]
         return [
             at
             for at, word in enumerate(self.words)

@@ -1,7 +1,6 @@
 """The value in a reply, where the reply's other words carry nothing else."""
 
 import operator
-import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import lru_cache
@@ -18,8 +17,10 @@ from ..engine.slots import Parameter, Slots
 from ..engine.text import has_unspaced, name_words
 from .choices import read_choice
 from .consent import yes_or_no
+from .free_text import as_typed, read_text
 from .outcome import BadValue, Value, bad_value
 from .phrases import MAX_REPLY_CHARS
+from .questions import is_stalling
 from .reply import Reply
 
 _REACH = 3
@@ -37,20 +38,28 @@ def read_value(
     choices: Sequence[tuple[Json, str]] = (),
     shown: bool = True,
     today: date,
+    secret: bool = False,
+    last_resort: bool = False,
 ) -> Value | BadValue | None:
     """What `text` gives for the parameter `name`, in reply to the question `asked`.
 
     `choices` are values with their labels. "The second" counts only if they were `shown`.
     Returns `BadValue` for a reply that is only a failed attempt at a value, and `None` for one
-    that says more, or something else.
+    that says more, or something else. As a `last_resort`, when nothing else could read the reply,
+    free text is taken whole. A `secret` is never tidied.
     """
-    if len(text) > MAX_REPLY_CHARS or not text.strip():
+    if not text.strip():
         return None
     whole, item, readers = _compiled(dumps(schema), name)
     context = " ".join([asked, *name_words(name), str(schema.get("description", ""))])
     if not choices:
         listed = [v for each in item.options for v in each.get("enum", [each.get("const")])]
         choices, shown = [(v, str(v)) for v in listed if v is not None], False
+    types = schemas.types(item.options)
+    is_text = not choices and ("string" in types or not types)
+    is_label = any(text.strip().casefold() == label.casefold() for _, label in choices)
+    if not is_label and is_stalling(text, language):
+        return None
 
     def read(part: str) -> Value | BadValue | None:
         reply = Reply(part, language, context)
@@ -58,15 +67,21 @@ def read_value(
             return None
         if choices:
             return read_choice(reply, choices, shown)
-        types = schemas.types(item.options)
         if "boolean" in types and (truth := _truth(reply, asked)) is not None:
             return Value(truth)
         if readers:
             return _typed(reply, item, readers, today)
-        return _free_text(reply, item) if "string" in types or not types else None
+        return read_text(reply, item, name, secret) if is_text else None
 
-    found = read(text)
-    if not item.is_array:
+    is_short = len(text) <= MAX_REPLY_CHARS
+    found = read(text) if is_short else None
+    if is_text and not item.is_array:
+        if found is None and last_resort and not readers:
+            return as_typed(text, language, item, secret)
+        # A pattern's reader leaves out the "!" at the end, which a password may have.
+        if secret and isinstance(found, Value) and len(text.split()) == 1 and item.fits(text):
+            return found if has_unspaced(text) or not isinstance(found.value, str) else Value(text)
+    if not (item.is_array and is_short):
         return found
     parts = [part for part in language.several.split(text) if part.strip()]
     is_one = isinstance(found, Value) and (bool(choices) or len(parts) == 1)
@@ -155,39 +170,3 @@ def _why_not(reader: Reader, parameter: Parameter, text: str, language: Language
                 if bound in option and is_past(number, option[bound]):
                     return bad_value(language, bound, limit=option[bound])
     return bad_value(language, "whole_number" if reader.whole else "number")
-
-
-def _free_text(reply: Reply, parameter: Parameter) -> Value | BadValue | None:
-    """The reply as it was typed, without a lead such as "it's" and without politeness."""
-    language, utterance = reply.language, reply.utterance
-    if not (telling := reply.telling()) or yes_or_no(utterance.text, language) is not None:
-        return None
-    start, end = reply.span(telling)
-    start = _start_of_text(reply, start)
-    rest = " ".join(word for word in reply.words[end:] if word.isalnum())
-    if rest and rest.replace(" ", "") not in {p.replace(" ", "") for p in language.polite_after}:
-        end = len(reply.words)  # "Main Street" keeps its "Street", though the question has it
-    if reply.is_turned(start) or not reply.looks_like_value(start, end):
-        return None
-    text = utterance.spelled(start, end)
-    if re.fullmatch(r"(?=\S*\d)\S+!", typed := utterance.text.strip()):  # a password keeps its "!"
-        text = typed
-    if not any(map(str.isalnum, text)):
-        return None
-    return Value(text) if parameter.fits(text) else bad_value(language, "shape")
-
-
-def _start_of_text(reply: Reply, first_telling: int) -> int:
-    """Words before the value are left out only where they surely are no part of it."""
-    words, utterance = reply.words, reply.utterance
-    before = range(first_telling)
-    # "It's ...", "my name is ...", or "I am going to ..." before a name or a code.
-    start = max((at + 1 for at in before if words[at] in reply.language.value_leads), default=0)
-    marked = [at for at in range(1, first_telling + 1) if utterance.names >> at & 1]
-    if re.search(r"[\d@]", utterance.spelled(first_telling, len(words)).split()[0]):
-        marked.append(first_telling)
-    if marked and not reply.language.sentence_words.isdisjoint(words[: marked[0]]):
-        start = marked[0]
-    while start < first_telling and not words[start].isalnum():
-        start += 1
-    return start
