@@ -9,6 +9,7 @@ from typing import Literal
 from ..appfile import AppFile
 from ..appfile.tools import ToolReader, place_in_code
 from ..core.errors import ConfigError
+from ..core.language import DEFAULT, Language
 from ..rail import Rail
 from ..rules.check import Finding, check_rules
 from ..rules.rule import Rule
@@ -42,7 +43,7 @@ def _check_python(app: str) -> Checked:
     with python_rail(app) as rail:
         catalog = rail.app.catalog
         places = {tool.name: place_in_code(tool) or app for tool in catalog}
-        return _check_parts(catalog, rail.app.rules.rules, places)
+        return _check_parts(catalog, rail.app.rules.rules, places, _language_of(rail))
 
 
 def _check_file(path: Path, store: str | None) -> Checked:
@@ -51,12 +52,13 @@ def _check_file(path: Path, store: str | None) -> Checked:
     override(file, store)
     settings, rules, reader = file.settings(), file.rules(), ToolReader(file.reader)
     tools = reader.read(file.root)
-    with file.reader.at(str(path)):
-        Rail(tools, **settings).close()
+    language = DEFAULT
+    with file.reader.at(str(path)), Rail(tools, **settings) as rail:
+        language = _language_of(rail)
     catalog = Catalog(tools)
     # A rule is not to blame if its tool failed to load.
     rules = [r for r in rules if catalog.find(r.tool_name) or not reader.may_have_lost(r.tool_name)]
-    found = _check_parts(catalog, rules, reader.places)
+    found = _check_parts(catalog, rules, reader.places, language)
     findings = [
         *(_finding("error", problem) for problem in problems),
         *(_finding("warning", f"{where}: skipped {why}") for where, why in reader.skipped),
@@ -65,9 +67,16 @@ def _check_file(path: Path, store: str | None) -> Checked:
     return replace(found, findings=findings)
 
 
-def _check_parts(catalog: Catalog, rules: Sequence[Rule], places: Mapping[str, str]) -> Checked:
+def _language_of(rail: Rail) -> Language:
+    wording = rail.app.wording
+    return wording.language(wording.code_for(""))
+
+
+def _check_parts(
+    catalog: Catalog, rules: Sequence[Rule], places: Mapping[str, str], language: Language
+) -> Checked:
     offered = [tool for tool in catalog.current.values() if tool.offered]
-    findings = check_rules(rules, catalog.find, catalog.current) + [
+    findings = check_rules(rules, catalog.find, catalog.current, language) + [
         _finding("warning", f"{places[name]}: tool {name!r}: {message}")
         for name, message in check_descriptions(offered)
     ]

@@ -73,6 +73,7 @@ async def new_run(app: App, request: Request) -> Run:
     attachments = read_attachments(request.attachments)
     output = None if request.output is None else app.outputs.of(request.output).schema
     more = [*(each.id for each in attachments), *filter(None, [output])]
+    language = app.wording.code_for(text, request.language)
     return Run(
         id=id,
         text="\n".join(filter(None, [text, *(each.marker(id) for each in attachments)])),
@@ -88,17 +89,19 @@ async def new_run(app: App, request: Request) -> Run:
         call=call,
         input_digest="" if key is None else digest(*given, *more, size=32),
         refusal=refusal,
-        language=app.wording.code_for(text, request.language),
-        secrets=() if call else (*_secrets_in(app, text), *request.secrets),
+        language=language,
+        secrets=() if call else (*_secrets_in(app, text, language), *request.secrets),
         background=request.background,
         no_tools=request.no_tools,
     )
 
 
-def _secrets_in(app: App, text: str) -> tuple[str, ...]:
+def _secrets_in(app: App, text: str, code: str) -> tuple[str, ...]:
     """Known before any step, since the text is recorded however the run ends."""
-    found = app.rules.secrets_in(text)
-    if found and (hit := app.rules.match(text).hit):  # another tool's rule may explain all of it
+    language = app.wording.language(code)
+    found = app.rules.secrets_in(text, language)
+    # Another tool's rule may explain all of it.
+    if found and (hit := app.rules.match(text, language=language).hit):
         tool = app.catalog.find(hit.tool)
         found = found if tool and tool.secret_paths else set()
     return tuple(sorted(found))
