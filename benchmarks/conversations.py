@@ -88,6 +88,7 @@ async def play(
     policy: str,
     others: int = 0,
     our_way: bool = False,
+    tools: Callable[[Callable[[], Any]], list[workload.Function]] = airline.functions,
 ) -> RecordedModel:
     model = RecordedModel()
 
@@ -97,7 +98,7 @@ async def play(
             raise ToolError(value)  # or the reply would say that it went well
         return value
 
-    functions = [*workload.functions(others + 4)[:others], *airline.functions(result)]
+    functions = [*workload.functions(others + 4)[:others], *tools(result)]
     async with AsyncExitStack() as stack:
         url = await stack.enter_async_context(model.serving())
         say = await contender(Setup(url, functions, stack), policy)

@@ -12,6 +12,7 @@ from pathlib import Path
 from .report import QUICK, Table
 
 SECTIONS = {
+    "example": "The README's conversation",
     "conversations": "What conversations cost",
     "peers": "Single requests, against other frameworks",
     "rules_first": "Rules first, against sending everything to the model",
