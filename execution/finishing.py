@@ -63,12 +63,12 @@ def output_in(kind: Output, reply: Message) -> tuple[Json, tuple[Message, ...]] 
             if not checked.problems:
                 return value, ()
         return None, (reply, _USE_THE_FUNCTION)
-    if any(proposal.tool != OUTPUT_TOOL for proposal in reply.proposals):
+    if all(proposal.tool != OUTPUT_TOOL for proposal in reply.proposals):
         return None
     value, checked = kind.from_arguments(reply.proposals[0].arguments)
     problem = reply.proposals[0].problem or checked.error
     if len(reply.proposals) > 1:
-        problem = "Give one answer."
+        problem = f"Nothing ran. Make the other calls first, and then call {OUTPUT_TOOL} alone."
     if not problem:
         return value, ()
     told = dumps({"status": "invalid", "error": problem})

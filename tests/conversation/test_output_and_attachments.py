@@ -178,3 +178,10 @@ def test_attachments_come_over_http_from_a_chat_client_and_from_a_parent_graph(s
     graph.invoke({"messages": [*state["messages"], "sure?"]})
     rail.invoke("", attachments=[PNG])
     assert [parts(request) for request in server.requests] == [[IMAGE]] * 6
+
+
+def test_an_output_that_comes_beside_a_call_is_asked_for_alone(desk, server):
+    look, answer = call("list_orders"), call("final_answer", total=3)
+    server.script([look, answer], look, answer)
+    result = desk.rail(server.model()).invoke("how much", output=Total)
+    assert (result.status, result.output, len(desk.log)) == ("done", Total(total=3), 1)
