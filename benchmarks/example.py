@@ -69,8 +69,8 @@ async def _rows() -> list[list[object]]:
 
 def measure(data: Path | None) -> list[Table]:
     method = (
-        "The loops get a tool that lists the orders and one that cancels, and a scripted model that "
-        f"gives the README's answers in as few calls as it can. Tokens: {tokenizer()[0]}."
+        "The loops get a tool that lists the orders and one that cancels, and a scripted model "
+        f"that gives the README's answers in as few calls as it can. Tokens: {tokenizer()[0]}."
     )
     header = ["contender", "model calls", "prompt tokens"]
     return [Table("Four turns", method, header, asyncio.run(_rows()))]

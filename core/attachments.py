@@ -60,7 +60,7 @@ def read_attachments(given: Iterable[Attachable]) -> tuple[Attachment, ...]:
         raise InputError("attachments is a list, as in attachments=[path].")
     found: dict[str, Attachment] = {}
     room = MAX_BYTES
-    for number, each in enumerate(given, 1):
+    for number, each in enumerate(given or (), 1):
         data = _bytes_of(each, room + 1)
         if (room := room - len(data)) < 0 or number > MAX_COUNT:
             raise InputError(

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
+from ..core.attachments import MARKER
 from ..core.limits import Limits
 from ..core.messages import NO_PREFIX, NO_RECALL, Message, Prefix, Recall, Turn, by_turn
 from ..core.values import clip, dumps, estimate_tokens
@@ -22,6 +23,8 @@ _RECENT_CHARS = 500
 _FARTHEST = 2_000
 _CARRIED = 12
 _EARLIEST = 3
+_ATTACHMENT_TOKENS = 1_500
+"""About what providers bill for a photo or a page."""
 _CARRIED_TOKENS = 4_000
 _ROOM_TO_CARRY = 100
 _IDS = 20
@@ -193,6 +196,7 @@ def _tokens(messages: Iterable[Message]) -> int:
     tokens = 0
     for message in messages:
         tokens += estimate_tokens(message.content) + 4
+        tokens += _ATTACHMENT_TOKENS * len(MARKER.findall(message.content))
         if message.proposals or message.extra:
             arguments = [proposal.arguments for proposal in message.proposals]
             tokens += estimate_tokens(dumps([message.extra, arguments]))

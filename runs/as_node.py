@@ -31,6 +31,7 @@ from ..core.loops import bridge
 from ..core.masking import masked
 from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Message, Prefix, Turn
+from ..core.questions import questions_in
 from ..core.runs import Record, Result, Run, Token
 from ..core.steps import Step, state_after
 from ..core.values import JsonObject, digest
@@ -81,10 +82,11 @@ async def _visit(
     emit = stream.hear if getattr(config.get("callbacks"), "handlers", None) else None
     pauses = Pauses(app, request, emit)
     result = await pauses.answered(await start(app, request, emit))
-    return [
-        *map(HumanMessage, pauses.requests),
-        _message(app, result, caller, stream.id_for(result.answer)),
-    ]
+    said: list[BaseMessage] = []
+    for left, text in pauses.left:
+        asking = replace(left, answer=questions_in(left.run_id, left.steps)[-1].text)
+        said += _message(app, asking, caller, str(uuid4())), HumanMessage(text)
+    return [*said, _message(app, result, caller, stream.id_for(result.answer))]
 
 
 def _attached(message: BaseMessage) -> list[bytes]:

@@ -37,8 +37,8 @@ class Pauses:
         """The last answer moved the run past its question."""
         self._before = ""
         """The answer to an aside, which comes before the question."""
-        self.requests: list[str] = []
-        """Replies that turned out to be requests, which the parent's history must hold."""
+        self.left: list[tuple[Result, str]] = []
+        """Each run that the user left, and what they said instead, for the parent's history."""
 
     async def answered(self, result: Result) -> Result:
         """The result once no question is open. Until then, this raises LangGraph's interrupt."""
@@ -122,7 +122,8 @@ class Pauses:
             record = await commands.load(app, result.run_id, caller)
         moved_on = record.steps[question.step + 1].next == "end"
         if moved_on and await app.store.get(run_id_of(caller, key)):
-            self.requests.append(said.text)
+            self.left.append((record.result, said.text))
+            self._request = replace(self._request, history=history)
             return await start(app, said)
         return record.result
 

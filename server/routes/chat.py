@@ -66,6 +66,15 @@ class StreamOptions(BaseModel):
     include_usage: bool | None = False
 
 
+class JsonSchema(BaseModel):
+    shape: JsonObject = Field(alias="schema")
+
+
+class ResponseFormat(BaseModel):
+    type: str
+    json_schema: JsonSchema | None = None
+
+
 class Chat(BaseModel):
     """Other fields, such as `temperature` and `tools`, are the app's to choose, and are ignored."""
 
@@ -74,10 +83,16 @@ class Chat(BaseModel):
     stream: bool | None = False
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
+    response_format: ResponseFormat | None = None
     tool_choice: str | JsonObject | None = Field(default=None, description="`none` runs no tool.")
     function_call: str | JsonObject | None = Field(default=None, description="Its older name.")
     user: str | None = Field(None, max_length=256, description="Keeps one key's users apart.")
     safety_identifier: str | None = Field(None, max_length=256, description="Its newer name.")
+
+    @property
+    def output(self) -> JsonObject | None:
+        given = self.response_format and self.response_format.json_schema
+        return given.shape if given else None
 
     def end_user(self, headers: Mapping[str, str]) -> str:
         """The header goes first, since Open WebUI lets its users add fields to the body."""
@@ -172,6 +187,7 @@ def attach(api: FastAPI, service: Service) -> None:
             idempotency_key=http.headers.get(schemas.KEY),
             instructions=instructions,
             attachments=body.attachments(),
+            output=body.output,
             no_tools=body.forbids_tools(http.headers),
         )
         conversation = Conversation(app, caller, earlier)

@@ -6,11 +6,11 @@ import json
 import pytest
 from cafe import Cafe
 from serving import client_of, serving
-from test_questions import LOGIN, WHICH, talk
+from test_questions import LOGIN, WHICH, Parent, talk
 
 from toolrail import Caller, Context, Rail, Rule, tool
 from toolrail.errors import NotFound
-from toolrail.testing import ScriptedModel
+from toolrail.testing import ScriptedModel, call
 
 BOB = "log in bob@example.com"
 
@@ -155,3 +155,29 @@ def test_a_learned_rule_never_changes_the_state(cafe):
     result = talk(rail, "about ann@example.com")
     assert (result.status, result.path, result.answer) == ("done", "smart", "I cannot say.")
     assert talk(rail, "cancel order 71").status == "failed"
+
+
+def test_a_parent_graph_remembers_a_question_that_the_user_left(cafe):
+    model = ScriptedModel("Ha.")
+    parent = Parent(cafe.rail(model))
+    for text in (LOGIN, "cancel my order", "tip 5 for order 72", "tell me a joke"):
+        parent.say(text)
+    sent = [message.text for message in model.requests[0].messages]
+    assert (sent[-4], sent[-2]) == (WHICH, "Tipped.")
+
+
+def test_a_chat_client_gets_the_type_that_it_asks_for():
+    rail = Rail(model=ScriptedModel(call("final_answer", days=2)))
+    schema = {"type": "object", "properties": {"days": {"type": "integer"}}}
+    wanted = {"type": "json_schema", "json_schema": {"name": "delivery", "schema": schema}}
+    with serving(rail) as url, client_of(url) as client:
+        assert json.loads(chat(client, [], "how long", response_format=wanted)) == {"days": 2}
+
+
+def test_photos_count_towards_the_history():
+    model = ScriptedModel(*["Nice."] * 30)
+    rail = Rail(model=model)
+    for number in range(30):
+        talk(rail, "look", attachments=[b"\x89PNG\r\n\x1a\n" + bytes([number] * 16)])
+    photos = [isinstance(message.content, list) for message in model.requests[-1].messages]
+    assert 8 < sum(photos) < 23
