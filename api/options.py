@@ -14,7 +14,7 @@ from .core.errors import ConfigError, InputError
 from .core.feedback import Rating
 from .core.steps import Path, RunStatus
 from .core.values import Json, JsonObject
-from .runs.request import Request
+from .runs.request import Request, check_caller
 
 P = ParamSpec("P")
 
@@ -32,12 +32,17 @@ class Asking(TypedDict, total=False):
     """Images and PDFs, as bytes or paths."""
 
 
+def caller_of(given: Caller | None) -> Caller:
+    check_caller(given)
+    return given or ANONYMOUS
+
+
 def request_of(
     text: str, thread: str | None, caller: Caller | None, key: str | None, options: Asking
 ) -> Request:
     if unknown := options.keys() - Asking.__optional_keys__:
         raise InputError(f"A request has no option {min(unknown)!r}.")
-    return Request(text, thread, caller or ANONYMOUS, key, **options)
+    return Request(text, thread, caller_of(caller), key, **options)
 
 
 class Filters(TypedDict, total=False):

@@ -38,7 +38,7 @@ from .llm.prompts import Prompts
 from .llm.providers.models import Models
 from .offline import evaluate as evals
 from .offline import replay as replays
-from .options import Asking, Changes, Filters, naming_unknown_options, request_of
+from .options import Asking, Changes, Filters, caller_of, naming_unknown_options, request_of
 from .runs import commands, handoff
 from .runs.as_node import as_node
 from .runs.feedback import give_feedback
@@ -273,28 +273,28 @@ class Rail:
             caller: Who is calling. By default, the one anonymous caller.
             idempotency_key: Sent again, it gives the first call's run.
         """
-        request = Request("", thread, caller or ANONYMOUS, idempotency_key, tool, arguments)
+        request = Request("", thread, caller_of(caller), idempotency_key, tool, arguments)
         return await start(self.app, request)
 
     # Threads. Each belongs to one caller, who is the anonymous one by default.
 
     async def atranscript(self, thread: str, caller: Caller | None = None) -> list[Line]:
         """All that was said on a thread, in order, with secrets masked."""
-        return await transcript_of(self.app, thread, caller or ANONYMOUS)
+        return await transcript_of(self.app, thread, caller_of(caller))
 
     async def ausage(self, thread: str, caller: Caller | None = None) -> Usage:
         """The tokens and the cost of a whole thread."""
-        return await thread_usage(self.app, thread, caller or ANONYMOUS)
+        return await thread_usage(self.app, thread, caller_of(caller))
 
     async def apost(
         self, thread: str, text: str, caller: Caller | None = None, author: str = ""
     ) -> Result:
         """Write to the user of a thread, as the person who has taken it over."""
-        return await handoff.post(self.app, thread, caller or ANONYMOUS, text, author)
+        return await handoff.post(self.app, thread, caller_of(caller), text, author)
 
     async def arelease(self, thread: str, caller: Caller | None = None, author: str = "") -> Result:
         """Give a thread back to the assistant after a `Handoff`."""
-        return await handoff.release(self.app, thread, caller or ANONYMOUS, author)
+        return await handoff.release(self.app, thread, caller_of(caller), author)
 
     transcript = blocking(atranscript)
     usage = blocking(ausage)
@@ -449,7 +449,7 @@ class Rail:
         self, thread: str, caller: Caller | None = None, *, live_model: bool = False
     ) -> list[replays.Comparison]:
         """Replay each run of a thread, oldest first."""
-        owner = caller or ANONYMOUS
+        owner = caller_of(caller)
         return await evals.replay_thread(self.app, thread, owner, live_model=live_model)
 
     async def aevaluate(
@@ -474,7 +474,7 @@ class Rail:
 
     async def aexport_case(self, thread: str, caller: Caller | None = None) -> str:
         """A thread as the text of a cases file, without its secrets."""
-        return evals.cases_text(await evals.case_of_thread(self.app, thread, caller or ANONYMOUS))
+        return evals.cases_text(await evals.case_of_thread(self.app, thread, caller_of(caller)))
 
     evaluate = blocking(aevaluate)
     export_case = blocking(aexport_case)
@@ -505,7 +505,7 @@ class Rail:
 
     def select(self, text: str, caller: Caller | None = None) -> list[Tool]:
         """The tools that the model would be offered for this text."""
-        names = self.app.selector.select(text, caller or ANONYMOUS).names
+        names = self.app.selector.select(text, caller_of(caller)).names
         return [self.app.catalog.current[name] for name in names]
 
     def set_rules(self, rules: RuleSource) -> None:
