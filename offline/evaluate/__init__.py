@@ -4,7 +4,7 @@ from .cases import Case
 from .reading import read_cases
 from .report import Attempt, Outcome, Report
 from .running import evaluate
-from .threads import case_of_thread, replay_thread
+from .threads import case_of_thread, replay_thread, requests_of
 from .writing import add_case, cases_text
 
 __all__ = [
@@ -18,4 +18,5 @@ __all__ = [
     "evaluate",
     "read_cases",
     "replay_thread",
+    "requests_of",
 ]

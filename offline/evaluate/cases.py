@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from ...core.caller import ANONYMOUS, Caller
-from ...core.calls import Call
+from ...core.calls import Call, Choice
 from ...core.values import Json, JsonObject
 
 Action: TypeAlias = Literal["user", "approve", "call", "person", "release"]
@@ -17,10 +17,14 @@ class CallPattern:
     tools: tuple[str, ...]
     arguments: JsonObject = field(default_factory=dict)
     """`None` means that the call must not give this one."""
+    defaults: JsonObject = field(default_factory=dict)
+    """What the tool takes for an argument that a call leaves out."""
 
     def fits(self, call: Call) -> bool:
-        given = call.arguments
-        return call.tool in self.tools and all(given.get(k) == v for k, v in self.arguments.items())
+        return call.tool in self.tools and all(
+            call.arguments.get(name, None if value is None else self.defaults.get(name)) == value
+            for name, value in self.arguments.items()
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,15 @@ class StandIn:
     result: Json = None
     error: str | None = None
     changes: JsonObject = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """By tool, what its questions show, in place of calling its functions."""
+
+    choices: dict[str, dict[str, tuple[Choice, ...]]] = field(default_factory=dict)
+    """By parameter."""
+    previews: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +74,8 @@ class Turn:
     """A text; a decision; or, for a direct call, its `tool` and `arguments`."""
     expected: Expected
     where: str
+    shown: Shown = field(default_factory=Shown)
+    """Its own, and what the case and earlier turns gave."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)

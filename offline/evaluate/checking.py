@@ -3,15 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from ...core.calls import Call
+from ...core.errors import ErrorType
 from ...core.values import JsonObject, dumps
 from .cases import CallPattern, Expected
 from .observing import Observed
+
+_BREAKDOWNS = (ErrorType.CONTEXT, ErrorType.DEADLINE, ErrorType.INTERNAL, ErrorType.MODEL_UNUSABLE)
 
 
 def differences(expected: Expected, seen: Observed) -> Iterator[str]:
     # Otherwise `never` and the budgets would hold whenever the model is down.
     if seen.path == "fallback" and expected.path is None:
         yield f"no rule matched, and no model answered ({seen.error or 'there is none'})"
+    elif seen.error in _BREAKDOWNS and expected.status is None:
+        yield f"the run failed ({seen.error}): {dumps(seen.answer)}"
     for name in ("status", "path"):
         if (wanted := getattr(expected, name)) not in (None, got := getattr(seen, name)):
             yield f"{name}: expected {wanted}, got {got}"

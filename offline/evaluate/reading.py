@@ -8,23 +8,26 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ...core.caller import ANONYMOUS, Caller
-from ...core.calls import Call
+from ...core.calls import Call, Choice
 from ...core.errors import ConfigError, InputError
 from ...core.memory import HANDOFF
 from ...core.steps import Path as RunPath
+from ...core.templates import inline
 from ...core.values import Json, JsonObject
 from ...core.yaml_file import Map, Seq, Unquoted, odd_character, read_yaml, typed, unknown_keys
 from ...plans.workflow import Workflow
 from ...tools.catalog import Catalog
 from ...tools.tool import Tool
 from ..replay import Export
-from .cases import Action, CallPattern, Case, Expected, StandIn, Turn
+from .cases import Action, CallPattern, Case, Expected, Shown, StandIn, Turn
 from .observing import has_run
+from .questions import finds_choices
 
 THREAD = "eval"
 _EXPECTED = [each.name for each in fields(Expected)]
 _OVERALL = ("calls", "includes", "never", "model_calls", "cost")
-_SHARED = ("caller", "state", "results", "recording", "language", "agree", *_OVERALL)
+_SHOWN = [each.name for each in fields(Shown)]
+_SHARED = ("caller", "state", "results", "recording", "language", "agree", *_SHOWN, *_OVERALL)
 _CHOICES = {"status": ("done", "paused", "failed"), "path": get_args(RunPath)}
 _KINDS = {
     "string": ((str,), "a text. Quote one that starts with [ or { or holds ': '"),
@@ -51,7 +54,10 @@ def read_cases(path: str | os.PathLike[str], catalog: Catalog) -> list[Case]:
 
 
 def _case(node: Map, catalog: Catalog) -> Case:
-    turns = tuple(_turn(each, where, catalog) for each, where in _items(node, "turns"))
+    turns: list[Turn] = []
+    for each, where in _items(node, "turns"):
+        before = turns[-1].shown if turns else _shown(node, catalog, Shown())
+        turns.append(_turn(each, where, catalog, before))
     overall = _expected(node, _OVERALL, catalog)
     if all(each == Expected() for each in (overall, *(turn.expected for turn in turns))):
         raise ConfigError(
@@ -60,7 +66,7 @@ def _case(node: Map, catalog: Catalog) -> Case:
     return Case(
         name=_value(node, "name", "string") or f"line {node.line}",
         where=node.where(),
-        turns=turns,
+        turns=tuple(turns),
         expected=overall,
         caller=_caller(node),
         state=_values(node, "state"),
@@ -70,8 +76,8 @@ def _case(node: Map, catalog: Catalog) -> Case:
     )
 
 
-def _turn(node: Any, where: str, catalog: Catalog) -> Turn:
-    node = _mapping(node, where, (*get_args(Action), *_EXPECTED))
+def _turn(node: Any, where: str, catalog: Catalog, before: Shown) -> Turn:
+    node = _mapping(node, where, (*get_args(Action), *_SHOWN, *_EXPECTED))
     if len(actions := [name for name in get_args(Action) if name in node]) != 1:
         raise ConfigError(f"{where}: a turn has exactly one of: {', '.join(get_args(Action))}.")
     [action] = actions
@@ -82,7 +88,46 @@ def _turn(node: Any, where: str, catalog: Catalog) -> Turn:
         given = _value(node, action, "string" if action in ("user", "person") else "boolean")
     if action == "release" and not given:
         raise ConfigError(f"{node.where(action)}: `release` takes only true.")
-    return Turn(action, given, _expected(node, _EXPECTED, catalog), where)
+    expected = _expected(node, _EXPECTED, catalog)
+    return Turn(action, given, expected, where, _shown(node, catalog, before))
+
+
+def _shown(node: Map, catalog: Catalog, before: Shown) -> Shown:
+    choices, previews = dict(before.choices), dict(before.previews)
+    for name in (given := _by_name(node, "choices")):
+        tool, lists = _tool(name, given.where(name), catalog), _by_name(given, name)
+        choices[name] = choices.get(name, {}) | {key: _choices(lists, key, tool) for key in lists}
+    for name in (given := _by_name(node, "previews")):
+        if not callable(_tool(name, given.where(name), catalog).preview):
+            raise ConfigError(f"{given.where(name)}: `{name}` has no `preview` function.")
+        previews[name] = _texts(given, name)
+    return Shown(choices, previews)
+
+
+def _choices(node: Map, name: str, tool: Tool) -> tuple[Choice, ...]:
+    """From a mapping of value to label, or a list of values or of `{value, label}`."""
+    given, where = node[name], node.where(name)
+    if not finds_choices(tool, name):
+        raise ConfigError(f"{where}: `{tool.name}` has no `choices` function for `{name}`.")
+    schema = tool.schema["properties"][name]
+
+    def choice(item: Any) -> Choice:
+        if not isinstance(item, Map):
+            return Choice(value := typed(item, schema, tool.schema), inline(value))
+        if _mapping(item, where, ("value", "label")).keys() != {"value", "label"}:
+            raise ConfigError(f"{item.where()}: a choice has a `value` and a `label`.")
+        return Choice(typed(item["value"], schema, tool.schema), _value(item, "label", "string"))
+
+    if isinstance(given, Map):
+        values = (typed(Unquoted(key), schema, tool.schema) for key in given)
+        return tuple(map(Choice, values, (_value(given, key, "string") for key in given)))
+    if not isinstance(given, Seq):
+        raise ConfigError(f"{where}: `{name}` takes a list, or a mapping of value to label.")
+    return tuple(map(choice, given))
+
+
+def _by_name(node: Map, key: str) -> Map:
+    return _mapping(node.get(key, Map("", 0)), node.where(key), None)
 
 
 def _expected(node: Map, keys: Collection[str], catalog: Catalog) -> Expected:
@@ -115,7 +160,8 @@ def _pattern(node: Any, where: str, catalog: Catalog, *more: str) -> CallPattern
         known = None if is_open else list(tool.schema.get("properties", ()))
         given = _mapping(given, node.where("arguments"), known)
     absent = {k: None for k, v in given.items() if isinstance(v, Unquoted) and v in ("null", "~")}
-    return CallPattern(tuple(tool.name for tool in tools), typed(given, tools[0].schema) | absent)
+    names, arguments = tuple(tool.name for tool in tools), typed(given, tools[0].schema) | absent
+    return CallPattern(names, arguments, dict(tools[0].arguments.defaults))
 
 
 def _tool(name: str, where: str, catalog: Catalog) -> Tool:

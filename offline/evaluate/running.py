@@ -26,6 +26,7 @@ from ..replay.isolation import isolated
 from .cases import Case, Turn
 from .checking import differences
 from .observing import Observed
+from .questions import showing
 from .reading import THREAD
 from .report import Attempt, Failure, Outcome, Report
 from .stand_ins import CaseRunner
@@ -41,8 +42,9 @@ async def evaluate(
     live: bool | Collection[str] = False,
     jobs: int = 1,
     on_outcome: Callable[[Outcome], object] | None = None,
+    keep: bool = True,
 ) -> Report:
-    """Only the run of a failure reaches the app's store, where nothing can resume it."""
+    """With `keep`, the run of a failure goes to the app's store, where nothing can resume it."""
     if not cases or repeat < 1 or jobs < 1:
         raise InputError("An eval needs at least one case, and `repeat` and `jobs` of 1 or more.")
     names, places = _live_tools(app, live), asyncio.Semaphore(jobs)
@@ -54,7 +56,9 @@ async def evaluate(
     async def attempt(case: Case) -> Attempt:
         runner = CaseRunner(case, names, app.limits, credentials)
         own = replace(quiet, store=MemoryStore(), runner=runner)
-        return await _Conversation(own, case, runner.problems).play(app.store)
+        return await _Conversation(own, case, runner.problems, credentials).play(
+            app.store if keep else None
+        )
 
     async def outcome_of(case: Case) -> Outcome:
         async with places:
@@ -81,22 +85,26 @@ def _live_tools(app: App, live: bool | Collection[str]) -> set[str]:
 
 
 class _Conversation:
-    def __init__(self, app: App, case: Case, problems: list[str]) -> None:
+    def __init__(
+        self, app: App, case: Case, problems: list[str], credentials: Collection[str]
+    ) -> None:
         self._app, self._case, self._problems = app, case, problems
+        self._catalog = app.catalog
         self._latest: Result | None = None
         self._turns: list[Observed] = []
         self._steps: list[Step] = []
         """Those of the turn that is under way."""
         self._counted: dict[str, int] = {}
         """By run, how many of its steps have been seen. A reply continues an earlier run."""
-        self._secrets: set[str] = set()
+        self._secrets = {*credentials, *credentials_in((case.state, case.caller.attributes))}
 
-    async def play(self, keep_in: Store) -> Attempt:
+    async def play(self, keep_in: Store | None) -> Attempt:
         clock, failure = time.perf_counter(), None
         number, where, found = await self._first_differences()
         if found:
             said = (clip(each, _DIFFERENCE_CHARS) for each in masked(found, self._secrets))
-            failure = Failure(number, where, tuple(said), await self._keep(keep_in))
+            run_id = None if keep_in is None else await self._keep(keep_in)
+            failure = Failure(number, where, tuple(said), run_id)
         turns = masked(tuple(self._turns), self._secrets)
         return Attempt(turns, failure, time.perf_counter() - clock)
 
@@ -116,6 +124,8 @@ class _Conversation:
 
     async def _take(self, turn: Turn) -> Observed:
         self._steps = []
+        if (catalog := showing(self._catalog, turn.shown)) is not self._app.catalog:
+            self._app = replace(self._app, catalog=catalog)
         result = self._note(await self._act(turn))
         while self._case.agree and result.question and result.question.calls[0].awaited:
             result = self._note(await self._decide(True))

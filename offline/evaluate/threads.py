@@ -19,6 +19,7 @@ from ...runtime.app import App
 from ..replay import Comparison, replay
 from ..replay.standins import as_typed, stand_in
 from .observing import Observed
+from .questions import shown_in
 
 _TRIES = 60
 """Enough for a made-up secret to pass a check digit."""
@@ -28,23 +29,28 @@ async def replay_thread(
     app: App, thread: str, caller: Caller, *, live_model: bool = False
 ) -> list[Comparison]:
     """Each run of the thread, oldest first, on the history and the state that it had."""
-    records = await _records(app, thread, caller)
-    return [await replay(app, each, live_model=live_model) for each in records if not each.run.kind]
+    records = await requests_of(app, thread, caller)
+    return [await replay(app, each, live_model=live_model) for each in records]
+
+
+async def requests_of(app: App, thread: str, caller: Caller) -> list[Record]:
+    """The thread's runs that went through the graph, oldest first."""
+    return [each for each in await _records(app, thread, caller) if not each.run.kind]
 
 
 async def case_of_thread(app: App, thread: str, caller: Caller) -> JsonObject:
     """A case that expects what the thread did, with its tools' results and none of its secrets."""
     records = await _disguised(app, await _records(app, thread, caller))
     owner, turns = storable(records[-1].run.caller), _turns_in(records)
-    notes = (step for each in records if each.run.kind == "state" for step in each.steps)
     calls = (call for turn in turns for call in Observed.in_steps(turn.steps).calls)
+    previewed: set[str] = set()
     identity = {"id": owner.id, "tenant": owner.tenant, "scopes": list(owner.scopes)}
     case = {
         "name": thread,
         "caller": owner != ANONYMOUS and _set(identity | {"attributes": owner.attributes}),
         "language": len({each.run.language for each in records}) == 1 and records[0].run.language,
-        "state": {key: value for step in notes for key, value in step.update["changes"].items()},
-        "turns": [turn.written() for turn in turns],
+        "state": {key: value for values in _states_set(records) for key, value in values.items()},
+        "turns": [turn.written(app, previewed) for turn in turns],
         "results": [_result(c) for c in calls if not isinstance(app.catalog.of(c), Workflow)],
     }
     return _set(case)
@@ -53,13 +59,21 @@ async def case_of_thread(app: App, thread: str, caller: Caller) -> JsonObject:
 async def _records(app: App, thread: str, caller: Caller) -> list[Record]:
     if records := await unmasked_records_of(app, thread, caller):
         return records
-    raise NotFound(f"The caller {caller.id!r} has no thread {thread!r}.")
+    tenant = f"the tenant {caller.tenant!r}" if caller.tenant else "no tenant"
+    raise NotFound(f"The caller {caller.id!r}, of {tenant}, has no thread {thread!r}.")
+
+
+def _states_set(records: Sequence[Record]) -> list[JsonObject]:
+    """By the application, from outside any tool."""
+    notes = (each for each in records if each.run.kind == "state")
+    return [step.update["changes"] for each in notes for step in each.steps]
 
 
 async def _disguised(app: App, records: list[Record]) -> list[Record]:
     """Each secret becomes one made-up value of its shape, so that rules and schemas take it."""
     credentials = Substitutes.masks({*app.models.secrets, *credentials_in(os.environ)})
     secrets = credentials.found_in(records).union(*(each.run.secrets for each in records))
+    secrets |= {found for values in _states_set(records) for found in credentials_in(values)}
     probes = [each for each in records if each.run.secrets and (await replay(app, each)).same]
     for _ in range(_TRIES):
         made = Substitutes({secret: stand_in(secret) for secret in secrets}, as_typed)
@@ -76,13 +90,19 @@ class _Turn:
     action: JsonObject
     steps: list[Step] = field(default_factory=list)
 
-    def written(self) -> JsonObject:
-        """The model's wording is not expected again, but what code said is."""
+    def written(self, app: App, previewed: set[str]) -> JsonObject:
+        """It expects what code did and said, but not the model's wording.
+
+        Nor does it expect what the case itself supplies, such as a change of state or a preview:
+        that check could not fail.
+        """
         if self.action.keys() & {"person", "release"}:
             return self.action
         seen, updates = Observed.in_steps(self.steps), [step.update for step in self.steps]
         statuses = [each["status"] for each in updates if each.get("status") not in _UNDER_WAY]
-        turn = self.action | {"calls": [_pattern(call) for call in seen.calls]}
+        shown = shown_in(self.steps, app.catalog, previewed)
+        previews = [text for texts in shown.get("previews", {}).values() for text in texts]
+        turn = self.action | shown | {"calls": [_pattern(call) for call in seen.calls]}
         if statuses:
             turn["status"] = statuses[-1]
         if any(each.get("path") == "fallback" for each in updates):
@@ -90,10 +110,9 @@ class _Turn:
         elif not seen.model_calls:
             turn["model_calls"] = 0
             answer = next(filter(None, (each.get("answer") for each in updates)), "")
-            if answer.strip() and "failed" not in statuses:
+            if answer.strip() and "failed" not in statuses and answer not in previews:
                 turn["says"] = answer
-        changes = {key: value for call in seen.calls for key, value in _changes(call).items()}
-        return turn | _set({"state": changes})
+        return turn
 
 
 _UNDER_WAY = (None, "running")

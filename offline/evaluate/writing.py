@@ -1,5 +1,6 @@
 """Writing a case as YAML, alone or at the end of a cases file."""
 
+import codecs
 import os
 import sys
 from pathlib import Path
@@ -39,6 +40,8 @@ def add_case(path: str | os.PathLike[str], case: JsonObject) -> None:
         file.write_text(cases_text(case), encoding="utf-8")
         return
     root, old = read_yaml(file), file.read_bytes()
+    if old.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise ConfigError(f"{file}: is UTF-16 text. To add a case to it, save it as UTF-8.")
     cases = root.get("cases") if isinstance(root, Map) and [*root][-1:] == ["cases"] else None
     line = old.splitlines()[cases.line - 1] if isinstance(cases, Seq) else b""
     margin, dash, _ = line.partition(b"-")

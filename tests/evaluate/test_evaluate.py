@@ -5,8 +5,10 @@ from xml.etree import ElementTree
 import pytest
 
 from toolrail import Ask, Caller, Context, Handoff, Rail, Rule, tool
+from toolrail.core.loops import bridge
 from toolrail.errors import ConfigError, Conflict, InputError
 from toolrail.examples import shop
+from toolrail.runs.handoff import set_state
 from toolrail.testing import ScriptedModel, assert_passes, call, plan, read_cases
 
 
@@ -263,3 +265,113 @@ def test_a_thread_with_a_workflow_becomes_a_case(file, tmp_path):
         text = rail.export_case("t")
         assert text.count("tool: list_orders") == 4  # two calls, and their results
         assert_passes(rail, file(text))
+
+
+@pytest.fixture
+def clinic():
+    """Its questions read a service that knows one token."""
+    token, pets = "tok_8w5x423jn0m8r056", {11: "Rex", 12: "Mia"}
+
+    def pets_of(ctx):
+        return dict({token: pets}[ctx.state["token"]])
+
+    @tool(read_only=True, reply="Hello.")
+    def log_in(ctx: Context) -> None:
+        """Log in."""
+        ctx.state["token"] = token
+
+    @tool(
+        confirm=True,
+        ask={"pet": Ask("Which pet?", pets_of)},
+        preview=lambda pet, ctx: f"Book for {pets_of(ctx)[pet]}?",
+        reply="Booked.",
+    )
+    def book(pet: int, reason: str = "checkup") -> None:
+        """Book a visit."""
+        del pets[pet]
+
+    return Rail([log_in, book], [Rule("log_in", say="log in"), Rule("book", say="book")])
+
+
+def test_a_recorded_case_holds_the_choices_and_previews_that_were_shown(clinic, file):
+    for text in ("log in", "book", "a zebra", "2", "yes", "book", "1", "yes", "book"):
+        clinic.invoke(text, "t")
+    text = clinic.export_case("t")
+    assert "tok_8w5x" not in text
+    [case] = read_cases(clinic, file(text))
+    assert_passes(clinic, case, repeat=2)
+    assert [turn.expected.state for turn in case.turns] == [{}] * 9  # its own results set it
+    assert (case.turns[3].shown.previews, case.turns[3].expected.says) == (
+        {"book": ("Book for Mia?",)},
+        (),
+    )
+
+
+BOOKS = """\
+cases:
+  - choices: {book: {pet: {7: Tom, 8: Kit}}}
+    previews: {book: "Sure?"}
+    turns:
+      - {user: book, says: 2. Kit}
+      - {user: kit, says: "Sure?"}
+      - {user: yes, calls: {tool: book, arguments: {pet: 8}}}
+"""
+
+
+def test_a_written_case_gives_choices_and_previews(clinic, file):
+    assert_passes(clinic, file(BOOKS))
+    for old, new, said in (
+        ("{pet: {7", "{reason: {7", "no `choices` function for `reason`"),
+        ("{7: Tom, 8: Kit}", "Tom", "takes a list"),
+        ("{7: Tom, 8: Kit}", "[{value: 7}]", "a `value` and a `label`"),
+        ("previews: {book", "previews: {log_in", "no `preview` function"),
+    ):
+        with pytest.raises(ConfigError, match=said):
+            read_cases(clinic, file(BOOKS.replace(old, new)))
+
+
+def test_an_argument_that_a_call_leaves_out_has_its_default(clinic, file):
+    never = "    never: {tool: book, arguments: {reason: checkup}}\n"
+    assert differences(clinic.evaluate(file(BOOKS + never))) == ["never: book(pet=8) was called"]
+
+
+def test_a_case_does_not_pass_because_the_app_broke_down(clinic, file):
+    [found] = differences(clinic.evaluate(file(one_turn("user: book, calls: book"))))
+    assert found.startswith("the run failed (context)")
+
+
+def test_a_credential_in_the_starting_state_is_in_no_report_or_case(new_rail, file):
+    rail, state = new_rail(), {"token": "tok_8w5x423jn0m8r056"}
+    cases = file(one_turn("user: where is 7, state: {token: null}") + f"    state: {state}\n")
+    assert differences(rail.evaluate(cases)) == ['state: expected token to be null, got "[secret]"']
+
+    bridge.run(set_state(rail.app, "t", Caller("anonymous"), state))
+    rail.invoke("where is 7", "t")
+    [case] = read_cases(rail, file(rail.export_case("t")))
+    assert case.state.keys() == state.keys()
+    assert case.state != state
+
+
+def test_a_case_holds_one_users_thread_alone(new_rail):
+    rail = new_rail()
+    for user, order in (("a", 4711), ("b", 4712)):
+        rail.invoke(f"where is {order}", "t", Caller("key", user=user))
+    text = rail.export_case("t", Caller("key", user="a"))
+    assert ("4711" in text, "4712" in text) == (True, False)
+
+
+def test_every_method_refuses_a_caller_that_is_a_text(new_rail):
+    rail = new_rail()
+    run = rail.invoke("where is 7", "t")
+    given = {
+        **dict.fromkeys(("transcript", "usage", "release", "replay_thread", "export_case"), ("t",)),
+        **dict.fromkeys(("resume", "cancel", "get", "replay", "fork", "export"), (run.run_id,)),
+        **dict.fromkeys(("invoke", "select", "call"), ("wipe",)),
+        "post": ("t", "Hello."),
+        "settle": (run.calls[0].id, True),
+        "feedback": (run.run_id, 1),
+        "pending": (),
+    }
+    for name, arguments in given.items():
+        with pytest.raises(InputError, match="caller must be a Caller"):
+            getattr(rail, name)(*arguments, caller="ann")
