@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.caller import Context
 from ..core.errors import ConfigError, ToolError
+from ..core.secret_names import is_sent_credential, may_be_secret
 from ..core.spec import Ask
 from ..core.yaml_file import Map, typed
 from .code import load, names_code
@@ -42,7 +43,7 @@ _GUARDS = (
     "options",
 )
 _FIELD = re.compile(r"(?<!\$)\{\s*([\w.-]+)\s*\}")
-_CONTEXT = ("caller", "app", "tool_call_id", "idempotency_key", "run_id", "thread")
+_CONTEXT = ("caller", "app", "state", "tool_call_id", "idempotency_key", "run_id", "thread")
 _CALLER = ("id", "tenant", "attributes")
 
 
@@ -98,7 +99,7 @@ def _option(reader: Reader, node: Map, key: str) -> Any:
             patterns = mapping_at(node, key)
             return {p: options_of(reader, mapping_at(patterns, p), TOOL_OPTIONS) for p in patterns}
     supplied = mapping_at(node, key)  # headers, list_headers, auth, fixed or env
-    return {name: _supplied(reader, supplied, name, key != "env") for name in supplied}
+    return {name: _supplied(reader, supplied, name, key) for name in supplied}
 
 
 def _ask(reader: Reader, questions: Map, name: str) -> Any:
@@ -114,9 +115,9 @@ def _ask(reader: Reader, questions: Map, name: str) -> Any:
     return Ask(reader.value(node, "text", "wording"), choices)
 
 
-def _supplied(reader: Reader, owner: Map, name: str, per_call: bool) -> Any:
+def _supplied(reader: Reader, owner: Map, name: str, setting: str) -> Any:
     """Text; or a function of the `Context`, written as a template or as `file.py:name`."""
-    text, where = owner[name], owner.where(name)
+    text, where, per_call = owner[name], owner.where(name), setting != "env"
     if per_call and names_code(text):
         return function(reader, reader.node(owner, name))
     if not (per_call and isinstance(text, str) and _FIELD.search(_without_variables(text))):
@@ -125,6 +126,13 @@ def _supplied(reader: Reader, owner: Map, name: str, per_call: bool) -> Any:
     pieces = _FIELD.split(text)
     texts = [str(reader.expand(piece, where) or "") for piece in pieces[::2]]
     paths = [_path(field, where) for field in pieces[1::2]]
+    if setting == "auth" or is_sent_credential(name, "x".join(texts)):
+        for path in paths:
+            if path[0] == "state" and not any(map(may_be_secret, path[1:])):
+                raise ConfigError(
+                    f"{where}: {{{'.'.join(path)}}} is sent as a credential, but records would "
+                    f"show it. Give its key a name that is masked, such as {path[-1]}_token."
+                )
 
     def fill(context: Context) -> str:
         values = [_value_at(context, path, name) for path in paths]
@@ -139,10 +147,12 @@ def _without_variables(text: str) -> str:
 
 def _path(field: str, where: str) -> list[str]:
     path = field.split(".")
-    if path[0] not in _CONTEXT or (path[0] == "caller" and "".join(path[1:2]) not in _CALLER):
+    root, member = path[0], "".join(path[1:2])
+    if root not in _CONTEXT or (root == "caller" and member not in _CALLER) or path == ["state"]:
         raise ConfigError(
             f"{where}: {{{field}}} is not in the context. Use {{caller.id}}, {{caller.tenant}}, "
-            "{caller.attributes.NAME}, {app.NAME}, {tool_call_id}, {run_id} or {thread}."
+            "{caller.attributes.NAME}, {app.NAME}, {state.KEY}, {tool_call_id}, {run_id} "
+            "or {thread}."
         )
     return path
 
@@ -152,6 +162,7 @@ def _value_at(context: Context, path: list[str], name: str) -> str:
     for key in path:
         value = value.get(key) if isinstance(value, Mapping) else getattr(value, key, None)
     if value is None:
-        problem = f"{name} needs {'.'.join(path)}, which this request does not have."
+        holder = "conversation" if path[0] == "state" else "request"
+        problem = f"{name} needs {'.'.join(path)}, which this {holder} does not have."
         raise ToolError(problem, outcome="not_started")
     return str(value.get_secret_value() if hasattr(value, "get_secret_value") else value)

@@ -110,7 +110,7 @@ def test_every_setting_reaches_the_rail(write, monkeypatch):
         with Rail.from_file(path) as rail:
             assert rail.invoke("you idiot").answer == "Be kind."
             result = rail.invoke("more A1", caller=Caller("ann"))
-    assert result.answer.startswith("Sure? - order(")
+    assert result.answer.startswith("Sure? - Order more")
     assert sys.modules["hooks"].paused == [result.run_id]
     assert server.requests[0]["model"] == "m1"
     assert server.requests[0]["messages"][0]["content"].startswith("Be brief.\n\nYou serve ann.")
@@ -266,6 +266,37 @@ def test_headers_are_templates_over_the_context_or_functions(write, echo, monkey
     ]
     assert (computed["X-Who"], body) == ("ann", {"a": 1})
     assert "X-Who needs caller.attributes.team" in lacking.answer
+
+
+def test_a_credential_comes_from_the_state(write, echo):
+    api = {
+        "openapi": "3.1.0",
+        "components": {"securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}}},
+        "paths": {"/pets": {"get": {"operationId": "pets"}}},
+    }
+    text = f"""
+        tools:
+          - python: tools.py
+          - openapi: api.json
+            base_url: {echo.url}
+            auth: {{bearer: "{{state.token}}"}}
+            headers: {{X-Owner: "{{state.owner}}"}}
+        """
+    code = """
+        from toolrail import Context, tool
+        @tool
+        def log_in(ctx: Context):
+            "Log in."
+            ctx.state.update(token="tok_8w5x423jn0m8", owner=5)
+        """
+    with Rail.from_file(write(text, api_json=json.dumps(api), tools_py=code)) as rail:
+        assert "bearer needs state.token" in rail.call("pets", thread="t").answer
+        runs = [rail.call(name, thread="t").run_id for name in ("log_in", "pets")]
+        assert "tok_8w5x" not in repr([rail.get(run) for run in runs])
+    [(_, sent, _)] = echo.seen
+    assert (sent["Authorization"], sent["X-Owner"]) == ("Bearer tok_8w5x423jn0m8", "5")
+    with pytest.raises(ConfigError, match="such as sid_token"):
+        read_app(write(text.replace("state.token", "state.sid"), tools_py=code))
 
 
 def test_an_openapi_document_beside_the_file_takes_filters_and_options(write, echo):

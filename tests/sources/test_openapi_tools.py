@@ -358,3 +358,20 @@ def test_a_wrong_declaration_names_its_cause(server, tmp_path, source, keywords,
         source = tmp_path / "api.yaml"
     with pytest.raises(ConfigError, match=message):
         openapi_tools(source, **{"base_url": server.url, **keywords})
+
+
+@pytest.mark.parametrize(
+    ("name", "summary", "details", "description"),
+    [
+        ("pets_things_get", "Pets", "List the pets.", "List the pets."),
+        ("listPets", "List pets", "Newest first.", "Newest first."),
+        ("list_pets", "Pets", "Newest first.", "Newest first."),
+        ("list_pets", "Your pets", "Newest first.", "Your pets.\n\nNewest first."),
+        ("pets", "Any pets?", "Newest first.", "Any pets?\n\nNewest first."),
+        ("list_pets", "List Pets", "", "List Pets"),
+    ],
+)
+def test_a_summary_is_a_sentence_unless_it_repeats_the_name(name, summary, details, description):
+    source = document(method="get", operationId=name, summary=summary, description=details)
+    [made] = openapi_tools(source, "http://127.0.0.1")
+    assert made.description == description

@@ -43,7 +43,12 @@ class Operation:
         keys = ("summary", "description")
         node = self.own if any(map(self.own.get, keys)) else self.shared
         summary, details = (str(node.get(key) or "").strip() for key in keys)
-        text = details if details.startswith(summary) else f"{summary}\n\n{details}".strip()
+        # FastAPI makes up a summary from the function's name, which the operation's id holds too.
+        repeats_name = _letters(summary) in _letters(str(self.own.get("operationId", "")))
+        if details.startswith(summary) or (details and repeats_name):
+            summary = ""
+        stop = "." if details and summary[-1:].isalnum() else ""
+        text = f"{summary}{stop}\n\n{details}".strip()
         text = text or f"{self.method} {self.path}"
         return f"Deprecated. {text}" if self.own.get("deprecated") else text
 
@@ -219,3 +224,7 @@ def input_of(parameter: Parameter, schema: Json, required: bool, description: Js
     text = str(description or found.get("description") or "")
     text = f"{text} {FILE_HINT}".strip() if parameter.file else text
     return Input(parameter, {**found, "description": text} if text else found, required)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
