@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import shlex
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -194,6 +195,26 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
     from ..core.loops import bridge
 
     return bridge.run(work)
+
+
+@contextmanager
+def naming_owners(store: "Store", thread: str) -> Iterator[None]:
+    """If the thread is not found, say which options would find one of that name."""
+    from ..store.base import Query
+
+    try:
+        yield
+    except NotFound as error:
+        runs = wait(store.find(Query(thread=thread, forks=False), 100))
+        owners = dict.fromkeys(
+            shlex.join(["--caller", who.id, *(["--tenant", who.tenant] if who.tenant else [])])
+            for who in (run.caller for run in runs if not run.caller.user)
+        )
+        if not owners:
+            raise
+        raise NotFound(
+            f"{error} For one of that name, give {', or '.join([*owners][:3])}."
+        ) from None
 
 
 def find_record(store: "Store", id: str) -> "Record":

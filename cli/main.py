@@ -16,7 +16,7 @@ from .render.output import say
 _COMMANDS = (
     *("demo", "init", "run", "chat", "check", "tools", "runs", "show", "replay", "export"),
     *("pending", "resume", "settle", "cancel", "learn", "shadows", "promote", "prune", "delete"),
-    *("eval", "case", "serve", "worker"),
+    *("eval", "case", "feedback", "serve", "worker"),
 )
 
 app = typer.Typer(

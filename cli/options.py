@@ -44,6 +44,9 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.", callback
 
 
 ThreadOption = Annotated[str | None, option("NAME", "The conversation that this belongs to.")]
+LanguageOption = Annotated[
+    str | None, option("CODE", "The language to read and answer in. By default, detected.")
+]
 RecordId = Annotated[str, typer.Argument(metavar="ID", help="A run id, tool_call_id or trace id.")]
 RunPath = Literal["fast", "smart", "fallback"]
 RunLimit = Annotated[int, typer.Option(min=1, help="At most so many of the latest runs.")]

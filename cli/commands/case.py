@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..loading import offline_rail, wait
+from ..loading import naming_owners, offline_rail, wait
 from ..options import AppOptions, option
 from ..render.output import print_json, safe, say
 
@@ -27,7 +27,7 @@ def case(
     from ...core.caller import Caller
     from ...offline.evaluate import add_case, case_of_thread, cases_text
 
-    with offline_rail(options.app, options.store) as rail:
+    with offline_rail(options.app, options.store) as rail, naming_owners(rail.app.store, thread):
         made = wait(case_of_thread(rail.app, thread, Caller(caller, tenant)))
     made["name"] = name or made["name"]
     if output:

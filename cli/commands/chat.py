@@ -8,7 +8,7 @@ import typer
 
 from ...core.errors import Conflict, InputError
 from ..loading import wait
-from ..options import AppOptions, CallerOptions, ThreadOption
+from ..options import AppOptions, CallerOptions, LanguageOption, ThreadOption
 from ..render.output import console, print_json, safe, say, text
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ _FAREWELLS = ("exit", "quit", "/exit", "/quit")
 def chat(
     thread: ThreadOption = None,
     steps: Annotated[bool, typer.Option("--steps", help="Show each answer's steps.")] = False,
+    language: LanguageOption = None,
     *,
     who: CallerOptions,
     options: AppOptions,
@@ -44,7 +45,8 @@ def chat(
         streams = not options.as_json and not any(tool.secret_paths for tool in rail.app.catalog)
         while (request := _next_request(typed and not options.as_json)) is not None:
             try:
-                result = wait(_stream(rail.astream(request, thread, asker), quiet=not streams))
+                events = rail.astream(request, thread, asker, language=language)
+                result = wait(_stream(events, quiet=not streams))
             except (InputError, Conflict) as error:
                 say(f"error: {error}", "red", errors=True)
             except KeyboardInterrupt:

@@ -29,6 +29,7 @@ def eval(
     from rich.progress import Progress
 
     from ...offline.evaluate import Outcome, evaluate, read_cases
+    from ...store import MemoryStore
 
     if not 0 <= min_pass <= 1:
         raise InputError(f"--min-pass is a share from 0 to 1, such as 0.9, not {min_pass:g}.")
@@ -50,9 +51,17 @@ def eval(
                     more = options.as_arguments() if outcome.failures[0].run_id else []
                     say(f"{outcome} {shlex.join(more)}".rstrip(), "red")
 
-            chosen = live or ()
+            keep = not isinstance(rail.app.store, MemoryStore)  # that one ends with this command
             report = wait(
-                evaluate(rail.app, cases, repeat=repeat, live=chosen, jobs=jobs, on_outcome=show)
+                evaluate(
+                    rail.app,
+                    cases,
+                    repeat=repeat,
+                    live=live or (),
+                    jobs=jobs,
+                    on_outcome=show,
+                    keep=keep,
+                )
             )
     if junit:
         junit.write_text(report.junit(), encoding="utf-8")

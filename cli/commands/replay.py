@@ -1,15 +1,18 @@
 """`toolrail replay`"""
 
+from collections.abc import AsyncIterator, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import typer
 
 from ...core.errors import InputError
-from ..loading import offline_rail, wait
+from ..loading import naming_owners, offline_rail, wait
 from ..options import AppOptions, CallerOptions, RunPath, option, parse_json, query_of
 from ..render.output import print_json, say
+
+T = TypeVar("T")
 
 
 class ForkOptions(NamedTuple):
@@ -77,6 +80,9 @@ def replay(
     *,
     fork: ForkOptions,
     every: Annotated[bool, typer.Option("--all", help="The newest stored runs.")] = False,
+    thread: Annotated[
+        str | None, option("NAME", "Each run of this thread of --caller and --tenant.")
+    ] = None,
     filters: Filters,
     limit: Annotated[
         int | None,
@@ -86,13 +92,18 @@ def replay(
     options: AppOptions,
 ) -> None:
     """Run recorded runs again on today's app, and say what differs. Or fork one, with an edit."""
+    from ...core.caller import ANONYMOUS
     from ...offline import replay as replays
+    from ...offline.evaluate import requests_of
     from ..exports import records_of, sources_of, stored_record, update_exports
     from ..render.replays import confirm, show_comparison, show_summary, step_through
 
     caller, changes, query = who.identity, fork.changes(), query_of(filters)
-    if bool(runs) == (every or filters != Filters() or limit is not None):
-        raise InputError("Give a run's id or an export; or else --all, or filters such as --since.")
+    many = every or filters != Filters() or limit is not None
+    if [bool(runs), thread is not None, many].count(True) != 1:
+        raise InputError(
+            "Give a run's id or an export; or --thread; or else --all, or filters such as --since."
+        )
     if update:
         if not runs or changes or live_model:
             raise InputError("--update takes exports, or folders of them, and makes no fork.")
@@ -110,6 +121,9 @@ def replay(
     with offline_rail(options.app, store, live_model, "live_tools" in changes) as rail:
         if not one:
             found = replays.stored(rail.app.store, query, 1000 if limit is None else limit, caller)
+            if thread is not None:
+                with naming_owners(rail.app.store, thread):
+                    found = _each(wait(requests_of(rail.app, thread, caller or ANONYMOUS)))
             records = records_of(rail.app, sources, caller) if sources else found
             summary = wait(replays.replay_many(rail.app, records, live_model=live_model))
             if not summary.runs:  # or a release check would pass on the wrong store
@@ -134,3 +148,8 @@ def replay(
             step_through(compared)
         show_comparison(compared)
     raise typer.Exit(compared.status == "failed" if forks else not compared.same)
+
+
+async def _each(items: Iterable[T]) -> AsyncIterator[T]:
+    for item in items:
+        yield item

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..options import AppOptions, CallerOptions, ThreadOption, option
+from ..options import AppOptions, CallerOptions, LanguageOption, ThreadOption, option
 
 
 def run(
@@ -14,6 +14,7 @@ def run(
     idempotency_key: Annotated[
         str | None, option("KEY", "Sent again, it gives the first result.")
     ] = None,
+    language: LanguageOption = None,
     *,
     who: CallerOptions,
     options: AppOptions,
@@ -27,7 +28,7 @@ def run(
         words = " ".join(request)
         if words == "-":  # one character past the limit is enough to be refused
             words = sys.stdin.read(rail.app.limits.max_input_chars + 2).removesuffix("\n")
-        result = rail.invoke(words, thread, asker, idempotency_key)
+        result = rail.invoke(words, thread, asker, idempotency_key, language=language)
     report(result, options.as_json)
     if not options.as_json:
         next_steps(result, asker, options.as_arguments())

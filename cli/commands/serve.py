@@ -1,5 +1,6 @@
 """`toolrail serve`"""
 
+import logging
 from typing import Annotated
 
 import typer
@@ -16,6 +17,10 @@ def serve(
 ) -> None:
     """Serve the app over HTTP."""
     from ... import server
+    from ...server.logs import log
+
+    def announce(url: str) -> None:
+        log(logging.INFO, "console", url=f"{url}/console/")
 
     rail, settings, rule_files = load_service(options.app, options.store)
-    server.serve(rail, host, port, settings=settings, rule_files=rule_files)
+    server.serve(rail, host, port, settings=settings, rule_files=rule_files, on_ready=announce)
