@@ -21,14 +21,18 @@ def show_report(report: Report, out: Path, written: bool, inferred: bool) -> Non
     say(f"{learned}, {f'in {out}' if written else f'so {out} stays as it is'}.\n", "bold")
     saved = [count(report.model_calls_saved, "model call")]
     saved += [count(report.tokens_saved, "token")] * bool(report.tokens_saved)
-    say(f"  coverage   {_share(report.coverage)} of {count(report.held_out, 'held-out request')}")
+    tried = count(report.held_out, "held-out request")
+    say(f"  coverage   {_share(report.coverage)} of {tried} would skip the model")
     bound = f", and at least {_share(report.at_least)} with 95% confidence"
-    say(f"  agreement  {_share(report.agreement)}{bound if report.at_least else ''}")
+    if report.agreement is not None:
+        right = f"{_share(report.agreement)} of those got the right call"
+        say(f"  agreement  {right}{bound if report.at_least else ''}")
     if point := report.router:
         say(f"  router     {_share(point.routed)} of all, from a score of {point.threshold:.3f}")
     say(f"  would save {' and '.join(saved)}")
     for reason, number in report.left_out.items():
         say(f"  left out   {number:,}: {reason}", "dim")
+    say("\nHeld-out requests were set aside, to test what was learned from the others.", "dim")
     if report.curve:
         _show_curve(report)
     if report.no_router:
