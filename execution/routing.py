@@ -29,12 +29,24 @@ async def routed(session: Session, language: Language) -> Hit | Miss | None:
 
 async def _leans_back(session: Session, hit: Hit, tool: Tool, language: Language) -> bool:
     """By its words, or because it leaves out a value that an earlier turn may give."""
-    points = may_lean_back(words_of(session.run.text), language)
+    if may_lean_back(words_of(session.run.text), language) and (await session.recall()).history:
+        return True
+    return await _lacks_earlier_value(session, hit, tool)
+
+
+async def is_out_of_context(session: Session, hit: Hit) -> bool:
+    """Whether a learned rule would drop an earlier turn's value, as "will it rain" may a city."""
+    tool = session.app.catalog.find(hit.tool)
+    is_learned = hit.rule in session.app.rules.audited
+    return is_learned and tool is not None and await _lacks_earlier_value(session, hit, tool)
+
+
+async def _lacks_earlier_value(session: Session, hit: Hit, tool: Tool) -> bool:
     left_out = tool.schema.get("properties", {}).keys() - hit.arguments.keys()
-    if not (points or left_out) or not (history := (await session.recall()).history):
+    if not left_out or not (history := (await session.recall()).history):
         return False
     said = dumps([(each.content, [p.arguments for p in each.proposals]) for each in history])
-    return points or any(name in said for name in left_out)
+    return any(name in said for name in left_out)
 
 
 def withheld(session: Session, hit: Hit) -> Hit | None:

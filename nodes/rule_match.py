@@ -10,7 +10,7 @@ from ..core.routing import Hit, MenuEntry
 from ..core.steps import State, Update
 from ..core.templates import fill, in_language
 from ..execution.referents import resolved
-from ..execution.routing import reason_for, routed, withheld
+from ..execution.routing import is_out_of_context, reason_for, routed, withheld
 from ..runtime.session import Move, Session
 
 
@@ -55,6 +55,8 @@ async def _route(session: Session) -> Move:
         hit = None
     if not session.output and (entries := [e for e in routing.menu if _usable(session, e)]):
         return _menu(session, entries)
+    if hit and await is_out_of_context(session, hit):
+        return Move("inject", f"rule {hit.rule} may lean on an earlier turn", {"path": "smart"})
     choice = hit or await routed(session, language)
     shadows, reason = routing.shadows, "no rule matched"
     if isinstance(choice, Hit):

@@ -244,3 +244,12 @@ def test_a_router_that_was_fitted_with_embeddings_needs_the_same(tmp_path):
     assert rail.invoke("show my balance").calls[0].tool == "balance"
     embeddings.down = True  # and the run above still replays
     assert rail.match("show my balance") is None
+
+
+def test_a_learned_rule_does_not_drop_a_value_of_an_earlier_turn():
+    asks = [("will it rain", {}), ("forecast for Oslo", {"city": "Oslo"})] * 15
+    rules = learn([Example(text, "weather", given) for text, given in asks], TOOLS).rules
+    rail = Rail(TOOLS, rules, ScriptedModel(call("weather", city="Oslo"), "No."))
+    assert rail.invoke("will it rain", thread="a").path == "fast"
+    assert rail.invoke("forecast for Oslo", thread="b").path == "fast"
+    assert rail.invoke("will it rain", thread="b").calls[0].arguments == {"city": "Oslo"}
