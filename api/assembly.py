@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from .core.errors import ConfigError
+from .core.language import DEFAULT
 from .core.limits import Limits
+from .core.wording import Wording
 from .execution.builtins import plan_spec, search_tool
 from .execution.consent import check_conditions
 from .llm.definitions import Definitions
@@ -125,8 +127,9 @@ def rules_of(given: RuleSource) -> Iterator[Rule]:
         raise ConfigError(f"rules takes rules and paths of rule files, not {given!r}.")
 
 
-def rule_book(given: RuleSource, catalog: Catalog) -> RuleBook:
-    return RuleBook(list(rules_of(given)), catalog.find, catalog.current)
+def rule_book(given: RuleSource, catalog: Catalog, wording: Wording | None = None) -> RuleBook:
+    language = wording.language(wording.code_for("")) if wording else DEFAULT
+    return RuleBook(list(rules_of(given)), catalog.find, catalog.current, language)
 
 
 def with_embeddings(book: RuleBook, embeddings: Any) -> RuleBook:

@@ -178,10 +178,11 @@ class Rail:
         catalog, selector, definitions = catalog_of(tools, texts, bounds, plans, embeddings)
         models = Models(model, bounds, spans, partial(metrics.breaker, "model"))
         credentials = [*models.secrets, *credentials_in(os.environ)]
+        wording = Wording(messages, language)
         self.app = App(
             name=name,
             catalog=catalog,
-            rules=with_embeddings(rule_book(rules or (), catalog), embeddings),
+            rules=with_embeddings(rule_book(rules or (), catalog, wording), embeddings),
             auditor=Auditor(audit, metrics),
             embeddings=embeddings,
             selector=selector,
@@ -192,7 +193,7 @@ class Rail:
             observer=Observer(spans, metrics, prices_of(prices or {})),
             limits=bounds,
             prompts=texts,
-            wording=Wording(messages, language),
+            wording=wording,
             checks=Checks(
                 listed(check_input, "check_input"),
                 listed(check_call, "check_call"),
@@ -510,7 +511,8 @@ class Rail:
 
     def set_rules(self, rules: RuleSource) -> None:
         """For runs that start from now on. If these rules are wrong, the old ones stay."""
-        book = with_embeddings(rule_book(rules, self.app.catalog), self.app.embeddings)
+        app = self.app
+        book = with_embeddings(rule_book(rules, app.catalog, app.wording), app.embeddings)
         self.app.auditor.loaded(self.app.rules, book)
         self.app = replace(self.app, rules=book)
 

@@ -94,6 +94,6 @@ def test_tools_shows_parameters_and_guards(shop):
     out = shop("tools").out
     assert "refund_order(order_id, amount)\n" in out
     assert "confirm · approval by refunds if amount > 100 · binds customer · 1 rule" in out
-    assert len(shop("tools", "--json").json) == 8
+    assert len(shop("tools", "--json").json) == 9
     assert shop("tools", "get_order").json["parameters"]["required"] == ["order_id"]
     assert "refund_order" in shop("tools", "--select", "I want my money back").out
