@@ -15,6 +15,7 @@ from ...core.runs import Result
 from ...core.secrets import credentials_in
 from ...core.steps import Step
 from ...core.values import clip
+from ...plans.workflow import Workflow
 from ...runs import commands, handoff
 from ...runs.request import Request
 from ...runs.start import start
@@ -81,6 +82,8 @@ def _live_tools(app: App, live: bool | Collection[str]) -> set[str]:
     names = {live} if isinstance(live, str) else set(live)
     if unknown := names - app.catalog.current.keys():
         raise InputError(f"The app has no tool {min(unknown)!r} to run live.")
+    if flows := [name for name in names if isinstance(app.catalog.current[name], Workflow)]:
+        raise InputError(f"{min(flows)!r} is a workflow. Name its steps' tools to run them live.")
     return names
 
 

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from toolrail import Ask, Caller, Context, Handoff, Rail, Rule, tool
+from toolrail import Ask, Caller, Context, Handoff, Rail, Rule, Workflow, tool
 from toolrail.core.loops import bridge
 from toolrail.errors import ConfigError, Conflict, InputError
 from toolrail.examples import shop
@@ -265,6 +265,9 @@ def test_a_thread_with_a_workflow_becomes_a_case(file, tmp_path):
         text = rail.export_case("t")
         assert text.count("tool: list_orders") == 4  # two calls, and their results
         assert_passes(rail, file(text))
+        workflow = next(each.name for each in rail.tools if isinstance(each, Workflow))
+        with pytest.raises(InputError, match="is a workflow"):
+            rail.evaluate(file(text), live=[workflow])
 
 
 @pytest.fixture
