@@ -1,5 +1,6 @@
 """Recording a verdict on a run."""
 
+import sys
 import time
 from numbers import Real
 
@@ -22,7 +23,11 @@ async def give_feedback(
     if not isinstance(comment, str | None) or len(comment or "") > MAX_COMMENT_CHARS:
         raise InputError(f"comment is a text of at most {MAX_COMMENT_CHARS:,} characters.")
     run = (await load(app, run_id, caller)).run
-    comment = masked(comment or "", run.secrets)
+    if caller and caller.is_same(run.caller) and caller.user not in ("", run.caller.user):
+        raise NotFound(f"There is no run with the id {run_id!r}.")
+    turns = await app.store.turns(run.thread_key, sys.maxsize) if comment and run.thread_key else ()
+    others = await app.store.get_many({turn.run_id for turn in turns}, prompts=False)
+    comment = masked(comment or "", {*run.secrets, *(s for r in others for s in r.run.secrets)})
     feedback = Feedback(float(score), comment, caller.id if caller else "", time.time())
     if not await app.store.set_feedback(run.id, feedback):
         raise NotFound(f"Run {run.id} is no longer in the store.")

@@ -181,3 +181,11 @@ def test_photos_count_towards_the_history():
         talk(rail, "look", attachments=[b"\x89PNG\r\n\x1a\n" + bytes([number] * 16)])
     photos = [isinstance(message.content, list) for message in model.requests[-1].messages]
     assert 8 < sum(photos) < 23
+
+
+def test_a_comment_keeps_no_secret_of_an_earlier_turn_and_comes_from_the_runs_user(cafe):
+    rail, ann = cafe.rail(), Caller("key", user="ann")
+    result = talk(rail, "unlock", "7391", "track order 1", caller=ann)
+    with pytest.raises(NotFound):
+        rail.feedback(result.run_id, 1, caller=Caller("key", user="bob"))
+    assert rail.feedback(result.run_id, 0, "I typed 7391", ann).comment == "I typed [secret]"
