@@ -10,7 +10,7 @@ from ...core.values import JsonObject
 from ...runs.handoff import check_open
 from ...runtime.app import App
 from ...store.base import Query
-from ..schemas import RunSummary
+from .runs import row_of
 
 _LATEST = 1_000
 
@@ -31,15 +31,16 @@ class HandedOver:
         if not await check_open(app, record):
             return None
         owner, thread = record.run.caller, record.state.memory.handoff
-        query = Query(tenant=owner.tenant, caller=owner.id, thread=thread, forks=False)
-        [last] = await app.store.find(query, 1) or [record.run]
-        last = masked(last, last.secrets)
+        # By its turns, since the chat endpoint files each run under another name.
+        turns = await app.store.turns(owner.key("thread", thread), 1)
+        latest = (await app.store.get(turns[-1].run_id) if turns else None) or record
+        last = masked(latest.run, latest.run.secrets)
         return {
             "key": self.key,
             "kind": "handoff",
-            "run": RunSummary.of(record.run) | {"thread": thread},
+            "run": row_of(record.run) | {"thread": thread},
             "last": {
-                "by": last.author or owner.id,
+                "by": last.author or owner.user or owner.id,
                 "text": last.answer if last.kind == "post" else last.text,
                 "at": last.started,
             },

@@ -22,9 +22,9 @@ from ...runtime.session import Session
 from ...store.base import Query
 from ..auth import CurrentCaller
 from ..responses import JsonResponse
-from ..schemas import RunSummary
 from ..service import Service
 from .handoffs import HandedOver, handed_over
+from .runs import row_of
 
 _LOST = 1_000
 
@@ -136,7 +136,7 @@ def _question(app: App, record: Record, asked: _Open, caller: Caller) -> JsonObj
         "key": asked.key,
         "kind": "consent" if asked.consent else "unknown",
         "can_answer": asked.is_for(caller, run),
-        "run": RunSummary.of(run),
+        "run": row_of(run),
         "call": views.Call.of(masked(call, run.secrets)),
         "preview": call and masked(action_of(Session(app, record, None), call), run.secrets),
     }

@@ -8,6 +8,7 @@ from pydantic import Field
 from ...core.caller import Caller
 from ...core.messages import Turn
 from ...core.values import JsonObject
+from ...runs.handoff import handed_over_by
 from ...runs.reading import read_reply
 from ...runs.request import Request, new_run
 from ...runs.threads import LATEST, awaiting_reply, last_shown
@@ -29,6 +30,8 @@ def attach(routes: APIRouter, service: Service) -> None:
     @routes.post("/preview")
     async def preview(body: Preview, caller: CurrentOperator) -> Response:
         app, key = service.rail.app, body.thread and caller.key("thread", body.thread)
+        if body.thread and await handed_over_by(app, body.thread, caller):
+            return JsonResponse({"handed_over": True})
         turns = await app.store.turns(key, LATEST) if key else []
         asking = awaiting_reply(turns)
         record = await app.store.get(asking) if asking else None

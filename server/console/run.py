@@ -41,6 +41,7 @@ def attach(routes: APIRouter, service: Service) -> None:
             "questions": questions(app, record, caller)
         }
         shown["refused"] = is_refused(record)
+        shown["user"] = masked(record.run.caller.user, record.run.secrets)
         if is_fork(record.run):
             shown["origins"] = origins(record, app.catalog)
         if OPERATOR in caller.scopes:

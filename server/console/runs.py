@@ -14,7 +14,9 @@ from pydantic import Field
 from ...core.caller import Caller
 from ...core.calls import Call
 from ...core.errors import NotFound
+from ...core.masking import masked
 from ...core.runs import Record, Run
+from ...core.values import JsonObject
 from ...offline import replay as replays
 from ...runs import commands
 from ...runtime.app import App
@@ -49,7 +51,7 @@ def attach(routes: APIRouter, service: Service) -> None:
         found, sought = await _search(rail.app, filters, caller, filters.limit + 1)
         page = found[: filters.limit]
         refused = await _refused(rail.app, page)
-        rows = [RunSummary.of(run) | {"refused": run.id in refused} for run in page]
+        rows = [row_of(run) | {"refused": run.id in refused} for run in page]
         after = f"{page[-1].started!r}~{page[-1].id}" if len(found) > len(page) else None
         return JsonResponse({"runs": rows, "next": after, "sought": sought})
 
@@ -66,6 +68,11 @@ def attach(routes: APIRouter, service: Service) -> None:
 
         summary = await service.in_flight.run(partial(replays.replay_many, rail.app, records()))
         return with_stale(summary.to_json() | {"forks": len(found) - len(originals)}, stale)
+
+
+def row_of(run: Run) -> JsonObject:
+    """With its user, since each of a caller's users has threads of their own."""
+    return RunSummary.of(run) | {"user": masked(run.caller.user, run.secrets)}
 
 
 def is_fork(run: Run) -> bool:

@@ -13,12 +13,12 @@ from ...core.masking import masked
 from ...core.runs import Record
 from ...core.values import JsonObject, digest
 from ...runs import commands
-from ...runs.handoff import handed_over_by, origin_of
+from ...runs.handoff import handed_over_by, origin_of, with_its_user
 from ...runtime.app import App
 from ...store.base import Query
 from ..auth import CurrentCaller
 from ..responses import JsonResponse
-from ..routes.threads import owner_of
+from ..routes.threads import Whose, owner_of
 from ..service import Service
 from .chat import chat_of
 from .inbox import questions
@@ -30,11 +30,13 @@ def attach(routes: APIRouter, service: Service) -> None:
         asker: CurrentCaller,
         thread: str,
         caller: str | None = None,
+        user: str = "",
         limit: Annotated[int, fastapi.Query(ge=1, le=1_000_000)] = 50,
         known: str = "",
     ) -> Response:
         """Its latest runs. Pages ask every few seconds, so a `known` version reads no steps."""
-        app, owner = service.rail.app, owner_of(caller, asker)
+        app = service.rail.app
+        owner = await with_its_user(app, thread, owner_of(Whose(caller=caller, user=user), asker))
         ids, version = await _latest(app, thread, owner, limit + 1)
         if version == known:
             return JsonResponse({"version": version})
@@ -61,6 +63,7 @@ async def _latest(app: App, thread: str, owner: Caller, limit: int) -> tuple[set
     runs, turns = await asyncio.gather(
         commands.find(app, query, limit), app.store.turns(owner.key("thread", thread), limit)
     )
+    runs = [run for run in runs if run.caller.user == owner.user]
     # The chat endpoint files a handed-off run under another name, but its turn stays.
     ids = {run.id for run in runs} | {turn.run_id for turn in turns}
     seen = [(run.id, run.updated, run.feedback and run.feedback.at) for run in runs]

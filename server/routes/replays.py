@@ -104,7 +104,7 @@ def attach(api: FastAPI, service: Service) -> None:
     ) -> Response:
         """Replay each of its runs, on the history and the state that it had."""
         body = body or ReplayThread()
-        records = _requests_on(rail.app, thread, owner_of(body.caller, asker))
+        records = _requests_on(rail.app, thread, owner_of(body, asker))
         work = partial(replays.replay_many, rail.app, records, live_model=body.live_model)
         return with_stale((await in_flight.run(work)).to_json(), stale)
 
@@ -113,7 +113,7 @@ def attach(api: FastAPI, service: Service) -> None:
         thread: str, asker: CurrentOperator, body: Whose | None = None
     ) -> Response:
         """The thread as the text of a file for `toolrail eval`, without its secrets."""
-        owner = owner_of(body.caller if body else None, asker)
+        owner = owner_of(body or Whose(), asker)
         case = await in_flight.run(partial(case_of_thread, rail.app, thread, owner))
         return JsonResponse({"file": cases_text(case)})
 

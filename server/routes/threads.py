@@ -17,6 +17,7 @@ from ..service import Service
 
 class Whose(Body):
     caller: str | None = Field(default=None, description="Whose thread. By default, your own.")
+    user: str = Field(default="", description="Which of that caller's users, if it names any.")
 
 
 class Post(Whose):
@@ -41,7 +42,7 @@ def attach(api: FastAPI, service: Service) -> None:
         thread: str, body: Post, asker: CurrentCaller, http: Request
     ) -> Response:
         """An operator writes to the user."""
-        owner = owner_of(body.caller, asker, writes=True)
+        owner = owner_of(body, asker, writes=True)
         posted = await handoff.post(
             rail.app, thread, owner, body.text, asker.id, http.headers.get(KEY)
         )
@@ -57,19 +58,24 @@ def attach(api: FastAPI, service: Service) -> None:
         thread: str, asker: CurrentCaller, http: Request, body: Whose | None = None
     ) -> Response:
         """An operator gives the thread back to the assistant."""
-        owner = owner_of(body.caller if body else None, asker, writes=True)
+        owner = owner_of(body or Whose(), asker, writes=True)
         released = await handoff.release(rail.app, thread, owner, asker.id, http.headers.get(KEY))
         return JsonResponse(views.result_json(released))
 
     @api.get("/v1/threads/{thread:path}", tags=["threads"], response_model=Transcript)
-    async def get_thread(thread: str, asker: CurrentCaller, caller: str | None = None) -> Response:
+    async def get_thread(
+        thread: str, asker: CurrentCaller, caller: str | None = None, user: str = ""
+    ) -> Response:
         """All that was said, in order. An operator may name another `caller`."""
-        owner = owner_of(caller, asker)
+        owner = owner_of(Whose(caller=caller, user=user), asker)
         lines, usage = await rail.atranscript(thread, owner), await rail.ausage(thread, owner)
         return JsonResponse(Transcript.holding(lines=lines, usage=usage))
 
 
-def owner_of(named: str | None, asker: Caller, writes: bool = False) -> Caller:
-    if (writes or named not in (None, asker.id)) and OPERATOR not in asker.scopes:
+def owner_of(whose: Whose, asker: Caller, writes: bool = False) -> Caller:
+    """An asker who is signed in as one user cannot name another of the same caller."""
+    is_own = (whose.caller or asker.id) == asker.id
+    if (writes or not is_own) and OPERATOR not in asker.scopes:
         raise Forbidden(f"That takes the scope {OPERATOR!r}.")
-    return Caller(named or asker.id, asker.tenant)
+    user = asker.user if is_own and asker.user else whose.user
+    return Caller(whose.caller or asker.id, asker.tenant, user=user)

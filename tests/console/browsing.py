@@ -86,5 +86,6 @@ def press_and_lose_the_response(page, name, url):
 
     page.route(url, drop, times=1)
     dialog = page.get_by_role("dialog")
-    press(dialog if dialog.count() else page, name)
+    with page.expect_event("requestfailed"):  # an earlier loss may still have its message up
+        press(dialog if dialog.count() else page, name)
     expect(page.get_by_text("This may have run")).to_be_visible()

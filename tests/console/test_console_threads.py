@@ -127,6 +127,57 @@ def test_a_person_takes_a_thread_over_writes_to_it_and_gives_it_back(page, front
     expect(page.locator(".question")).to_have_text(rows[1:])
 
 
+def test_staff_read_what_a_chat_clients_user_writes_after_a_handoff(page, front):
+    messages = []
+
+    def say(text):
+        messages.append({"role": "user", "content": text})
+        body = {"model": "toolrail", "messages": messages, "user": "kim"}
+        reply = front.client("ann").post("/v1/chat/completions", json=body).json()
+        messages.append(reply["choices"][0]["message"])
+        return messages[-1]["content"]
+
+    say("a person")
+    say("my kettle leaks")
+    sign_in(page, front, "ops", "inbox")
+    expect(page.locator(".question")).to_contain_text(re.compile("kim wrote.*my kettle leaks"))
+    page.get_by_role("link", name="Take over").click()
+    page.get_by_label("Message").fill("Sorry.")
+    press(page, "Send")
+    expect(page.locator(".person")).to_be_visible()
+    assert say("thanks") == "Sorry."
+    said = ["a person", "Please hold.", "my kettle leaks", "Sorry.", "thanks"]
+    expect(page.locator(".bubble")).to_have_text(said)
+
+
+def test_two_users_of_one_caller_have_a_thread_each(page, front):
+    kim, lee = (Caller('the "shop" app', "north", user=name) for name in ("kim", "lee"))
+    front.talk("order 1", thread='a "b" c', caller=lee)
+    front.talk("a person", thread='a "b" c', caller=kim)
+    sign_in(page, front, "ops", "inbox")
+    page.get_by_role("link", name="Take over").click()
+    page.get_by_label("Message").fill("Hello.")
+    press(page, "Send")
+    expect(page.locator(".bubble")).to_have_text(["a person", "Please hold.", "Hello."])
+    press(page, "Give back")
+    expect(button(page, "Send")).to_be_disabled()
+    assert front.talk("order 2", thread='a "b" c', caller=kim)[0].answer == "Order 2 is shipped."
+    page.get_by_role("link", name="Its runs").click()
+    page.get_by_role("link", name="order 1").click()
+    page.get_by_role("link", name='a "b" c').click()
+    expect(page.locator(".bubble")).to_have_text(["order 1", "Order 1 is shipped."])
+    press(page, "Replay")
+    expect(page.get_by_role("dialog")).to_contain_text("1 of 1 run replayed as the same")
+
+
+def test_the_playground_previews_no_call_while_a_person_has_the_thread(page, front):
+    main = sign_in(page, front, "ops", "playground?q=a+person")
+    press(page, "Run for real")
+    expect(main).to_contain_text("Please hold.")
+    page.get_by_label("Request").fill("send 5")
+    expect(main).to_contain_text("A person has this thread.")
+
+
 def test_feedback_is_given_seen_and_filtered_by(page, front):
     good, bad, _ = front.talk("order 1", "order 2", "order 3")
     main = sign_in(page, front, "ops", THREAD)

@@ -15,6 +15,10 @@ let draft = "";
 /** The nodes that are certain, and what to say of them. */
 function routeOf(found, session) {
   const verdict = (path, text) => h("p", badge(path), " ", text);
+  if (found.handed_over) {
+    const said = "A person has this thread. The message is recorded for them, and nothing runs.";
+    return [moves("rule_match", "end"), section("Route", verdict("handoff", said))];
+  }
   if (found.reply) {
     const { kind, yes, tools, question } = found.reply;
     const does = kind === "value" ? "gives a value to" : yes ? "confirms" : "refuses";

@@ -22,6 +22,7 @@ import {
   empty,
   endOf,
   facts,
+  filter,
   isFork,
   muted,
   note,
@@ -35,7 +36,7 @@ import {
 
 function summary(run, refresh) {
   const runsOf = (name, value) =>
-    h("a", { href: link(["runs"], { q: `${name}:"${value}"` }) }, value);
+    h("a", { href: link(["runs"], { q: filter(name, value) }) }, value);
   const models = [...new Set(run.steps?.map((step) => step.exchange?.model).filter(Boolean))];
   const recorded = run.parent === "recorded";
   const label =

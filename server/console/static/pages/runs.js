@@ -31,7 +31,7 @@ const MENUS = {
   hours: ["Time", { "": "Any time", 1: "Last hour", 24: "Last 24 hours", 168: "Last 7 days" }],
 };
 /** Filters that are typed as `tool:refund`, or come with a link. */
-const NAMED = /(?:^|\s)(tool|caller|thread|parent|call_status|forks):("[^"]*"|\S+)/g;
+const NAMED = /(?:^|\s)(tool|caller|thread|parent|call_status|forks):("(?:[^"]|"")*"|\S+)/g;
 /** Filters that come with a link from the overview. */
 const LINKED = ["since", "until", "request", "traffic"];
 const REPLAYED = 200;
@@ -39,7 +39,7 @@ const REPLAYED = 200;
 function filtersOf({ q = "", status, path, feedback, hours, ...linked }) {
   const named = [...q.matchAll(NAMED)].map(([, name, value]) => [
     name,
-    value.replace(/^"(.*)"$/, "$1"),
+    value.replace(/^"(.*)"$/s, (_, quoted) => quoted.replaceAll('""', '"')),
   ]);
   const recent = hours ? Math.floor(Date.now() / 1000 - hours * 3600) : 0;
   const since = recent > (linked.since ?? 0) ? String(recent) : linked.since;

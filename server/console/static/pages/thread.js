@@ -5,12 +5,12 @@ import { link } from "../lib/url.js";
 import { chat } from "../parts/chat.js";
 import { desk } from "../parts/handoff.js";
 import { showReplayed } from "../parts/replayed.js";
-import { button, muted, page, toast } from "../parts/widgets.js";
+import { button, filter, muted, page, toast, whoIs } from "../parts/widgets.js";
 
-function actions(thread, caller) {
-  const replay = async () => showReplayed(await post(at`threads/${thread}/replay`, { caller }));
+function actions(thread, whose) {
+  const replay = async () => showReplayed(await post(at`threads/${thread}/replay`, whose));
   async function save() {
-    const { file } = await post(at`threads/${thread}/case`, { caller });
+    const { file } = await post(at`threads/${thread}/case`, whose);
     download("cases.yaml", file);
     toast("Saved, with made-up values for its secrets. Run it with toolrail eval.", "info");
   }
@@ -23,20 +23,21 @@ function actions(thread, caller) {
 export default async function threadPage(context) {
   const { session, path, query } = context;
   const [thread, caller] = [path.join("/"), query.caller ?? session.caller];
-  const person = desk(thread, caller, () => follow());
-  const { element, follow } = await chat(context, () => ({ thread, caller }), {
-    hint: `Nothing has been said on this thread of ${caller}.`,
+  const whose = { caller, user: query.user };
+  const person = desk(thread, whose, () => follow());
+  const { element, follow } = await chat(context, () => ({ thread, ...whose }), {
+    hint: `Nothing has been said on this thread of ${whoIs(whose)}.`,
     until: query.run,
     onChange: ({ handoff }) => person.show(handoff),
   });
-  const runs = link(["runs"], { q: `caller:"${caller}" thread:"${thread}"` });
+  const runs = link(["runs"], { q: `${filter("caller", caller)} ${filter("thread", thread)}` });
   return page(
     {
-      title: [thread, muted(` · ${caller}`)],
+      title: [thread, muted(` · ${whoIs(whose)}`)],
       parent: ["Runs", "runs"],
       actions: [
         h("a.button", { href: runs }, "Its runs"),
-        session.operator && actions(thread, caller),
+        session.operator && actions(thread, whose),
       ],
     },
     h("div.conversation", element, session.operator && person.element),

@@ -15,7 +15,7 @@ function replyFor({ label, value }, choices) {
 }
 
 /**
- * `whose()` gives `{thread, caller}`. `onChange(thread)` is told of each new state. With
+ * `whose()` gives `{thread, caller, user}`. `onChange(thread)` is told of each new state. With
  * `reply(text, question)`, the open question's choices are buttons. `until` is a run to go back to.
  */
 export async function chat({ session, signal }, whose, { hint, onChange, reply, until }) {

@@ -5,17 +5,17 @@ import { clip } from "../lib/format.js";
 import { link } from "../lib/url.js";
 import { composer } from "./chat.js";
 import { readInbox } from "./shell.js";
-import { badge, button, muted, time } from "./widgets.js";
+import { badge, button, muted, time, whoIs } from "./widgets.js";
 
 export function handoffRow({ run, last }) {
-  const href = link(["threads", run.thread], { caller: run.caller });
+  const href = link(["threads", run.thread], { caller: run.caller, user: run.user });
   return h(
     "article.question",
     { "aria-label": run.thread },
     h(
       "div",
       h("div.what", badge("handoff", "warn"), h("p.preview", clip(run.input, 200))),
-      h("p.muted", `${run.thread} · ${run.caller} · `, time(run.started)),
+      h("p.muted", `${run.thread} · ${whoIs(run)} · `, time(run.started)),
       last.at > run.started && h("p.muted", `${last.by} wrote `, time(last.at), `: ${clip(last.text, 200)}`),
     ),
     h("div.actions", h("a.button.primary", { href }, "Take over"), h("span.verdict")),
@@ -23,19 +23,19 @@ export function handoffRow({ run, last }) {
 }
 
 /** `show(handoff)` opens it while a person has the thread. `then` is called after each action. */
-export function desk(thread, caller, then) {
-  const input = h("textarea", { rows: 2, "aria-label": "Message", placeholder: `Write to ${caller}` });
+export function desk(thread, whose, then) {
+  const input = h("textarea", { rows: 2, "aria-label": "Message", placeholder: `Write to ${whoIs(whose)}` });
   let handoff;
   async function write() {
     const text = input.value;
     if (!text.trim()) return input.focus();
-    await act(at`threads/${thread}/messages`, { caller, text });
+    await act(at`threads/${thread}/messages`, { ...whose, text });
     if (input.value === text) input.value = "";
     await Promise.allSettled([then()]);
   }
   async function release() {
     // The key names this handoff, so that a late click cannot end the next one.
-    await act(at`threads/${thread}/release`, { caller }, { key: handoff });
+    await act(at`threads/${thread}/release`, whose, { key: handoff });
     await Promise.allSettled([then(), readInbox(0)]);
   }
   const [send, back] = [button("Send", write, { kind: "primary" }), button("Give back", release)];

@@ -6,7 +6,7 @@ import { typed } from "../lib/json.js";
 import { link } from "../lib/url.js";
 import { dialog, editor, field } from "./forms.js";
 import { readInbox } from "./shell.js";
-import { badge, button, muted, threadOf, time, toast } from "./widgets.js";
+import { badge, button, muted, threadOf, time, toast, whoIs } from "./widgets.js";
 
 function consentActions(asked, session, answered) {
   const { run, call, scope } = asked;
@@ -110,7 +110,7 @@ export function question(asked, session, then) {
         "p.muted",
         origin,
         mayRead && run.thread && !run.parent && [" · ", h("a", { href: threadOf(run) }, "thread")],
-        ` · ${run.caller} · `,
+        ` · ${whoIs(run)} · `,
         time(run.started),
         !lost && [" · expires ", time(asked.expires)],
       ),

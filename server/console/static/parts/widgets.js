@@ -26,8 +26,11 @@ export const badge = (word, tone = toneOf(word)) => h("span.badge", { class: ton
 export const toolLink = (name) =>
   h("a.mono", { href: link(["catalog", name.split("@")[0]]) }, name);
 export const runLink = (id, text = id) => h("a.mono", { href: link(["runs", id]) }, text);
-export const threadOf = ({ thread, caller, run_id: run }) =>
-  link(["threads", thread], { caller, run });
+export const threadOf = ({ thread, caller, user, run_id: run }) =>
+  link(["threads", thread], { caller, user, run });
+export const whoIs = ({ caller, user }) => (user ? `${user} (${caller})` : caller);
+/** A filter for the search box, such as `thread:"a b"`. A quote in its value is doubled. */
+export const filter = (name, value) => `${name}:"${value.replaceAll('"', '""')}"`;
 export const time = (seconds) => h("time", { title: moment(seconds) }, relative(seconds));
 export const muted = (...text) => h("span.muted", text);
 
