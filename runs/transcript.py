@@ -12,7 +12,7 @@ from ..core.masking import masked
 from ..core.runs import Record
 from ..runtime.app import App
 from ..store.base import Query
-from .handoff import with_its_user
+from .handoff import origin_of, with_its_user
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +49,8 @@ async def unmasked_records_of(
     # The chat endpoint files a handed-off run under another name, but its turn stays.
     own = (run.id for run in runs if run.caller.user == caller.user)
     ids = dict.fromkeys([*own, *(turn.run_id for turn in turns)])
+    if origin := await origin_of(app, thread, caller):  # without it, nothing explains the silence
+        ids[origin.run.id] = None
     records = await app.store.get_many(ids, prompts=prompts)
     return sorted(records, key=lambda record: record.run.started)
 

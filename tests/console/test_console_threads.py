@@ -148,6 +148,9 @@ def test_staff_read_what_a_chat_clients_user_writes_after_a_handoff(page, front)
     assert say("thanks") == "Sorry."
     said = ["a person", "Please hold.", "my kettle leaks", "Sorry.", "thanks"]
     expect(page.locator(".bubble")).to_have_text(said)
+    with page.expect_download() as saved:
+        press(page, "Save as a case")
+    assert front.rail.evaluate(saved.value.path()).pass_rate == 1
 
 
 def test_two_users_of_one_caller_have_a_thread_each(page, front):

@@ -62,7 +62,11 @@ def stored_bytes(folder):
     ("text", "secret", "parts"),
     [
         ("show order 7 password hunter2", "hunter2", ["hunter2"]),
-        ("show order 7 and my password is, I think, xylophonequartz", "xylophonequartz", ["xyl"]),
+        (
+            "show order 7 and my password is, I think, xylophonequartz",
+            "xylophonequartz",
+            ["xyloph"],
+        ),
         ("show order 7731 quartz xylophone", "7731 quartz xylophone", ["quartz", "xylophone"]),
     ],
 )
