@@ -1,10 +1,16 @@
 import os
+import sys
 
 import pytest
 from databases import new_url, postgres, postgres_url, sqlite_url, store_url  # noqa: F401
 from desk import Desk
 from model_server import ModelServer
 from replaying import every_run_replays  # noqa: F401
+
+# Many container images set this. Each process that a test starts would then compile every library
+# again, which takes seconds.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 @pytest.fixture(autouse=True)

@@ -41,7 +41,9 @@ class StandIn(BaseChatModel):
         text = "" if calls else "I only stand in for a model, so I have nothing to add."
         read, written = sum(len(each.text) for each in messages) // 4, len(text or str(calls)) // 4
         usage = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
-        reply = AIMessage(text, tool_calls=calls, usage_metadata=usage)
+        cached = sum(len(each.text) for each in messages[:-2]) // 4
+        details = {"input_token_details": {"cache_read": cached}}
+        reply = AIMessage(text, tool_calls=calls, usage_metadata=usage | details)
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
     async def _agenerate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
@@ -75,5 +77,6 @@ shop["tools"] += [count_stock, quote_shipping, send_receipt]
 shop["rules"] += [
     Rule("list_orders", name="purchases", say="what (have I bought|is coming)", shadow=True)
 ]
-# The price is made up.
-rail = Rail(**shop, model=StandIn(), prices={"stand-in": {"input": 2.5, "output": 10}})
+# The price is made up. The history is short, so that its cuts show as broken prefixes.
+prices = {"stand-in": {"input": 2.5, "cached": 0.25, "output": 10}}
+rail = Rail(**shop, model=StandIn(), prices=prices, history_turns=10)

@@ -31,7 +31,7 @@ SAID = (
 def requests(number: int) -> Iterator[tuple[str, dict[str, Any]]]:
     """The paths and bodies of one round."""
     for text in SAID:
-        yield "/v1/runs", {"input": text}
+        yield "/v1/runs", {"input": text, "thread": f"round-{number}"}
     for item in ("desk lamp", "desk lamp", "yoga mat"):
         yield "/v1/tools/count_stock", {"arguments": {"item": item}}
     # Now and then, enough failures in a row to open the breaker.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...core.errors import ConfigError
+from ...core.errors import InputError
 from ...core.runs import Record
 from ...core.values import JsonObject
 from ...runtime.app import App
@@ -33,4 +33,4 @@ async def replay(
 
 def check_model(app: App, live_model: bool) -> None:
     if live_model and not app.models:
-        raise ConfigError("A live model was asked for, but the app has no model.")
+        raise InputError("A live model was asked for, but the app has no model.")

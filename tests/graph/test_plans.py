@@ -302,7 +302,7 @@ def test_a_failed_workflow_says_what_it_did_and_what_failed(desk):
     desk.orders["O-7"].total = 900
     result = desk.rail(extra=[refund_unless_shipped()], rules=UNDO).invoke("undo O-7")
     assert result.status == "failed"
-    assert result.answer.startswith("Done: send_mail.\nrefund did not run: amount")
+    assert result.answer.startswith("Done: send mail.\nrefund did not run: amount")
 
 
 def test_a_workflow_pauses_inside_and_repeats_nothing(desk):

@@ -148,7 +148,7 @@ def test_corrections_are_bounded_and_the_last_call_may_use_no_tool(desk):
         result = desk.rail(server.model(), max_model_calls=3).invoke("look")
     assert [request.get("tool_choice") for request in server.requests] == [None, None, "none"]
     assert (result.status, result.error, result.model_calls) == ("failed", "model_budget", 3)
-    assert result.answer.count("get_order did not run") == 1
+    assert result.answer.count("get order did not run") == 1
     assert desk.log == []
 
 

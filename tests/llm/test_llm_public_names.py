@@ -16,6 +16,7 @@ DOCUMENTED = {
     *("_generate", "_agenerate", "_stream", "_astream", "_llm_type"),  # a custom chat model's
     *("_run", "_arun"),  # a custom tool's
     *("_fields", "_replace"),  # a named tuple's
+    "_exporter",  # the end of the name of an entry point group
 }
 """Methods that LangChain's guides tell a subclass to write, and the standard library's names."""
 

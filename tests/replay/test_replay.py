@@ -14,7 +14,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from pydantic import Field
 
 from toolrail import Caller, Rail, Refusal, Rule, Tool, tool
-from toolrail.errors import ConfigError, NotFound
+from toolrail.errors import InputError, NotFound
 from toolrail.testing import ScriptedModel, call, plan
 
 ASK = "how is my parcel doing?"
@@ -283,7 +283,7 @@ def test_another_model_is_compared_on_recorded_results(desk):
     summary = desk.rail(other, store=store).replay_many(live_model=True)
     assert summary.differing[0].changed == ("tool",)
     assert (len(other.requests), desk.did("refund")) == (1, [])
-    with pytest.raises(ConfigError, match="no model"):
+    with pytest.raises(InputError, match="no model"):
         desk.rail(store=store).replay_many(live_model=True)
 
 
