@@ -50,7 +50,7 @@ def tools(count: int, rows: int) -> list[Tool]:
         tool(cancel_all, confirm=True),
         tool(send_back, confirm=True, ask=which),
     ]
-    return [*(tool(each, read_only=True) for each in functions(count - len(own))), *own]
+    return [*(tool(each, read_only=True) for each in functions(count - len(own), typed=True)), *own]
 
 
 @dataclass(frozen=True)
@@ -196,11 +196,12 @@ def handed_off(count: int) -> App:
 
 def picture(kilobytes: int) -> App:
     png = b"\x89PNG\r\n\x1a\n" + Random(0).randbytes(1000 * kilobytes)
-    return App(lambda _: {"a round trip": (MISS.quoted, "attach", MISS.text, png)})
+    return App(lambda _: {"one model call": ("what I found", "attach", "look", png)})
 
 
 def output(count: int) -> App:
-    row = {"type": "object", "properties": {"order_id": {"type": "string"}}}
+    types = {"order_id": "string", "item": "string", "total": "number", "paid": "boolean"}
+    row = {"type": "object", "properties": {name: {"type": kind} for name, kind in types.items()}}
     action = (order_id(count - 1), "typed", "list all", {"type": "array", "items": row})
     rule = {"tool": "list_all", "say": ["list all"]}
     return App(lambda _: {"a hit": action}, rules=[rule], rows=count)
