@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import aiohttp
 
-from .report import Table, main
+from .report import Skipped, Table, main
 from .service_apps import CONNECTIONS, FAST
 from .stub_model import scripted, stub_model
 
@@ -165,6 +166,8 @@ def memory(app: App) -> list[list[object]]:
 
 
 def measure(data: Path | None) -> list[Table]:
+    if not shutil.which("wrk"):
+        raise Skipped("it needs the program `wrk`")
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with stub_model() as url:
