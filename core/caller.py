@@ -53,6 +53,10 @@ class Caller:
         """With today's scopes and credentials, but still for the user whose run it is."""
         return replace(self, user=requester.user)
 
+    def speaks_for(self, requester: "Caller") -> bool:
+        """A caller speaks for all of its users, and a named user only for themselves."""
+        return self.is_same(requester) and self.user in ("", requester.user)
+
     def is_same(self, other: "Caller") -> bool:
         """Whether both have the same tenant and id."""
         return (self.tenant, self.id) == (other.tenant, other.id)

@@ -23,7 +23,7 @@ async def give_feedback(
     if not isinstance(comment, str | None) or len(comment or "") > MAX_COMMENT_CHARS:
         raise InputError(f"comment is a text of at most {MAX_COMMENT_CHARS:,} characters.")
     run = (await load(app, run_id, caller)).run
-    if caller and caller.is_same(run.caller) and caller.user not in ("", run.caller.user):
+    if caller and caller.is_same(run.caller) and not caller.speaks_for(run.caller):
         raise NotFound(f"There is no run with the id {run_id!r}.")
     turns = await app.store.turns(run.thread_key, sys.maxsize) if comment and run.thread_key else ()
     others = await app.store.get_many({turn.run_id for turn in turns}, prompts=False)

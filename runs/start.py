@@ -60,8 +60,7 @@ async def _reply_to(app: App, request: Request, said: Utterance) -> Result:
     """`request.question` is a question's id, which begins with its run's."""
     run_id = (request.question or "").rpartition("-")[0]
     record = await app.store.get(run_id) if run_id else None
-    own = record and record.run.id == run_id and record.run.caller.is_same(said.run.caller)
-    own = own and record and said.run.caller.user in ("", record.run.caller.user)
+    own = record and record.run.id == run_id and said.run.caller.speaks_for(record.run.caller)
     asked = questions_in(run_id, record.steps) if record and own else []
     question = next((each for each in reversed(asked) if each.id == request.question), None)
     if record is None or question is None or record.run.parent:
@@ -70,7 +69,7 @@ async def _reply_to(app: App, request: Request, said: Utterance) -> Result:
         caller = said.run.caller.in_place_of(record.run.caller)
         said = replace(said, run=replace(said.run, thread=record.run.thread, caller=caller))
         if not read_reply(app, question, said.run, named=True).is_answer:
-            other = await _open_question(app, said.run)
+            other = await _open_question(app, await _latest_turns(app, said.run))
             if other and other.id != question.id and read_reply(app, other, said.run).is_answer:
                 emit = said.reader.emit if said.reader else None
                 return await commands.resume(app, other.run_id, None, caller, emit)
@@ -97,15 +96,18 @@ async def accept(app: App, request: Request) -> Result:
 
 
 async def _is_answer(app: App, run: Run) -> bool:
-    turns = await app.store.turns(run.thread_key, LATEST) if run.thread_key else []
+    turns = await _latest_turns(app, run)
     if any(turn.reply_key.startswith(run.id) for turn in turns):
         return True
-    question = await _open_question(app, run)
+    question = await _open_question(app, turns)
     return question is not None and read_reply(app, question, run).kind != "request"
 
 
-async def _open_question(app: App, run: Run) -> Question | None:
-    turns = await app.store.turns(run.thread_key, LATEST) if run.thread_key else []
+async def _latest_turns(app: App, run: Run) -> Sequence[Turn]:
+    return await app.store.turns(run.thread_key, LATEST) if run.thread_key else []
+
+
+async def _open_question(app: App, turns: Sequence[Turn]) -> Question | None:
     record = await app.store.get(asking) if (asking := awaiting_reply(turns)) else None
     return record.question if record else None
 
