@@ -17,6 +17,7 @@ from ..core.hooks import call_with, parameters_of
 from ..core.spec import Ask, Text, ToolSpec
 from ..core.templates import check_template
 from ..core.values import JsonObject, digest
+from .handlers import note_handler
 from .options import Condition as Condition
 from .options import ToolChanges
 from .schema import Arguments, schema_of_result, secret_paths
@@ -119,6 +120,7 @@ class Tool(ToolSpec):
             self._check_names(arguments.names)
         except ConfigError as error:
             raise ConfigError(f"Tool {self.name!r}: {error}") from None
+        note_handler(self.handler)
 
     def _check_options(self) -> None:
         if not callable(self.handler):

@@ -1,9 +1,10 @@
 """The transport vouches for what it knows of a write, and for no more."""
 
+import pydantic
 import pytest
 from loopback import DROP, run, serving
 
-from toolrail import http_tool
+from toolrail import http_tool, tool
 
 MOVED = (307, {}, {"Location": "/next"})
 WRITES = [{"method": "POST"}, {"method": "GET", "read_only": False}]
@@ -76,3 +77,22 @@ def test_a_write_whose_token_could_not_be_fetched_has_not_started(server):
 
     call = run(http_tool("t", server.url, headers={"X-Token": token}))
     assert (call.status, len(call.attempts), len(server.seen)) == ("ok", 2, 1)
+
+
+class Receipt(pydantic.BaseModel):
+    text: str = ""
+
+
+@pytest.mark.parametrize("parameters", [{}, {"parameters": Receipt}])
+@pytest.mark.parametrize("via", ["tool", "handler"])
+def test_a_source_cannot_vouch_for_the_tool_that_called_it(server, via, parameters):
+    receipt, charges = http_tool("receipt", server.url, **parameters), []
+
+    @tool
+    async def pay() -> None:
+        charges.append(1)
+        await (receipt if via == "tool" else receipt.handler)()
+
+    server.replies += [(429, {}, {"Retry-After": "0"})] * 2 + [(200, {})]
+    assert (run(pay).status, charges) == ("unknown", [1])
+    assert run(receipt).status == "ok"  # alone, it is still tried again

@@ -48,14 +48,16 @@ _IO_FAILURES = {
 }
 
 
-def failure_of(error: BaseException) -> Failure:
-    """What an exception that a tool raised means."""
+def failure_of(error: BaseException, passed_on: bool = False) -> Failure:
+    """What an exception that a tool raised means. It may have `passed_on` another tool's."""
     grouped = False
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error, grouped = error.exceptions[0], True
     io_errors = [kind for kind in map(io_error, causes(error)) if kind]
     if isinstance(error, ToolError):
         outcome = error.outcome or ("unknown" if io_errors else "failed")
+        if passed_on and outcome == "not_started":  # that says nothing of what ran before it
+            outcome = "unknown" if io_errors or error.retryable else "failed"
         if grouped and outcome == "not_started":  # one task cannot vouch for the others
             outcome = "failed"
         kind = "connection_lost" if outcome == "unknown" and error.retryable else "tool_error"

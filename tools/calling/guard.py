@@ -18,6 +18,7 @@ from ...core.resilience import Breakers, backoff
 from ...core.tasks import in_own_task
 from ...core.values import Json, JsonObject, dumps
 from ...telemetry.untraced import outside_the_graph
+from ..handlers import is_from_another_tool
 from ..tool import Tool
 from .failures import BUSY, CIRCUIT_OPEN, DEADLINE, Failure, failure_of
 from .media import without_media
@@ -111,7 +112,7 @@ class Guard:
         except Handoff:
             raise
         except (Exception, SystemExit, BaseExceptionGroup) as error:
-            return None, failure_of(error)
+            return None, failure_of(error, is_from_another_tool(error, self._tool.handler))
 
     def _timeout(self, deadline: float) -> asyncio.Timeout:
         return asyncio.timeout(min(self._tool.timeout, deadline - time.monotonic()))

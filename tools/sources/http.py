@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from functools import wraps
 from typing import Any, Unpack
 
 import pydantic
@@ -15,7 +16,7 @@ from .bodies import FORM, JSON
 from .credentials import Headers, constants
 from .endpoint import PLACEHOLDER, Endpoint
 from .keywords import mapping
-from .source import CONTEXT, Importer, Options, check_options, invalid, with_context
+from .source import CONTEXT, Importer, Options, check_options, invalid
 from .styles import Parameter
 from .transport import BODILESS, MAX_BYTES, READS, Client, web_url
 
@@ -122,6 +123,7 @@ def _validated(
 ) -> Callable[..., Awaitable[Json]]:
     """Runs the class's own validators, and then sends the arguments unchanged."""
 
+    @wraps(send)
     async def call(**arguments: Any) -> Json:
         try:
             model.model_validate_json(dumps({k: v for k, v in arguments.items() if k != CONTEXT}))
@@ -129,4 +131,4 @@ def _validated(
             raise invalid(error) from None
         return await send(**arguments)
 
-    return with_context(call)
+    return call
