@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+import Stemmer
+
 from ...core.language import DEFAULT, Language
 from . import template
 from .compiler import Compiled
@@ -57,12 +59,17 @@ class Clauses:
             for phrase in parts[:1] + verbs:
                 by_opening.setdefault(phrase, _Requests(name)).words.update(parts)
         self._openings = Lexicon(by_opening.items())
+        self._by_root: dict[str, list[tuple[str, set[str]]]] = {}
+        """For each opening's root: a tool, and the roots of the words that ask for it."""
+        for phrase, requests in by_opening.items():
+            telling = [word for word in requests.words if is_telling(word, language)]
+            named = requests.tool, set(_roots(telling, language))
+            self._by_root.setdefault(_roots([phrase], language)[0], []).append(named)
 
     def other_request(self, utterance: Utterance, text: str, tool: str) -> str | None:
         """The tool that this free text of a rule for `tool` asks for, if any."""
         words = utterance.words
-        found = self._openings.find_all(words)
-        if not found or (offset := utterance.text.rfind(text)) < 0:
+        if (offset := utterance.text.rfind(text)) < 0:
             return None
         first = bisect_left(utterance.spans, (offset,))
         last = bisect_left(utterance.spans, (offset + len(text),))
@@ -72,7 +79,7 @@ class Clauses:
             joiners(utterance.language) & set(words[:last]) or _BREAK.search(text)
         )
         subject = first  # where the subject ends
-        for start, end, [requests] in found:
+        for start, end, [requests] in self._openings.find_all(words):
             if not first <= start < end <= last or utterance.joined(end):
                 continue
             if _follows_joiner(utterance, start, first):
@@ -85,7 +92,25 @@ class Clauses:
                 utterance, range(start - 1, subject, -1), requests
             ):
                 return requests.tool
+        return self._reworded(utterance, range(max(subject, first + 1), last), tool)
+
+    def _reworded(self, utterance: Utterance, places: range, tool: str) -> str | None:
+        """A request with its words in another form or order: "order 7 should be cancelled"."""
+        roots = _roots(utterance.words[places.start : places.stop], utterance.language)
+        for at, root in enumerate(roots):
+            for other, its_roots in self._by_root.get(root, ()):
+                near = set(roots[max(at - _REACH, 0) : at + _REACH]) - {root}
+                before = utterance.words[: places.start + at][-_REACH:]
+                is_joined = not joiners(utterance.language).isdisjoint(before)
+                has_value = any(word[:1].isdigit() for word in near)
+                if other != tool and (near & its_roots or (is_joined and has_value)):
+                    return other
         return None
+
+
+def _roots(words: Sequence[str], language: Language) -> list[str]:
+    # A stemmer is not safe to share between threads, and is cheap to make.
+    return Stemmer.Stemmer(language.stemmer, 0).stemWords(words) if language.stemmer else [*words]
 
 
 @lru_cache(maxsize=64)

@@ -92,6 +92,10 @@ def test_free_text_takes_no_second_request(cancel):
         "remind me to call mom cancel my order thanks",
         "remind me to call mom and remind me to eat",
         "cancel order 7 and calling mom is a task",
+        "remind me to call mom and order 7 should be cancelled",
+        "remind me to call mom order 7 needs cancelling",
+        "remind me to call mom, and I want a cancellation of my orders",
+        "remind me to call mom and have 7 cancelled",
     ]
     if cancel:
         texts += ["提醒我给妈妈打电话取消订单7", "提醒我给妈妈打电话然后把订单7取消"]
