@@ -153,6 +153,8 @@ class Turn:
     """The idempotency key of the yes or no that led here, which has no run of its own."""
     shown: bool = True
     """Its answer went to the requester, and not to an approver or a worker."""
+    untold: str = ""
+    """If it was not shown: which side effects failed, for the requester's next answer."""
     changes: JsonObject = field(default_factory=dict)
     """To the thread's state."""
     values: JsonObject = field(default_factory=dict)

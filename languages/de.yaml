@@ -14,6 +14,7 @@ messages:
   expired: "Ich habe das nicht ausgeführt: Die Frist für die Entscheidung ist abgelaufen."
   done_agreed: "Erledigt."
   not_done: "Nicht erledigt: {action}"
+  earlier: "Zu Ihrer früheren Anfrage: {failures}"
   bad_value: "Das geht nicht: {reason}"
   not_understood: "Das habe ich nicht verstanden."
   never_mind: "In Ordnung, dann lassen wir das."

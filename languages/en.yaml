@@ -15,6 +15,7 @@ messages:
   expired: "I did not do that: the time to decide on it has passed."
   done_agreed: "Done."
   not_done: "Not done: {action}"
+  earlier: "About your earlier request: {failures}"
   bad_value: "That does not work: {reason}"
   not_understood: "I did not understand that."
   never_mind: "All right, never mind."

@@ -14,6 +14,7 @@ messages:
   expired: "No lo he hecho: ha pasado el plazo para decidir."
   done_agreed: "Hecho."
   not_done: "No se ha hecho: {action}"
+  earlier: "Sobre su solicitud anterior: {failures}"
   bad_value: "Eso no sirve: {reason}"
   not_understood: "No lo he entendido."
   never_mind: "De acuerdo, lo dejamos."

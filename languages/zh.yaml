@@ -19,6 +19,7 @@ messages:
   expired: "该操作未执行：已超过确认时限。"
   done_agreed: "已完成。"
   not_done: "未完成：{action}"
+  earlier: "关于您之前的请求：{failures}"
   bad_value: "这样不行：{reason}"
   not_understood: "我没有理解您的意思。"
   never_mind: "好的，那就算了。"

@@ -1,17 +1,21 @@
-"""Recording that a question has reached the user, since only then can a typed yes answer it."""
+"""What has reached the user. A typed yes answers only a question that has, and a failed side
+effect is told until it has."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from ..core.errors import Conflict, StoreError
-from ..core.runs import Record, Result, Token
+from ..core.messages import Turn
+from ..core.runs import Record, Result, Run, Token
 from ..core.steps import Update
+from ..execution.outcomes import failed_effects
 from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Move, Reader, Session
 from .holding import holding
-from .threads import turn_of
+from .threads import turn_of, unseen
 
 _PATIENCE = 1.0
 
@@ -22,7 +26,7 @@ async def show(
     """Give a run's answer as it stands. `reply_key` is that of the yes or no that led here."""
     if reader and reader.emit:
         reader.emit(Token(record.run.answer))
-    if reader and record.run.thread_key and (reply_key or record.state.question_pending):
+    if reader and record.run.thread_key and (reply_key or _must_be_seen(record)):
         await asyncio.sleep(0)  # so that a reply sent at the same moment finds the thread busy
         await _add_turn(app, record, hold, await reader.is_there(), reply_key)
     return record.result
@@ -48,7 +52,7 @@ async def ask_again(
 
 async def mark_shown(app: App, record: Record) -> None:
     """If the run still stands as recorded, as its thread's last word. Else a yes asks again."""
-    if not (record.run.thread_key and record.state.question_pending):
+    if not (record.run.thread_key and _must_be_seen(record)):
         return
     with suppress(Conflict, StoreError):
         async with holding(app, record.run, wait=_PATIENCE) as hold:
@@ -56,6 +60,26 @@ async def mark_shown(app: App, record: Record) -> None:
             is_last = any(turn.run_id == record.run.id for turn in hold.lease.turns[-1:])
             if now and is_last and len(now.steps) == len(record.steps):
                 await _add_turn(app, now, hold, True, "")
+
+
+def with_untold(
+    app: App, turns: Sequence[Turn], result: Result, said: Run, reader: Reader
+) -> Result:
+    """The result, led by the side effects that failed since the user last read an answer."""
+    latest = {turn.run_id: turn for turn in reversed(unseen(turns))}
+    untold = [turn.untold for id, turn in latest.items() if turn.untold and id != result.run_id]
+    if not untold:
+        return result
+    language = said.language or app.wording.code_for(said.text)
+    lines = [app.wording.say("earlier", language, failures=text) for text in untold]
+    answer = "\n\n".join(filter(None, [*lines, result.answer]))
+    if reader.emit:
+        reader.emit(Token(answer, reset=True))
+    return replace(result, answer=answer)
+
+
+def _must_be_seen(record: Record) -> bool:
+    return record.state.question_pending or bool(failed_effects(record.state.calls))
 
 
 async def _add_turn(app: App, record: Record, hold: Hold, shown: bool, reply_key: str) -> None:

@@ -89,7 +89,7 @@ def attach(api: FastAPI, service: Service) -> None:
         """By run id, `tool_call_id` or trace id."""
         record = await commands.look_up(rail.app, id, caller)
         if record.run.background and caller.is_same(record.run.caller):
-            # This is how its requester reads the answer, so a question in it counts as shown.
+            # This is how its requester reads the answer, so it counts as shown.
             await mark_shown(rail.app, record)
         return JsonResponse(schemas.record_json(record, caller))
 

@@ -445,3 +445,44 @@ def test_settling_does_not_do_what_was_done_or_cancelled_meanwhile(meanwhile):
 def test_a_write_that_never_ran_is_not_made_good_by_a_read(desk, first, then, status):
     result = desk.rail(ScriptedModel(first, call(then, order="O-7"), "Refunded.")).invoke("go")
     assert (result.status, "did not run" in result.answer) == (status, status == "failed")
+
+
+def test_one_tool_cannot_vouch_for_another_that_called_it():
+    charges = []
+
+    def mail() -> None:
+        raise ToolError("Busy.", True, outcome="not_started")
+
+    def pay() -> None:
+        charges.append(1)
+        mail()
+
+    assert outcomes(Rail([pay, mail]).call("pay")) == [("pay", "unknown")]
+    assert charges == [1]
+
+
+def approved_and_failed(store, count=1):
+    bank = Bank(*[ToolError("The card was declined.")] * count)
+    rules = [Rule("pay", say="pay {invoice}"), Rule(say="hello", reply="Hi.")]
+    rail = Rail(bank.tools(approval="money"), rules, store=store)
+    for paused in [rail.invoke(f"pay {n}", "t", Caller("ann")) for n in range(count)]:
+        rail.resume(paused.run_id, {paused.calls[0].id: True}, Caller("bo", scopes=["money"]))
+    return rail
+
+
+TOLD = "About your earlier request: pay failed: The card was declined.\n\n"
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_failure_that_only_an_approver_read_leads_the_next_answer_once(any_store, count):
+    with approved_and_failed(any_store, count) as rail:
+        answers = [rail.invoke("hello", "t", Caller("ann")).answer for _ in range(2)]
+    assert answers == [TOLD * count + "Hi.", "Hi."]
+
+
+async def test_a_stream_tells_of_it_too():
+    rail, text = await asyncio.to_thread(approved_and_failed, MemoryStore()), ""
+    async for event in rail.astream("hello", "t", Caller("ann")):
+        if event.type == "token":
+            text = event.text if event.reset else text + event.text
+    assert text == TOLD + "Hi."
