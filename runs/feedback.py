@@ -5,7 +5,7 @@ import time
 from numbers import Real
 
 from ..core.caller import Caller
-from ..core.errors import InputError, NotFound
+from ..core.errors import Conflict, InputError, NotFound
 from ..core.feedback import Feedback
 from ..core.masking import masked
 from ..runtime.app import App
@@ -25,6 +25,9 @@ async def give_feedback(
     run = (await load(app, run_id, caller)).run
     if caller and caller.is_same(run.caller) and not caller.speaks_for(run.caller):
         raise NotFound(f"There is no run with the id {run_id!r}.")
+    is_staff = caller is not None and not caller.is_same(run.caller)
+    if is_staff and run.feedback and run.feedback.by in ("", run.caller.id):
+        raise Conflict("The user has rated this run, and nobody else can replace their verdict.")
     turns = await app.store.turns(run.thread_key, sys.maxsize) if comment and run.thread_key else ()
     others = await app.store.get_many({turn.run_id for turn in turns}, prompts=False)
     comment = masked(comment or "", {*run.secrets, *(s for r in others for s in r.run.secrets)})

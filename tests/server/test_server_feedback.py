@@ -5,7 +5,7 @@ from prometheus_client import CollectorRegistry
 from serving import client_of, serving
 
 from toolrail import Caller, Rail, Rule, tool
-from toolrail.errors import InputError, NotFound
+from toolrail.errors import Conflict, InputError, NotFound
 from toolrail.offline.learn import read_runs
 from toolrail.testing import ScriptedModel
 
@@ -52,6 +52,15 @@ def test_only_someone_who_may_see_the_run_gives_one(rail):
         with pytest.raises(NotFound):
             rail.feedback(id, 1, caller=stranger)
     assert rail.get(id).run.feedback is None
+
+
+def test_staff_replace_their_own_verdicts_and_not_the_users(rail):
+    id, staff = rail.invoke("hi", caller=ANN).run_id, Caller("bob", "acme", scopes=["operator"])
+    for score, caller in ((1, staff), (0.8, staff), (-1, ANN)):
+        rail.feedback(id, score, caller=caller)
+    with pytest.raises(Conflict, match="The user has rated"):
+        rail.feedback(id, 1, caller=staff)
+    assert rail.get(id).run.feedback.score == -1
 
 
 def test_over_http(rail):
