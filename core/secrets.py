@@ -51,6 +51,8 @@ def scrub(text: str, credentials: Collection[str]) -> str:
 
 def without_echoes(result: Json, context: Context) -> Json:
     """A result without the credentials that its tool was given."""
+    if context.app is None and not context.caller.attributes:
+        return result
     found = credentials_in(
         (context.app, context.caller.attributes), depth=5, named=is_surely_secret
     )

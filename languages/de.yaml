@@ -72,6 +72,7 @@ doubts: ['^ja ja$', '\bstimmt das\b(?! ist)', '\bbitte (das )?(genau|richtig)\b|
 hesitations: [
   moment, moment mal, warte, warte mal, warten sie, augenblick, sekunde, eine sekunde, eine minute,
   einen moment, einen augenblick, mal sehen, eine frage, letztes mal, erstes mal,
+  keine ahnung, ich weiß nicht, ich weiß es nicht, weiß nicht, weiß ich nicht,
 ]
 question_forms:
   - '^((und|aber) )?(was|wann|wo|wohin|woher|warum|wieso|wie|wieviel|wer|welche[mnrs]?)\b'

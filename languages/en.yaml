@@ -165,10 +165,12 @@ doubts:
 
 # What plays for time. It may stand before a question, and is never a value or a choice.
 hesitations: [
-  wait, hold on, hang on, hmm, hm, um, uh, oh, well, first, one question, quick question,
+  wait, hold on, hang on, hmm, hmmm, hm, um, umm, uh, uhm, erm, oh, well, first, one question, quick question,
   a moment, one moment, 1 moment, a second, one second, 1 second, a sec, one sec, 1 sec, a minute,
   one minute, a min, one min, half a second, let me think, let me see, let me check, let me look,
   let's see, last time, first time, one thing, first things first, on second thought,
+  i don't know, i do not know, don't know, dunno, no idea, i have no idea, not sure, i'm not sure,
+  i am not sure, i don't remember, i can't remember, i forgot,
 ]
 
 # Regexes for a question, with or without its mark. They see words as `doubts` do.
@@ -192,6 +194,7 @@ value_fillers: [
   going, use, take, choose, pick, try, get, give me, put, looking, interested, plan, planning,
   hoping, to, for, of, in, on, at, with, around, just, only, total, exactly, really, probably, yes,
   yeah, yep, sure, ok, okay, oh, well, hmm, um, good, great, fine, best, perfect, nice, works,
+  hmmm, umm, uh, uhm, erm,
   sounds, if possible, called, can, could, able to, see, find one, find something, find me,
   to find, look for, search for, searching for, somewhere, someone, near, about, preferably, select,
   seems, cool, enjoy, into, up, make, set it, available, located, to know,

@@ -72,7 +72,7 @@ doubts: ['\bsi (eso )?es\b|\bsi (eso )?(vale|confirmo)\b|.\bsi$(?<!^si si)(?<!va
 hesitations: [
   espera, espere, un momento, un momentito, un segundo, un segundito, un minuto, un instante,
   dame un segundo, dame un momento, dame un minuto, a ver, déjame ver, déjame pensar, una pregunta,
-  última vez, primera vez,
+  última vez, primera vez, no sé, no se, no lo sé, no lo se, ni idea, no me acuerdo,
 ]
 question_forms: ['^((y|pero) )?((a|de|en|por|para|con) )?(qué|cuál|cuáles|cuándo|cuánto|cuánta|cuántos|cuántas|dónde|cómo|quién|cuanto|cual)\b']
 proposals: ['\b(mejor|en vez|en lugar|qué tal|por qué no|puedes?|podrías?|cambi\w+)\b']

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import dropwhile
 
 from ...core.language import Language
 from ..engine.numbers import in_digits
@@ -28,6 +29,8 @@ def is_aside(text: str, language: Language) -> bool:
     clauses = [" ".join(bare_words(clause)) for clause in _CLAUSE_END.split(to_plain(text))]
     skipped = language.hesitations | language.polite_before | language.polite_after
     skipped = frozenset(" ".join(bare_words(phrase)) for phrase in skipped)
+    sounds = language.hesitations & language.value_fillers  # "um" needs no comma after it
+    clauses = [" ".join(dropwhile(sounds.__contains__, clause.split())) for clause in clauses]
     clauses = [clause for clause in clauses if clause and clause not in skipped]
     if any(regex.search(clause) for regex in language.proposals for clause in clauses):
         return False

@@ -48,6 +48,38 @@ def test_a_whole_conversation_needs_no_model_and_survives_restarts(cafe, store_u
     assert [line.text for line in lines[2:6]] == [*WHOLE[1], *WHOLE[2]]
 
 
+def test_a_transcript_has_plain_turns_and_questions_in_order(cafe, any_store):
+    said = [WHOLE[0], *[("what will it cost?", "It is free.")] * 2, *WHOLE[1:3], *WHOLE[5:]]
+    with cafe.rail(store=any_store) as rail:
+        talk(rail, *(text for text, _ in said))
+        assert [line.text for line in rail.transcript("t")] == [x for pair in said for x in pair]
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("en", "I don't know"),
+        ("en", "umm, not sure."),
+        ("en", "umm what will it cost?"),
+        ("en", "uh how long does it take"),
+        ("de", "Keine Ahnung"),
+        ("es", "no se"),
+        ("zh", "我不知道"),
+    ],
+)
+def test_not_knowing_and_hesitant_asides_are_no_free_text(language, text):
+    reasons = []
+
+    @tool(ask={"reason": "Why?"})
+    def send_back(reason: str) -> None:
+        reasons.append(reason)
+
+    rail = Rail([send_back], [Rule("send_back", say="back")], language=language)
+    assert talk(rail, "back", text).answer.endswith("\nWhy?")
+    talk(rail, "I forgot the size")
+    assert reasons == ["I forgot the size"]
+
+
 def test_so_it_does_over_the_chat_endpoint(cafe, sqlite_url):
     one, two = cafe.rail(store=sqlite_url), cafe.rail(store=sqlite_url)
     with one, two, serving(one) as first, serving(two) as second:

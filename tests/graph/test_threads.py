@@ -120,7 +120,11 @@ async def test_a_cancelled_run_propagates_and_leaves_its_thread_working(
         with pytest.raises(asyncio.CancelledError):
             await task
         await stopped.wait()
-        assert (await rail.ainvoke("hello", thread="t")).answer == "Hello."
+        told, _, answer = (await rail.ainvoke("hello", thread="t")).answer.rpartition("\n\n")
+        assert (answer, "could not tell whether slow took effect" in told) == (
+            "Hello.",
+            not read_only,
+        )
         record = await rail.aget((await rail.aruns(status="failed"))[0].id)
         assert [made.status for made in record.state.calls] == [status]
 
