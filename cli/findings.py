@@ -1,24 +1,20 @@
 """Everything that is wrong with an app, not only the first thing."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from ..appfile import AppFile
 from ..appfile.tools import ToolReader, place_in_code
 from ..core.errors import ConfigError
 from ..core.language import DEFAULT, Language
 from ..rail import Rail
-from ..rules.check import Finding, check_rules
+from ..rules.check import Finding, check_rules, in_order
 from ..rules.rule import Rule
 from ..store import open_store
 from ..tools.catalog import Catalog
 from ..tools.selection.descriptions import check_descriptions
 from .loading import app_file, chosen_store, override, python_rail
-
-_PLACE = re.compile(r"(.+?):(\d+): (.*)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +30,15 @@ def check_app(app: str | None, store: str | None) -> Checked:
     try:
         found = _check_python(str(app)) if path is None else _check_file(path, store)
     except ConfigError as error:
-        return Checked([_finding("error", error)])
-    ordered = sorted(dict.fromkeys(found.findings), key=lambda f: (f.file or "", f.line or 0))
-    return replace(found, findings=ordered)
+        return Checked([Finding.of("error", error)])
+    return replace(found, findings=in_order(found.findings))
 
 
 def _check_python(app: str) -> Checked:
     with python_rail(app) as rail:
         catalog = rail.app.catalog
         places = {tool.name: place_in_code(tool) or app for tool in catalog}
-        return _check_parts(catalog, rail.app.rules.rules, places, _language_of(rail))
+        return _check_parts(catalog, rail.app.rules.rules, places, rail.app.rules.language)
 
 
 def _check_file(path: Path, store: str | None) -> Checked:
@@ -54,22 +49,17 @@ def _check_file(path: Path, store: str | None) -> Checked:
     tools = reader.read(file.root)
     language = DEFAULT
     with file.reader.at(str(path)), Rail(tools, **settings) as rail:
-        language = _language_of(rail)
+        language = rail.app.rules.language
     catalog = Catalog(tools)
     # A rule is not to blame if its tool failed to load.
     rules = [r for r in rules if catalog.find(r.tool_name) or not reader.may_have_lost(r.tool_name)]
     found = _check_parts(catalog, rules, reader.places, language)
     findings = [
-        *(_finding("error", problem) for problem in problems),
-        *(_finding("warning", f"{where}: skipped {why}") for where, why in reader.skipped),
+        *(Finding.of("error", problem) for problem in problems),
+        *(Finding.of("warning", f"{where}: skipped {why}") for where, why in reader.skipped),
         *(replace(each, message=file.reader.hide(each.message)) for each in found.findings),
     ]
     return replace(found, findings=findings)
-
-
-def _language_of(rail: Rail) -> Language:
-    wording = rail.app.wording
-    return wording.language(wording.code_for(""))
 
 
 def _check_parts(
@@ -77,13 +67,7 @@ def _check_parts(
 ) -> Checked:
     offered = [tool for tool in catalog.current.values() if tool.offered]
     findings = check_rules(rules, catalog.find, catalog.current, language) + [
-        _finding("warning", f"{places[name]}: tool {name!r}: {message}")
+        Finding.of("warning", f"{places[name]}: tool {name!r}: {message}")
         for name, message in check_descriptions(offered)
     ]
     return Checked(findings, len(catalog.current), len(rules))
-
-
-def _finding(severity: Literal["error", "warning"], problem: object) -> Finding:
-    if found := _PLACE.fullmatch(str(problem)):
-        return Finding(severity, found[3], found[1], int(found[2]))
-    return Finding(severity, str(problem))

@@ -17,7 +17,7 @@ import typer
 
 from ..core.errors import InputError
 from . import loading
-from .render.output import only_json
+from .render.output import only_json, print_json, say
 
 if TYPE_CHECKING:
     from ..core.caller import Caller
@@ -78,6 +78,10 @@ class AppOptions(NamedTuple):
         finally:
             loading.wait(store.close())
 
+    def report(self, value: object, sentence: str, style: str = "") -> None:
+        """Print what a command did: the value with `--json`, and otherwise the sentence."""
+        print_json(value) if self.as_json else say(sentence, style)
+
     def as_arguments(self) -> list[str]:
         """These options, for a command that we suggest. A URL's password is left out."""
         store = (
@@ -105,9 +109,7 @@ class CallerOptions(NamedTuple):
 
 
 class RecentRuns(NamedTuple):
-    since: Annotated[str | None, option("TIME", "Only runs since an age (7d) or an ISO time.")] = (
-        None
-    )
+    since: Annotated[str | None, option("TIME", "Since an age (7d) or an ISO time.")] = None
     tenant: Annotated[str | None, option("NAME", "Only this tenant's runs.")] = None
 
 

@@ -14,6 +14,9 @@ CallStatus: TypeAlias = Literal[
 ]
 """`running` marks a side effect's recorded intent. A result never holds it."""
 
+RAN: tuple[CallStatus, ...] = ("ok", "error", "unknown")
+"""The statuses of a call whose tool was tried."""
+
 _ENDINGS: dict[CallStatus, str] = {
     "invalid": "unknown_tool invalid_arguments unreadable_arguments invalid_plan "
     "bad_reference too_many_calls",

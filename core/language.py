@@ -161,6 +161,10 @@ class Language:
         return re.compile("|".join(separators), re.IGNORECASE)
 
     @cached_property
+    def polite(self) -> Words:
+        return self.polite_before | self.polite_after
+
+    @cached_property
     def logic_words(self) -> Words:
         """Negations and conjunctions. Passing over one would change what is asked for."""
         return self.negations | self.conjunctions

@@ -68,6 +68,11 @@ def types(schemas: Iterable[JsonObject]) -> set[str]:
     return {name for kind in named for name in ([kind] if isinstance(kind, str) else kind)}
 
 
+def constants(schemas: Iterable[JsonObject]) -> list[Json]:
+    """The values that any of these branches lists, as its `const` or in its `enum`."""
+    return [v for s in schemas for v in ([s["const"]] if "const" in s else s.get("enum", ()))]
+
+
 def takes_other_keys(schemas: Iterable[JsonObject]) -> bool:
     """Whether a branch says outright that undeclared properties are welcome."""
     return any(

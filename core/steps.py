@@ -1,7 +1,7 @@
 """The state of a run, and the steps that are its only truth."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, TypeAlias
 
 from typing_extensions import TypedDict
@@ -182,6 +182,22 @@ class Step:
     """Whether each shadow rule that matched agreed with the call that was made."""
     detail: str | None = None
     """The text of an exception that stopped the run, scrubbed of known secrets."""
+
+
+def calls_in(steps: Iterable[Step]) -> list[Call]:
+    """The calls that these steps changed, as they last stood."""
+    return list({call.id: call for step in steps for call in step.update.get("calls", ())}.values())
+
+
+def tool_versions(steps: Iterable[Step]) -> set[str]:
+    """Of the definitions that the model was sent."""
+    return {version for step in steps if step.exchange for version in step.exchange.tools}
+
+
+def with_each_call(step: Step, change: Callable[[Call], Call]) -> Step:
+    if "calls" not in step.update:
+        return step
+    return replace(step, update={**step.update, "calls": tuple(map(change, step.update["calls"]))})
 
 
 def usage_of(steps: Iterable[Step]) -> Usage:

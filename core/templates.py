@@ -9,7 +9,7 @@ from string import Formatter
 
 from .errors import ConfigError
 from .spec import Text
-from .values import Json, JsonObject
+from .values import Json, JsonObject, dumps
 
 _FIELD_PARTS = re.compile(r"""[^.\[\]'"]+""")
 
@@ -84,6 +84,10 @@ def _formatted(value: Json, spec: str) -> str:
 
 def count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def signature(tool: str, arguments: JsonObject) -> str:
+    return f"{tool}({', '.join(f'{name}={dumps(value)}' for name, value in arguments.items())})"
 
 
 def plainly(value: Json) -> str:

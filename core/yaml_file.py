@@ -7,9 +7,7 @@ without quotes keeps its text, as `Unquoted`, until `typed` is told what is expe
 import codecs
 import math
 import re
-import unicodedata
 from collections.abc import Collection, Iterator
-from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,6 +16,7 @@ import yaml
 
 from . import schemas
 from .errors import ConfigError
+from .hints import character_name, did_you_mean
 from .values import Json, JsonObject
 
 MAX_BYTES = 16 * 2**20
@@ -59,6 +58,19 @@ class Map(dict[str, Any]):
         """`file:line` of one key, or of the mapping."""
         return f"{self.file}:{self.lines.get(key or '', self.line)}"
 
+    def items_at(self, key: str) -> list[tuple[Any, str]]:
+        """The items of a list, or one value given alone, each with its `file:line`."""
+        if isinstance(node := self.get(key), Seq):
+            return [(item, node.where(index)) for index, item in enumerate(node)]
+        return [] if node is None else [(node, self.where(key))]
+
+    def over(self, defaults: "Map") -> "Map":
+        """A copy that also has those keys of `defaults` that it lacks."""
+        merged = Map(self.file, self.line)
+        merged.update(defaults | self)
+        merged.lines = defaults.lines | self.lines
+        return merged
+
 
 class Seq(list[Any]):
     def __init__(self, file: str, line: int) -> None:
@@ -99,25 +111,12 @@ def parse_yaml(data: bytes | str, file: str) -> Any:
 def unknown_keys(node: Map, known: Collection[str]) -> Iterator[ConfigError]:
     for key in node:
         if key not in known:
-            close = get_close_matches(unicodedata.normalize("NFKC", key), known, 1)
-            hint = f"Did you mean `{close[0]}`?" if close else f"Use: {', '.join(known)}."
-            hint += odd_character(key, close[0]) if close else ""
-            yield ConfigError(f"{node.where(key)}: `{key}` is not an option here. {hint}")
-
-
-def odd_character(given: str, meant: str) -> str:
-    """A sentence on why two names that look alike are not the same, or nothing."""
-    odd = [char for char in given if not char.isascii() and char not in meant]
-    return f" It holds {_named(odd[0])}." if odd else ""
-
-
-def _named(char: str) -> str:
-    name = unicodedata.name(char, "character").lower().replace("no-break", "non-breaking")
-    return f"the {name} (U+{ord(char):04X})"
+            hint = did_you_mean(key, known, "`") or f" Use: {', '.join(known)}."
+            yield ConfigError(f"{node.where(key)}: `{key}` is not an option here.{hint}")
 
 
 def _look_alike(found: re.Match[str]) -> str:
-    return f"{_named(found[found.lastindex or 0])} is plain text to YAML"
+    return f"{character_name(found[found.lastindex or 0])} is plain text to YAML"
 
 
 def _text(data: bytes | str) -> str:
@@ -271,7 +270,7 @@ def _typed(node: Any, expected: list[Json], root: JsonObject) -> Json:
         known = schemas.properties(options)
         other = [option.get("additionalProperties") for option in options]
         return {key: _typed(item, known.get(key, other), root) for key, item in node.items()}
-    if any(node in option.get("enum", [option.get("const")]) for option in options):
+    if node in schemas.constants(options):
         return str(node)
     return _scalar(str(node), schemas.types(options))
 

@@ -37,7 +37,7 @@ class Definitions:
         self._result_shapes = result_shapes
         self._made: dict[tuple[str, bool], Definition] = {}
         self._links = cache(lambda name: Links.of(self._specs[name]))
-        self._suppliers = lru_cache(maxsize=256)(self._find_suppliers)
+        self.suppliers = lru_cache(maxsize=256)(self._suppliers)
         self._renamed = {self.wire_name(name): name for name in self._specs}
 
     def of(self, name: str, with_shape: bool = True) -> Definition:
@@ -51,11 +51,8 @@ class Definitions:
         suppliers = self.suppliers(names)
         return [self.of(name, name in suppliers) for name in names]
 
-    def suppliers(self, names: tuple[str, ...]) -> frozenset[str]:
+    def _suppliers(self, names: tuple[str, ...]) -> frozenset[str]:
         """Those whose declared result holds what another of them takes."""
-        return self._suppliers(names)
-
-    def _find_suppliers(self, names: tuple[str, ...]) -> frozenset[str]:
         links = {name: self._links(name) for name in names if name in self._specs}
         return frozenset(
             name
@@ -65,7 +62,7 @@ class Definitions:
 
     def adopt(self, newer: "Definitions") -> None:
         self._specs, self._made, self._renamed = newer._specs, newer._made, newer._renamed
-        self._suppliers = newer._suppliers
+        self.suppliers = newer.suppliers
 
     def instructions(self, offered: Sequence[str]) -> list[str]:
         """For the system prompt. It depends on the offered tools alone, so it is as stable."""

@@ -6,7 +6,7 @@ It may allow more than the original, which alone is used to validate.
 from collections.abc import Collection, Iterator
 from functools import partial
 
-from ..core.schemas import places, resolve
+from ..core.schemas import constants, places, resolve
 from ..core.values import Json, JsonObject, clip, dumps
 
 _CHARS = 8_000
@@ -160,7 +160,7 @@ class _Copier:
             if schema.get(key) is not None and len(dumps(schema[key])) <= 300:
                 copy[key] = schema[key]
         notes = _in_words(schema)
-        if values := [schema["const"]] if "const" in schema else schema.get("enum"):
+        if values := constants([schema]):
             if len(values) <= self._values:
                 copy["enum"] = values
             else:
@@ -237,7 +237,7 @@ def _named_types(schema: JsonObject) -> list[str]:
 def _typed(schema: JsonObject) -> JsonObject:
     """The value's type, as named or implied. Gemini and Ollama refuse a list of types."""
     kinds = [kind for kind in _named_types(schema) if kind != "null"]
-    values = [schema["const"]] if "const" in schema else schema.get("enum")
+    values = constants([schema])
     if not kinds and ("properties" in schema or "items" in schema):
         kinds = ["object" if "properties" in schema else "array"]
     elif not kinds and values and all(isinstance(value, str) for value in values):

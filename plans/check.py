@@ -86,23 +86,18 @@ def _argument_problem(
     tool = tool_of(call.tool)
     found = list(references(call.arguments))
     holes = [reference.path for reference in found] + [(name,) for name in tool.bind]
-    if error := tool.arguments.check(
-        blanked(call.arguments), dict.fromkeys(tool.bind), holes
-    ).error:
-        return error
+    checked = tool.arguments.check(blanked(call.arguments), dict.fromkeys(tool.bind), holes)
+    if checked.error:
+        return checked.error
     for reference in found:
         shape = shape_of(reference.expression, scope)
         wanted = Shape.of(tool.schema).at(reference.path)
+        path = ".".join(map(str, reference.path))
         # Such a text would be decoded, so a result could add members to it.
-        if (
-            not reference.alone
-            and wanted.types & {"object", "array"}
-            and "string" not in wanted.types
-        ):
-            return f"{'.'.join(map(str, reference.path))}: expected an object or a list, not a text"
+        is_decoded = wanted.types & {"object", "array"} and "string" not in wanted.types
+        if is_decoded and not reference.alone:
+            return f"{path}: expected an object or a list, not a text"
         if reference.alone and not shape.fits(wanted):
-            return (
-                f"{'.'.join(map(str, reference.path))}: expected {'/'.join(sorted(wanted.types))}, "
-                f"but ${{{reference.expression}}} is {'/'.join(sorted(shape.types))}"
-            )
+            expected, got = ("/".join(sorted(each.types)) for each in (wanted, shape))
+            return f"{path}: expected {expected}, but ${{{reference.expression}}} is {got}"
     return _argument_problem(call.fallback, tool_of, scope) if call.fallback else None

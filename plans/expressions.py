@@ -8,7 +8,7 @@ when what is used here changes.
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, ClassVar, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions
@@ -19,6 +19,9 @@ from ..core.decimals import DecimalText
 from ..core.values import Json, JsonObject, clip
 from .budget import Budget
 from .operands import calculate, canonical, equal, exact, kind_of, sort_keys, to_number
+
+if TYPE_CHECKING:
+    from .types import Shape
 
 Tree = dict[str, Any]
 
@@ -79,19 +82,10 @@ def _roots(tree: Tree) -> Iterator[str]:
             yield from _roots(child)
 
 
-class _Shape(Protocol):
-    def field(self, name: str) -> Self: ...
-    def item(self) -> Self: ...
-    def listed(self) -> Self: ...
-
-
-S = TypeVar("S", bound=_Shape)
-
-
-def follow(expression: str, scope: Mapping[str, S], unknown: S) -> S:
+def follow(expression: str, scope: Mapping[str, "Shape"], unknown: "Shape") -> "Shape":
     """Like `evaluate`, but over what is known of the values before they exist."""
 
-    def walk(tree: Tree, value: S | None) -> S:
+    def walk(tree: Tree, value: "Shape | None") -> "Shape":
         kind, children = tree["type"], tree["children"]
         if kind == "field":
             return value.field(tree["value"]) if value else scope.get(tree["value"], unknown)

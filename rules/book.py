@@ -82,17 +82,9 @@ class RuleBook:
     @cached_property
     def version(self) -> str:
         """A digest of everything that decides a match."""
-        notes: tuple[str, ...] = (
-            "tool",
-            "lists",
-            "support",
-            "agreement",
-            "examples",
-            "source",
-            "lines",
-        )
-        notes += ("min_agreement", "router")
-        options = [option.name for option in fields(Rule) if option.name not in notes]
+        notes = ("support", "agreement", "min_agreement", "examples", "source", "lines")
+        left_out = (*notes, "tool", "lists", "router")  # these three count as they are compiled
+        options = [option.name for option in fields(Rule) if option.name not in left_out]
         parts = []
         for each in self.compiled:
             groups = [takers for _, by_name in each.regexes for takers in by_name.values()]
@@ -205,10 +197,8 @@ class RuleBook:
         """The values of secret slots in the text or, if no rule matches, what may be one."""
         if not self._secret_slots:
             return set()
-        utterance, calls = (
-            Utterance(text, language or self.language),
-            self.calls_for(text, language),
-        )
+        utterance = Utterance(text, language or self.language)
+        calls = self.calls_for(text, language)
         given = {
             value
             for index, hits in calls.items()

@@ -3,31 +3,35 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from typing import Literal
 
-from ..core.errors import ConfigError
 from ..core.language import DEFAULT, Language
 from ..core.routing import Hit
 from ..core.values import dumps
-from ..core.yaml_file import read_yaml
 from .book import RuleBook
 from .engine.compiler import Compiled, FindTool, compile_rules
 from .engine.samples import samples, shared_samples
-from .files import read_rules
 from .rule import Rule
 
+Severity = Literal["error", "warning"]
 _PLACE = re.compile(r"(.+?):(\d+): (.*)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    severity: Literal["error", "warning"]
+    severity: Severity
     message: str
     file: str | None = None
     line: int | None = None
     example: str | None = None
     """An utterance that shows it."""
+
+    @classmethod
+    def of(cls, severity: Severity, problem: object, example: str | None = None) -> "Finding":
+        """From an error or a text, which may start with its `file:line`."""
+        if found := _PLACE.fullmatch(str(problem)):
+            return cls(severity, found[3], found[1], int(found[2]), example)
+        return cls(severity, str(problem), example=example)
 
     def __str__(self) -> str:
         where = ":".join(str(part) for part in (self.file, self.line) if part)
@@ -42,37 +46,16 @@ def check_rules(
 ) -> list[Finding]:
     """Errors stop the rules from loading. Warnings are about rules that load, and will miss."""
     compiled = list(compile_rules(rules, find_tool, tool_names, language))
-    findings = [_finding("error", problem) for each in compiled for problem in each.problems]
+    findings = [Finding.of("error", problem) for each in compiled for problem in each.problems]
     book = RuleBook(
         [each.rule for each in compiled if not each.problems], find_tool, tool_names, language
     )
     findings += [*_unmatched_examples(book), *_overlaps(book)]
-    return _in_order(findings)
+    return in_order(findings)
 
 
-def check_file(
-    path: str | PathLike[str], find_tool: FindTool, tool_names: Collection[str]
-) -> list[Finding]:
-    """The same for a file, with the rules that cannot even be read."""
-    try:
-        found = list(read_rules(read_yaml(path), f"{path}:1"))
-    except ConfigError as error:
-        return [_finding("error", error)]
-    unread = [_finding("error", each) for each in found if isinstance(each, ConfigError)]
-    rules = [each for each in found if isinstance(each, Rule)]
-    return _in_order(unread + check_rules(rules, find_tool, tool_names))
-
-
-def _in_order(findings: list[Finding]) -> list[Finding]:
+def in_order(findings: list[Finding]) -> list[Finding]:
     return sorted(dict.fromkeys(findings), key=lambda found: (found.file or "", found.line or 0))
-
-
-def _finding(
-    severity: Literal["error", "warning"], error: ConfigError, example: str | None = None
-) -> Finding:
-    if found := _PLACE.fullmatch(str(error)):
-        return Finding(severity, found[3], found[1], int(found[2]), example)
-    return Finding(severity, str(error), example=example)
 
 
 def _unmatched_examples(book: RuleBook) -> Iterator[Finding]:
@@ -80,7 +63,7 @@ def _unmatched_examples(book: RuleBook) -> Iterator[Finding]:
         for example in rule.examples:
             if index not in book.calls_for(example):
                 problem = rule.error(f"it does not match its example {example!r}.", example)
-                yield _finding("warning", problem, example)
+                yield Finding.of("warning", problem, example)
 
 
 def _overlaps(book: RuleBook) -> Iterator[Finding]:
@@ -108,7 +91,7 @@ def _overlap(rule: Compiled, earlier: Compiled, text: str, hit: Hit, other: Hit)
             f"it overlaps rule {earlier.name!r}{where}: {both}, so neither wins. "
             "Narrow one, or give it a higher priority."
         )
-    return _finding("warning", rule.rule.error(problem), text)
+    return Finding.of("warning", rule.rule.error(problem), text)
 
 
 def _call(hit: Hit) -> str:

@@ -92,16 +92,11 @@ class Explainer:
         rule = self._rules[max(shared, key=shared.__getitem__)]
         if rule.keywords:
             known = set(words_of(" ".join((*rule.ignore, *rule.rule.keywords))))
-            lists = [t for some in rule.takers.values() for t in some if isinstance(t, Values)]
+            lists = [t.by_words for _, t in rule.slots() if isinstance(t, Values)]
             for at, word in enumerate(words):
-                if (
-                    word.isalpha()
-                    and word not in known
-                    and not any(word in v.by_words for v in lists)
-                ):
-                    return Miss(
-                        rule.name, f"it does not account for {_quote(utterance, at, at + 1)}"
-                    )
+                if word.isalpha() and not any(word in some for some in (known, *lists)):
+                    quoted = _quote(utterance, at, at + 1)
+                    return Miss(rule.name, f"it does not account for {quoted}")
             return Miss(rule.name, "a key word is missing, or a slot does not take its value")
         return Miss(rule.name, "it has some of these words, but does not fit the whole text")
 

@@ -30,13 +30,8 @@ def load_rules(path: str | PathLike[str]) -> list[Rule]:
     The file is a list of rules, or a mapping with `rules` and the `lists`, `expansions` and
     `ignore` that they share.
     """
-    return rules_from(read_yaml(path), f"{path}:1")
-
-
-def rules_from(node: Any, where: str = "rules") -> list[Rule]:
-    """The same from a node of `core.yaml_file`. `where` names a node that knows no line."""
     rules = []
-    for found in read_rules(node, where):
+    for found in read_rules(read_yaml(path), f"{path}:1"):
         if isinstance(found, ConfigError):
             raise found
         rules.append(found)

@@ -126,6 +126,11 @@ class Rule:
         """The name of `tool`, however it was given."""
         return self.tool if isinstance(self.tool, str) else self.tool.name
 
+    @property
+    def file(self) -> str:
+        """The file that it was read from. Empty for a rule that is written in Python."""
+        return (self.source or "").rpartition(":")[0]
+
     def error(self, problem: str, about: str = "") -> ConfigError:
         """An error that names this rule and the `problem`, at the line of the option `about`."""
         where = self.lines.get(about, self.source)

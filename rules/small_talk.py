@@ -23,12 +23,8 @@ def small_talk(language: LanguageSetting = None) -> list[Rule]:
     ignore = [phrase for each in languages.values() for phrase in each.small_talk_fillers]
     rules: list[Rule] = []
     for kind in dict.fromkeys(kind for each in languages.values() for kind in each.small_talk):
-        said = [
-            p
-            for each in languages.values()
-            if kind in each.small_talk
-            for p in each.small_talk[kind].say
-        ]
+        talks = [each.small_talk[kind] for each in languages.values() if kind in each.small_talk]
+        said = [phrase for talk in talks for phrase in talk.say]
         replies = {
             code: each.small_talk[kind].reply
             for code, each in {**LANGUAGES, **languages}.items()

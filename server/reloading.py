@@ -52,14 +52,10 @@ class RuleFiles:
     def found_in(cls, rail: Rail) -> Self | None:
         """The rule files that `rail` took whole, if any. Its other rules stay as they are."""
         sources: list[Rule | Path] = []
-        for file, group in groupby(rail.app.rules.rules, _file_of):
+        for file, group in groupby(rail.app.rules.rules, lambda rule: rule.file):
             rules = list(group)
             sources += [Path(file).absolute()] if _is_all_of(file, rules) else rules
         return cls.of(*sources) if any(isinstance(each, Path) for each in sources) else None
-
-
-def _file_of(rule: Rule) -> str:
-    return (rule.source or "").rpartition(":")[0]
 
 
 def _is_all_of(file: str, rules: list[Rule]) -> bool:

@@ -1,7 +1,7 @@
 """What a store must do. Any method may be called from any event loop, and raises `StoreError`."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Protocol, get_args
 
@@ -11,12 +11,13 @@ from ..core.feedback import Feedback, Rating
 from ..core.memory import state_key
 from ..core.messages import Turn
 from ..core.runs import Record, Run
-from ..core.steps import Path, RunStatus, Step
+from ..core.steps import Path, RunStatus, Step, calls_in
 from ..core.values import JsonObject
 
 if TYPE_CHECKING:
     from .overview import Overview
 
+_PAGE = 200
 _CHOICES = {
     "feedback": get_args(Rating),
     "path": get_args(Path),
@@ -71,7 +72,7 @@ class Commit:
     @property
     def calls(self) -> list[Call]:
         """The calls that these steps changed, as they now stand."""
-        return list({c.id: c for s in self.steps for c in s.update.get("calls", ())}.values())
+        return calls_in(self.steps)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -134,6 +135,10 @@ class Query:
         for name, known in _CHOICES.items():
             if (value := getattr(self, name)) is not None and value not in known:
                 raise InputError(f"{name} is one of {', '.join(known)}, not {value!r}.")
+
+    def after(self, last: Run) -> "Query":
+        """For the page that follows the one that ends with this run."""
+        return replace(self, before=(last.started, last.id))
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,3 +227,14 @@ class Store(Protocol):
 
     async def close(self) -> None:
         """Close the connections. A later call opens them again."""
+
+
+async def each_run(store: Store, query: Query, limit: int) -> AsyncIterator[Run]:
+    """Up to `limit` runs that match, newest first, read a page at a time."""
+    while limit > 0:
+        runs = await store.find(query, min(limit, _PAGE))
+        for run in runs:
+            yield run
+        if len(runs) < _PAGE:
+            return
+        limit, query = limit - _PAGE, query.after(runs[-1])

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from ..core.memory import Memory
+from ..core.calls import Call
 from ..core.runs import Record
-from ..core.steps import Step
+from ..core.steps import Step, with_each_call
 
 
 def without_state_of(record: Record, deleted: Collection[str]) -> Record:
@@ -13,18 +13,14 @@ def without_state_of(record: Record, deleted: Collection[str]) -> Record:
     memories = [step.update["memory"] for step in record.steps if "memory" in step.update]
     gone = [m.values[key] for m in memories for key, run in m.runs.items() if run in deleted]
 
+    def without_basis(call: Call) -> Call:
+        return replace(call, basis={k: None if v in gone else v for k, v in call.basis.items()})
+
     def cleaned(step: Step) -> Step:
-        update = step.update.copy()
-        if memory := update.get("memory"):
-            runs = {key: run for key, run in memory.runs.items() if run not in deleted}
-            kept = (key for key in memory.values if key in runs or key not in memory.runs)
-            update["memory"] = Memory({key: memory.values[key] for key in kept}, runs)
-        if "calls" in update:
-            update["calls"] = tuple(
-                replace(call, basis={k: None if v in gone else v for k, v in call.basis.items()})
-                for call in update["calls"]
-            )
-        return replace(step, update=update)
+        if memory := step.update.get("memory"):
+            lost = {key: None for key, run in memory.runs.items() if run in deleted}
+            step = replace(step, update={**step.update, "memory": memory.changed(lost)})
+        return with_each_call(step, without_basis)
 
     used = {name for call in record.state.calls for name in call.referred}
     referents = {name: each for name, each in record.run.referents.items() if name in used}

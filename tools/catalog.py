@@ -64,6 +64,11 @@ class Catalog:
             return self.search
         return self._pinned.get(f"{call.tool}@{call.version}")
 
+    async def close(self) -> None:
+        """Let go of the tools' connections."""
+        for close in {tool.close for tool in self if tool.close}:
+            await close()
+
     def close_names(self, name: str, caller: Caller) -> list[str]:
         """Those most like `name`, among the tools that this caller's model may be offered."""
         words = set(_words(name[:200]))

@@ -110,8 +110,7 @@ class Walk:
         return options
 
     def _constants(self, given: list[Json]) -> list[Json]:
-        found = schemas.branches(given, self._root)
-        return [v for s in found for v in ([s["const"]] if "const" in s else s.get("enum", ()))]
+        return schemas.constants(schemas.branches(given, self._root))
 
 
 def _item(found: list[JsonObject], index: int) -> list[Json]:

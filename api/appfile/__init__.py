@@ -16,7 +16,7 @@ from ..core.wording import MESSAGES, Wording
 from ..core.yaml_file import Map, Seq, read_yaml, typed
 from .code import load, names_code
 from .options import function
-from .reader import Reader, Report, items_at, map_of, mapping_at, stop
+from .reader import Kind, Reader, Report, map_of, mapping_at, stop
 
 if TYPE_CHECKING:
     from ..rules.rule import Rule
@@ -27,21 +27,16 @@ File: TypeAlias = str | os.PathLike[str]
 
 _LIMITS = tuple(limit.name for limit in fields(Limits))
 _SECTIONS = ("tools", "workflows", "rules", "small_talk", "limits", "server")
-_SETTINGS = (
-    *(
-        "name",
-        "model",
-        "store",
-        "instructions",
-        "context",
-        "plans",
-        "embeddings",
-        "audit",
-        "prompts",
-    ),
-    *("messages", "prices", "check_input", "check_call", "check_result", "on_pause"),
-    *("check_answer", "on_handoff", "language", "capture_content", *_LIMITS),
-)
+_PLAIN: dict[str, Kind] = {
+    **dict.fromkeys(("plans", "capture_content"), "flag"),
+    **dict.fromkeys(("audit", *_LIMITS), "number"),
+    "name": "text",
+}
+_HOOKS = ("context", "on_pause", "on_handoff")
+_CHECKS = ("check_input", "check_call", "check_result", "check_answer")
+_TABLES = ("prompts", "messages", "prices")
+_OTHERS = ("model", "store", "instructions", "embeddings", "language")
+_SETTINGS = (*_OTHERS, *_HOOKS, *_CHECKS, *_TABLES, *_PLAIN)
 
 
 def read_app(path: File) -> dict[str, Any]:
@@ -125,13 +120,13 @@ class AppFile:
 
     def _setting(self, owner: Map, key: str) -> Any:
         reader = self.reader
+        if key in _HOOKS:
+            return function(reader, reader.value(owner, key, "text"))
+        if key in _CHECKS:
+            return [function(reader, name) for name in reader.value(owner, key, "texts")]
+        if key in _TABLES:
+            return self._table(key, mapping_at(owner, key))
         match key:
-            case "name":
-                return reader.value(owner, key, "text")
-            case "plans" | "capture_content":
-                return reader.value(owner, key, "flag")
-            case "audit":
-                return reader.value(owner, key, "number")
             case "store":
                 return self.store()
             case "model":
@@ -144,15 +139,10 @@ class AppFile:
                 return self._text_or_code(reader.value(owner, key, "text"))
             case "embeddings":
                 return self._text_or_code(typed(reader.node(owner, key), {"type": "boolean"}))
-            case "context" | "on_pause" | "on_handoff":
-                return function(reader, reader.value(owner, key, "text"))
-            case "check_input" | "check_call" | "check_result" | "check_answer":
-                return [function(reader, name) for name in reader.value(owner, key, "texts")]
-            case "prompts" | "messages" | "prices":
-                return self._table(key, mapping_at(owner, key))
-        limit = reader.value(owner, key, "number")
-        Limits(**{key: limit})
-        return limit
+        value = reader.value(owner, key, _PLAIN[key])
+        if key in _LIMITS:
+            Limits(**{key: value})
+        return value
 
     def _text_or_code(self, value: Any) -> Any:
         return load(value, self.reader.path.parent) if names_code(value) else value
@@ -216,7 +206,7 @@ class AppFile:
 
     def rule_sources(self) -> Iterator[tuple[Path | Map | Seq, str]]:
         """Files and inline rules, in order, each with the `file:line` that gives it."""
-        for item, where in items_at(self.root, "rules"):
+        for item, where in self.root.items_at("rules"):
             with self.reader.at(where):
                 node = self.reader.expand(item, where)
                 if isinstance(node, str):

@@ -9,13 +9,13 @@ import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from ..core.errors import ConfigError, ToolrailError
+from ..core.hints import did_you_mean
 from ..core.secrets import credentials_in, scrub
 from ..core.values import digest
 
@@ -40,9 +40,7 @@ def load(reference: str, folder: Path) -> Any:
     try:
         return reduce(getattr, name.split("."), module) if name else module
     except AttributeError:
-        close = get_close_matches(name, list(vars(module)), 1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise ConfigError(f"{source} has no {name!r}.{hint}") from None
+        raise ConfigError(f"{source} has no {name!r}.{did_you_mean(name, vars(module))}") from None
 
 
 def _module(source: str, folder: Path) -> ModuleType:
@@ -134,12 +132,8 @@ def _explained(error: BaseException, source: str) -> str:
         return f"{shown(error.filename)}:{error.lineno}: {type(error).__name__}: {error.msg}"
     said = str(error) if isinstance(error, ToolrailError) else f"{type(error).__name__}: {error}"
     said = scrub(said, list(credentials_in(os.environ)))
-    paths = sysconfig.get_paths()
-    foreign = (
-        "<",
-        str(Path(__file__).parents[1]),
-        *(paths[k] for k in ("stdlib", "purelib", "platlib")),
-    )
+    installed = map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))
+    foreign = ("<", str(Path(__file__).parents[1]), *installed)
     frames = traceback.extract_tb(error.__traceback__)
     if own := [frame for frame in frames if not frame.filename.startswith(foreign)]:
         return f"{shown(own[-1].filename)}:{own[-1].lineno}: {said}"

@@ -9,6 +9,7 @@ from ..core.errors import ConfigError, ToolError
 from ..core.secret_names import is_sent_credential, may_be_secret
 from ..core.spec import Ask
 from ..core.yaml_file import Map, typed
+from ..tools.options import ToolOptions
 from .code import load, names_code
 from .json_schema import json_schema
 from .reader import Kind, Reader, mapping_at
@@ -23,25 +24,11 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys(("reply", "otherwise"), "wording"),
     "form": "flag",
 }
-TOOL_OPTIONS = (
-    *("name", "description", "parameters", "returns", "version", "read_only", "idempotent"),
-    *("timeout", "retries", "cache", "concurrency", "reply", "final", "confirm", "approval"),
-    *("approval_when", "bind", "secret", "untrusted", "offered", "core", "scopes", "examples"),
-    *("keywords", "instructions", "ask", "preview", "requires"),
-)
+TOOL_OPTIONS = tuple(ToolOptions.__annotations__)
 
 # These may not be empty: a wrong indent would silently leave a tool unguarded.
-_GUARDS = (
-    "confirm",
-    "approval",
-    "scopes",
-    "bind",
-    "secret",
-    "requires",
-    "include",
-    "exclude",
-    "options",
-)
+_PATTERNS = ("include", "exclude", "options")
+_GUARDS = ("confirm", "approval", "scopes", "bind", "secret", "requires", *_PATTERNS)
 _FIELD = re.compile(r"(?<!\$)\{\s*([\w.-]+)\s*\}")
 _CONTEXT = ("caller", "app", "state", "tool_call_id", "idempotency_key", "run_id", "thread")
 _CALLER = ("id", "tenant", "attributes")

@@ -12,7 +12,7 @@ from ..core.masking import Substitutes
 from ..core.values import Json, JsonObject
 from ..core.yaml_file import Map, Seq, Unquoted, typed, unknown_keys
 
-Kind: TypeAlias = Literal["text", "texts", "wording", "flag", "number", "mapping"]
+Kind: TypeAlias = Literal["text", "texts", "wording", "flag", "number"]
 Report: TypeAlias = Callable[[ConfigError], None]
 
 _VARIABLE = re.compile(r"\$\{\s*env:\s*(\w+)\s*(?::-([^}]*))?\}|\$\{\s*env:")
@@ -25,7 +25,6 @@ _KINDS: dict[Kind, tuple[JsonObject, str]] = {
     "wording": (_TEXT | {"additionalProperties": _TEXT}, "a text, or a text per language"),
     "flag": ({"type": "boolean"}, "true or false"),
     "number": ({"type": "number"}, "a number"),
-    "mapping": ({}, "a mapping"),
 }
 
 
@@ -126,8 +125,6 @@ def _is(value: Json, kind: Kind) -> bool:
             return isinstance(value, bool)
         case "number":
             return type(value) in (int, float)
-        case "mapping":
-            return isinstance(value, dict)
         case "texts" if isinstance(value, list):
             return all(isinstance(item, str) for item in value)
         case "wording" if isinstance(value, dict):
@@ -141,14 +138,6 @@ def mapping_at(owner: Map, key: str) -> Map:
     if not isinstance(node, Map):
         raise ConfigError(f"{owner.where(key)}: `{key}` takes a mapping.")
     return node
-
-
-def items_at(owner: Map, key: str) -> list[tuple[Any, str]]:
-    """The items of a list, or one value given alone, each with its `file:line`."""
-    node = owner.get(key)
-    if isinstance(node, Seq):
-        return [(item, node.where(index)) for index, item in enumerate(node)]
-    return [] if node is None else [(node, owner.where(key))]
 
 
 def map_of(where: str, **values: Any) -> Map:

@@ -13,11 +13,11 @@ from ..core.values import Json
 from ..core.yaml_file import Map, Seq, read_yaml, typed
 from ..execution.consent import check_conditions
 from ..plans.workflow import Workflow, linked
-from ..tools.sources.source import Importer, Offer
+from ..tools.sources.source import Importer
 from ..tools.tool import Tool
 from .code import load, shown
 from .options import TOOL_OPTIONS, options_of
-from .reader import Reader, items_at, map_of
+from .reader import Reader, map_of
 
 _FILTERS = ("prefix", "include", "exclude", "options")
 _SOURCES = {
@@ -69,7 +69,7 @@ class ToolReader:
         return bool({"*", name} & self._lost) or name in self.places
 
     def _sources(self, root: Map) -> Iterator[tuple[str, Map]]:
-        for item, where in items_at(root, "tools"):
+        for item, where in root.items_at("tools"):
             node = item if isinstance(item, Map) else map_of(where, python=item)
             kinds = [key for key in node if key in _SOURCES]
             with self._reader.at(where):
@@ -93,7 +93,7 @@ class ToolReader:
                 named = map_of(given.where(name), workflow=name)
                 yield _merged(named, body) if isinstance(body, Map) else named
             return
-        for item, where in items_at(owner, "workflows"):
+        for item, where in owner.items_at("workflows"):
             with self._reader.at(where):
                 if isinstance(item, Map):
                     yield _flat(map_of(where, workflow=item), "workflow")
@@ -244,26 +244,20 @@ def _chosen(
     exclude: Any = None,
 ) -> list[Tool]:
     """Filtered, renamed and given options, by the patterns that every source understands."""
-    if not (prefix or options or exclude) and include is None:
-        return tools
-    # Bare stand-ins go through the importer, which would reset a real tool's `confirm`.
-    offers = [Offer(t.name, lambda: {"handler": print, "read_only": True}) for t in tools]
-    patterns: dict[str, Any] = {pattern: {} for pattern in options or ()}
-    kept = {t.name for t in Importer(prefix, patterns, include, exclude).tools(offers)}
-    importer = Importer(prefix, options)
-    return [
-        tool.with_options(**{"name": prefix + tool.name, **importer.options(tool.name)})
-        if prefix or importer.options(tool.name)
-        else tool
-        for tool in tools
-        if prefix + tool.name in kept
-    ]
+    importer = Importer(prefix, options, include, exclude)
+    importer.check_patterns({tool.name: () for tool in tools})
+
+    def adjusted(tool: Tool) -> Tool:
+        changes: dict[str, Any] = {"name": prefix + tool.name} if prefix else {}
+        changes |= importer.options(tool.name)
+        return tool.with_options(**changes) if changes else tool
+
+    return [adjusted(tool) for tool in tools if importer.takes(tool.name)]
 
 
 def place_in_code(tool: Tool) -> str | None:
     code = getattr(inspect.unwrap(tool.handler), "__code__", None)
-    if code is None or code.co_filename.startswith(os.path.dirname(inspect.getfile(Tool))):
+    ours = os.path.dirname(inspect.getfile(Tool))
+    if code is None or code.co_filename.startswith(ours) or isinstance(tool, Workflow):
         return None
-    return (
-        None if isinstance(tool, Workflow) else f"{shown(code.co_filename)}:{code.co_firstlineno}"
-    )
+    return f"{shown(code.co_filename)}:{code.co_firstlineno}"

@@ -7,7 +7,7 @@ import typer
 
 from ..loading import naming_owners, offline_rail, wait
 from ..options import AppOptions, option
-from ..render.output import print_json, safe, say
+from ..render.output import safe
 
 
 def case(
@@ -32,9 +32,7 @@ def case(
     made["name"] = name or made["name"]
     if output:
         add_case(output, made)
-    if options.as_json:
-        print_json(made)
-    elif output:
-        say(f"Added {made['name']!r} to {output}.")
+    if output or options.as_json:
+        options.report(made, f"Added {made['name']!r} to {output}.")
     else:
         print(safe(cases_text(made)), end="")

@@ -27,8 +27,8 @@ def check(
     from ..render.findings import show_findings, show_probes
 
     found = check_app(options.app, options.store)
-    failed = any(strict or finding.severity == "error" for finding in found.findings)
     has_errors = any(finding.severity == "error" for finding in found.findings)
+    failed = has_errors or (strict and bool(found.findings))
     probes = _probes(options) if model and not has_errors else []
     ok = not failed and all(probe.ok for probe in probes)
     if options.as_json:

@@ -1,6 +1,7 @@
 """`toolrail eval`"""
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 from ...core.errors import InputError
 from ..loading import wait
 from ..options import AppOptions, option
-from ..render.output import console, print_json, say
+from ..render.output import progress, say
 
 
 def eval(
@@ -26,8 +27,6 @@ def eval(
     options: AppOptions,
 ) -> None:
     """Run conversations as tests, on the real model. It exits with 1 if they fail."""
-    from rich.progress import Progress
-
     from ...offline.evaluate import Outcome, evaluate, read_cases
     from ...store import MemoryStore
 
@@ -41,33 +40,20 @@ def eval(
         cases = [case for file in files for case in read_cases(file, rail.app.catalog)]
         if not (cases := [c for c in cases if (only or "").casefold() in c.name.casefold()]):
             raise InputError(f"No case has {only!r} in its name.")
-        errors = console(errors=True)
-        with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
-            task = bar.add_task("Running cases", total=len(cases))
+        with progress("Running cases", len(cases)) as update:
 
             def show(outcome: Outcome) -> None:
-                bar.advance(task)
+                update(advance=1)
                 if not outcome.passed and not options.as_json:
                     more = options.as_arguments() if outcome.failures[0].run_id else []
                     say(f"{outcome} {shlex.join(more)}".rstrip(), "red")
 
             keep = not isinstance(rail.app.store, MemoryStore)  # that one ends with this command
-            report = wait(
-                evaluate(
-                    rail.app,
-                    cases,
-                    repeat=repeat,
-                    live=live or (),
-                    jobs=jobs,
-                    on_outcome=show,
-                    keep=keep,
-                )
-            )
+            play = partial(evaluate, repeat=repeat, live=live or (), jobs=jobs, keep=keep)
+            report = wait(play(rail.app, cases, on_outcome=show))
     if junit:
         junit.write_text(report.junit(), encoding="utf-8")
     passed = report.passes(min_pass)
-    if options.as_json:
-        print_json({"passed": passed, **report.to_json()})
-    else:
-        say(report.summary, "green" if passed else "red")
-    raise typer.Exit(0 if passed else 1)
+    style = "green" if passed else "red"
+    options.report({"passed": passed, **report.to_json()}, report.summary, style)
+    raise typer.Exit(not passed)

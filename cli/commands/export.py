@@ -45,7 +45,5 @@ def export(
     check_replaceable(file)
     exported.save(file)
     files = [str(file), *([str(write_test(file, options.app))] if test else [])]
-    if options.as_json:
-        print_json({"run_id": exported.run.id, "files": files, "same": compared.same})
-    else:
-        say(f"Wrote {' and '.join(files)}.")
+    written = {"run_id": exported.run.id, "files": files, "same": compared.same}
+    options.report(written, f"Wrote {' and '.join(files)}.")

@@ -6,7 +6,6 @@ import typer
 
 from ..loading import offline_rail
 from ..options import AppOptions, CallerOptions, RecordId, option
-from ..render.output import print_json, say
 
 
 def feedback(
@@ -22,7 +21,4 @@ def feedback(
 
     with offline_rail(options.app, options.store) as rail:
         given = rail.feedback(id, 1 if rating == "good" else -1, comment, who.identity)
-    if options.as_json:
-        print_json({**to_json(given), "rating": given.rating})
-    else:
-        say(f"Rated {id} as {given.rating}.")
+    options.report({**to_json(given), "rating": given.rating}, f"Rated {id} as {given.rating}.")

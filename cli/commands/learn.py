@@ -1,5 +1,6 @@
 """`toolrail learn`"""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,12 +10,9 @@ from ...core.errors import InputError
 from ...core.rates import AGREEMENT
 from ..loading import app_file, has_app, python_rail, wait
 from ..options import AppOptions, RecentRuns, RunLimit, option, query_of
-from ..render.output import console, print_json
+from ..render.output import console, print_json, progress
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable
-
-    from ...offline.learn import Example, Report
     from ...tools.tool import Tool
 
 _OUT = Path("learned.yaml")
@@ -45,7 +43,7 @@ def learn(
     options: AppOptions,
 ) -> None:
     """Learn rules, and a router, from recorded runs or a traffic file. It uses no model."""
-    from ...offline.learn import read_runs, read_traffic, write_rules
+    from ...offline.learn import learn, read_runs, read_traffic, write_rules
     from ..render.learning import show_report
 
     if traffic and (recent.since or recent.tenant):
@@ -62,7 +60,9 @@ def learn(
             examples = wait(read_runs(opened, query, limit))
     if not examples:
         raise InputError("There are no requests to learn from. Record some runs, or give --from.")
-    report = _learned(examples, tools, agreement=rate, router=router, embeddings=embeddings)
+    with progress(f"Learning from {len(examples):,} requests") as update:
+        fit = partial(learn, agreement=rate, router=router, embeddings=embeddings)
+        report = fit(examples, tools, progress=lambda done, of: update(completed=done, total=of))
     # With nothing learned, the rules from an earlier day are worth more than an empty file.
     if written := bool(report.rules) or not out.exists():
         write_rules(report.rules, out, force=force)
@@ -100,26 +100,5 @@ def _parts(app: str | None, with_embeddings: bool) -> "tuple[list[Tool], Any]":
         file = AppFile(path)
         catalog = linked(ToolReader(file.reader).read(file.root))
         embeddings = file.settings().get("embeddings") if with_embeddings else None
-    for close in {tool.close for tool in catalog if tool.close}:
-        wait(_awaited(close()))
+    wait(catalog.close())
     return list(catalog.current.values()), embeddings
-
-
-async def _awaited(work: "Awaitable[object]") -> None:
-    await work
-
-
-def _learned(examples: "list[Example]", tools: "list[Tool] | None", **options: Any) -> "Report":
-    from rich.progress import Progress
-
-    from ...offline.learn import learn
-
-    errors = console(errors=True)
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task = bar.add_task(f"Learning from {len(examples):,} requests")
-        return learn(
-            examples,
-            tools,
-            progress=lambda done, of: bar.update(task, completed=done, total=of),
-            **options,
-        )

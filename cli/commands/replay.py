@@ -1,9 +1,9 @@
 """`toolrail replay`"""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
@@ -11,8 +11,6 @@ from ...core.errors import InputError
 from ..loading import naming_owners, offline_rail, wait
 from ..options import AppOptions, CallerOptions, RunPath, option, parse_json, query_of
 from ..render.output import print_json, say
-
-T = TypeVar("T")
 
 
 class ForkOptions(NamedTuple):
@@ -93,6 +91,7 @@ def replay(
 ) -> None:
     """Run recorded runs again on today's app, and say what differs. Or fork one, with an edit."""
     from ...core.caller import ANONYMOUS
+    from ...core.runs import Record
     from ...offline import replay as replays
     from ...offline.evaluate import requests_of
     from ..exports import records_of, sources_of, stored_record, update_exports
@@ -120,11 +119,16 @@ def replay(
     store = options.store if needs_store else "memory"
     with offline_rail(options.app, store, live_model, "live_tools" in changes) as rail:
         if not one:
-            found = replays.stored(rail.app.store, query, 1000 if limit is None else limit, caller)
-            if thread is not None:
+            records: Iterable[Record] | AsyncIterable[Record | replays.Export]
+            if sources:
+                records = records_of(rail.app, sources, caller)
+            elif thread is not None:
                 with naming_owners(rail.app.store, thread):
-                    found = _each(wait(requests_of(rail.app, thread, caller or ANONYMOUS)))
-            records = records_of(rail.app, sources, caller) if sources else found
+                    records = wait(requests_of(rail.app, thread, caller or ANONYMOUS))
+            else:
+                records = replays.stored(
+                    rail.app.store, query, 1000 if limit is None else limit, caller
+                )
             summary = wait(replays.replay_many(rail.app, records, live_model=live_model))
             if not summary.runs:  # or a release check would pass on the wrong store
                 raise InputError("No stored run fits, so nothing was checked. See `toolrail runs`.")
@@ -148,8 +152,3 @@ def replay(
             step_through(compared)
         show_comparison(compared)
     raise typer.Exit(compared.status == "failed" if forks else not compared.same)
-
-
-async def _each(items: Iterable[T]) -> AsyncIterator[T]:
-    for item in items:
-        yield item

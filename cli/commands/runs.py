@@ -43,8 +43,9 @@ def runs(
     from ..render.runs import run_json, show_runs
 
     with options.open_store() as opened:
-        last = find_record(opened, filters.before).run if filters.before else None
-        query = query_of(filters, before=(last.started, last.id) if last else None)
+        query = query_of(filters, before=None)
+        if filters.before:
+            query = query.after(find_record(opened, filters.before).run)
         found = [masked(run, run.secrets) for run in wait(opened.find(query, limit + 1))]
     if options.as_json:
         print_json([run_json(run) for run in found[:limit]])

@@ -8,14 +8,14 @@ from ..render.output import print_json
 def show(id: RecordId, options: AppOptions) -> None:
     """Print every step of a run, with what the model was sent and said."""
     from ...core.masking import masked
+    from ...core.steps import tool_versions
     from ...core.views import result_json
     from ..render.details import show_record
     from ..render.runs import run_json
 
     with options.open_store() as opened:
         record = find_record(opened, id)
-        versions = {v for step in record.steps if step.exchange for v in step.exchange.tools}
-        definitions = wait(opened.definitions(versions)) if versions else {}
+        definitions = wait(opened.definitions(tool_versions(record.steps)))
     record, definitions = masked((record, definitions), record.run.secrets)
     if options.as_json:
         summary = run_json(record.run) | result_json(record.result)

@@ -12,9 +12,10 @@ from ...core.calls import Attempt, Call, Consent, PlannedCall
 from ...core.messages import Exchange
 from ...core.runs import Record
 from ...core.steps import Step
+from ...core.templates import signature
 from ...core.values import Json, JsonObject, clip, dumps
 from .output import console, say, text
-from .timeline import STYLES, duration, failure, mark, signature, summary
+from .timeline import STYLES, duration, failure, mark, summary
 
 Row: TypeAlias = tuple[str, str | Text]
 

@@ -89,14 +89,12 @@ def _show_rules(learned: list[Rule]) -> None:
 
 
 def show_agreement(found: list[Agreement]) -> None:
+    if not found:
+        say("The app has no shadow or learned rules.")
+        return
     rows = table("rule", ">compared", ">agreed", "a run that disagreed")
     for each in found:
         share = _share(each.share if each.compared else None)
         rows.add_row(text(each.rule), f"{each.compared:,}", share, "".join(each.disagreements[:1]))
-    if found:
-        say(rows)
-    say(
-        "\nLet one act with `toolrail promote RULE`."
-        if found
-        else "The app has no shadow or learned rules."
-    )
+    say(rows)
+    say("\nLet one act with `toolrail promote RULE`.")

@@ -3,9 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
@@ -64,6 +64,16 @@ def only_json() -> Iterator[None]:
             yield
     finally:
         _kept.pop()
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """A bar, at a terminal. It gives a function that takes `advance`, `completed` or `total`."""
+    from rich.progress import Progress
+
+    errors = console(errors=True)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        yield partial(bar.update, bar.add_task(description, total=total))
 
 
 def print_json(value: object, *, one_line: bool = False) -> None:

@@ -5,10 +5,11 @@ from datetime import datetime
 from rich.text import Text
 
 from ...core.runs import Result, Run
+from ...core.templates import signature
 from ...core.values import JsonObject
 from .details import moment, who_is
 from .output import console, line, say, text
-from .timeline import STYLES, duration, signature
+from .timeline import STYLES, duration
 
 
 def show_runs(found: list[Run]) -> None:
@@ -59,8 +60,5 @@ def show_pending(waiting: list[tuple[Result, Run]]) -> None:
             elif call.waits and call.wanted:
                 say(signature(call.tool, call.arguments), "bold")
                 say(text("  ") + line(f"for {asker}, needs their {call.wanted.parameter}\n", 400))
-    say(
-        "Decide with `toolrail resume --approve ID` or `--deny ID`."
-        if waiting
-        else "Nothing waits."
-    )
+    advice = "Decide with `toolrail resume --approve ID` or `--deny ID`."
+    say(advice if waiting else "Nothing waits.")

@@ -12,8 +12,7 @@ from ...core.calls import Attempt, Call
 from ...core.masking import masked
 from ...core.runs import Result
 from ...core.steps import Step
-from ...core.templates import count
-from ...core.values import JsonObject, dumps
+from ...core.templates import count, signature
 from ...core.views import result_json
 from .output import console, line, print_json, say, text
 
@@ -32,10 +31,6 @@ _MOST_CALLS = 12
 
 def duration(ms: float) -> str:
     return f"{ms / 1000:.2f} s" if ms >= 1000 else f"{ms:.0f} ms" if ms >= 100 else f"{ms:.1f} ms"
-
-
-def signature(tool: str, arguments: JsonObject) -> str:
-    return f"{tool}({', '.join(f'{name}={dumps(value)}' for name, value in arguments.items())})"
 
 
 def mark(status: str) -> Text:

@@ -48,6 +48,7 @@ _NAMING = tuple(
         r"""\s*+"(?:args|arguments|parameters|params|input|tool_input|action_input)".*[}\]`]\Z""",
     )
 )
+_TEXT_PARTS = ("text", "output_text", "refusal")
 _CALL_KEYS = {"name", "arguments", "parameters", "id", "type"}
 _OPENINGS = (
     "<think>",
@@ -64,11 +65,7 @@ def text_of(content: Json) -> str:
     """The text of a `content`, which may be a list of parts."""
     if isinstance(content, list):
         return "".join(map(text_of, content))
-    if isinstance(content, dict) and content.get("type", "text") in (
-        "text",
-        "output_text",
-        "refusal",
-    ):
+    if isinstance(content, dict) and content.get("type", "text") in _TEXT_PARTS:
         content = content.get("text") or content.get("refusal")
     return content if isinstance(content, str) else ""
 
@@ -85,11 +82,9 @@ def spoken(text: str) -> str:
 
 def _whole(text: str) -> str:
     """A stream may split a surrogate pair, and half of one can be neither printed nor stored."""
-    return (
-        text
-        if text.isascii()
-        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    )
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def is_call(text: str, is_tool: Callable[[str], bool]) -> bool:

@@ -104,10 +104,9 @@ def _assistant(message: JsonObject, model: str, ids: dict[str, str], prefix: str
 
 def _with_repairs(block: Json, calls: dict[str, JsonObject]) -> Json:
     """A block that repeats a call gets the repaired name and arguments, which are valid JSON."""
-    call = (
-        calls.get(block.get("call_id") or block.get("id", "")) if isinstance(block, dict) else None
-    )
-    if call is None:
+    if not isinstance(block, dict):
+        return block
+    if (call := calls.get(block.get("call_id") or block.get("id", ""))) is None:
         return block
     read = {
         "name": call["name"],

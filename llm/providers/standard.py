@@ -145,15 +145,13 @@ class Standard(Backend):
 def _gemini_tool(request: ModelRequest) -> Any:
     from google.genai.types import FunctionDeclaration, Tool
 
-    functions = [tool["function"] for tool in request.tools]
-    return Tool(
-        function_declarations=[
-            FunctionDeclaration(
-                name=f["name"], description=f["description"], parameters_json_schema=f["parameters"]
-            )
-            for f in functions
-        ]
-    )
+    declarations = [
+        FunctionDeclaration(
+            name=f["name"], description=f["description"], parameters_json_schema=f["parameters"]
+        )
+        for f in (tool["function"] for tool in request.tools)
+    ]
+    return Tool(function_declarations=declarations)
 
 
 def _room_for(request: ModelRequest) -> int | None:

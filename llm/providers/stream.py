@@ -118,11 +118,8 @@ class _Reply:
 def _repeats(call: JsonObject, before: JsonObject) -> bool:
     """Some servers close a call by sending its name again, which is not a second call."""
     function, earlier = call.get("function", {}), before.get("function", {})
-    same = function.get("name") == earlier.get("name") and call.get("id") in (
-        None,
-        "",
-        before.get("id"),
-    )
+    has_own_id = call.get("id") not in (None, "", before.get("id"))
+    same = function.get("name") == earlier.get("name") and not has_own_id
     return same and bool(earlier.get("arguments")) and not function.get("arguments")
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from ...core.calls import Call
 from ...core.errors import ErrorType
-from ...core.values import JsonObject, dumps
+from ...core.templates import signature
+from ...core.values import dumps
 from .cases import CallPattern, Expected
 from .observing import Observed
 
@@ -72,9 +73,7 @@ def _all_found(patterns: Sequence[CallPattern], calls: Sequence[Call]) -> bool:
 
 
 def shown(call: Call | CallPattern) -> str:
-    name = call.tool if isinstance(call, Call) else "|".join(call.tools)
-    arguments: JsonObject = call.arguments
-    return f"{name}({', '.join(f'{key}={dumps(value)}' for key, value in arguments.items())})"
+    return signature(call.tool if isinstance(call, Call) else "|".join(call.tools), call.arguments)
 
 
 def _listed(calls: Sequence[Call | CallPattern]) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...core.calls import Call
-from ...core.steps import Step
+from ...core.calls import RAN, Call
+from ...core.steps import Step, calls_in, usage_of
 from ...core.usage import Usage
 from ...core.values import JsonObject
 from ...tools.catalog import PLAN_TOOL, SEARCH_TOOL
@@ -31,15 +31,13 @@ class Observed:
 
     @classmethod
     def in_steps(cls, steps: Sequence[Step]) -> "Observed":
-        calls = {c.id: c for step in steps for c in step.update.get("calls", ())}.values()
-        own = [call for call in calls if call.tool != SEARCH_TOOL]
+        own = [call for call in calls_in(steps) if call.tool != SEARCH_TOOL]
         messages = (message for step in steps for message in step.update.get("messages", ()))
-        exchanges = [step.exchange for step in steps if step.exchange]
         return cls(
             calls=tuple(filter(has_run, own)),
             held=tuple(call for call in own if not has_run(call)),
             model_calls=sum("model_calls" in step.update for step in steps),
-            usage=sum((exchange.usage for exchange in exchanges), Usage()),
+            usage=usage_of(steps),
             planned=any(p.tool == PLAN_TOOL for message in messages for p in message.proposals),
         )
 
@@ -54,4 +52,4 @@ class Observed:
 
 
 def has_run(call: Call) -> bool:
-    return call.status in ("ok", "error", "unknown")
+    return call.status in RAN

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Collection
 from dataclasses import fields
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
 from ...core.caller import ANONYMOUS, Caller
 from ...core.calls import Call, Choice
 from ...core.errors import ConfigError, InputError
+from ...core.hints import did_you_mean
 from ...core.memory import HANDOFF
 from ...core.steps import Path as RunPath
 from ...core.templates import inline
 from ...core.values import Json, JsonObject
-from ...core.yaml_file import Map, Seq, Unquoted, odd_character, read_yaml, typed, unknown_keys
+from ...core.yaml_file import Map, Seq, Unquoted, read_yaml, typed, unknown_keys
 from ...plans.workflow import Workflow
 from ...tools.catalog import Catalog
 from ...tools.tool import Tool
@@ -44,10 +44,7 @@ def read_cases(path: str | os.PathLike[str], catalog: Catalog) -> list[Case]:
     cases: dict[str, Case] = {}
     for node, where in _items(root, "cases"):
         node = _mapping(node, where, ("name", "turns", *_SHARED))
-        whole = Map(node.file, node.line)
-        whole.update(defaults | node)
-        whole.lines = defaults.lines | node.lines
-        case = _case(whole, catalog)
+        case = _case(node.over(defaults), catalog)
         if (first := cases.setdefault(case.name, case)) is not case:
             raise ConfigError(f"{where}: the case at {first.where} has this name too.")
     return list(cases.values())
@@ -167,9 +164,8 @@ def _pattern(node: Any, where: str, catalog: Catalog, *more: str) -> CallPattern
 def _tool(name: str, where: str, catalog: Catalog) -> Tool:
     if tool := catalog.current.get(name):
         return tool
-    close = get_close_matches(name, catalog.current, 1)
-    hint = f"Did you mean `{close[0]}`?{odd_character(name, close[0])}" if close else ""
-    raise ConfigError(f"{where}: the app has no tool `{name}`. {hint or 'See `toolrail tools`.'}")
+    hint = did_you_mean(name, catalog.current, "`") or " See `toolrail tools`."
+    raise ConfigError(f"{where}: the app has no tool `{name}`.{hint}")
 
 
 def _results(node: Map, catalog: Catalog) -> list[StandIn]:
@@ -233,11 +229,9 @@ def _mapping(
 
 def _items(node: Map, key: str) -> list[tuple[Any, str]]:
     """Of a list, or of one item given alone. Each comes with its `file:line`."""
-    if not (given := node.get(key)):
+    if not node.get(key):
         raise ConfigError(f"{node.where(key)}: `{key}` needs at least one item.")
-    if isinstance(given, Seq):
-        return [(item, given.where(index)) for index, item in enumerate(given)]
-    return [(given, node.where(key))]
+    return node.items_at(key)
 
 
 def _texts(node: Map, key: str) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What an eval found: as values, as text and as JUnit XML."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from xml.etree import ElementTree
 
 from ...core.errors import InputError
@@ -102,7 +102,7 @@ class Report:
                 "model_calls": (total := outcome.total).model_calls,
                 "cost": total.usage.cost,
                 "planned": total.planned,
-                "failures": [{k: getattr(f, k) for k in f.__slots__} for f in outcome.failures],
+                "failures": [asdict(failure) for failure in outcome.failures],
             }
             for outcome in self.outcomes
         ]

@@ -1,6 +1,5 @@
 """Playing cases on an app: its own rules, checks and model, and a store for each conversation."""
 
-import asyncio
 import os
 import sys
 import time
@@ -14,6 +13,7 @@ from ...core.memory import Memory, state_key
 from ...core.runs import Result
 from ...core.secrets import credentials_in
 from ...core.steps import Step
+from ...core.tasks import map_limited
 from ...core.values import clip
 from ...plans.workflow import Workflow
 from ...runs import commands, handoff
@@ -48,8 +48,7 @@ async def evaluate(
     """With `keep`, the run of a failure goes to the app's store, where nothing can resume it."""
     if not cases or repeat < 1 or jobs < 1:
         raise InputError("An eval needs at least one case, and `repeat` and `jobs` of 1 or more.")
-    names, places = _live_tools(app, live), asyncio.Semaphore(jobs)
-    quiet = isolated(app)
+    names, quiet = _live_tools(app, live), isolated(app)
     observer = replace(quiet.observer, prices=app.observer.prices)
     quiet = replace(quiet, checks=app.checks, observer=observer)
     credentials = [*app.models.secrets, *credentials_in(os.environ)]
@@ -57,23 +56,16 @@ async def evaluate(
     async def attempt(case: Case) -> Attempt:
         runner = CaseRunner(case, names, app.limits, credentials)
         own = replace(quiet, store=MemoryStore(), runner=runner)
-        return await _Conversation(own, case, runner.problems, credentials).play(
-            app.store if keep else None
-        )
+        conversation = _Conversation(own, case, runner.problems, credentials)
+        return await conversation.play(app.store if keep else None)
 
     async def outcome_of(case: Case) -> Outcome:
-        async with places:
-            outcome = Outcome(case, tuple([await attempt(case) for _ in range(repeat)]))
+        outcome = Outcome(case, tuple([await attempt(case) for _ in range(repeat)]))
         if on_outcome:
             on_outcome(outcome)
         return outcome
 
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(outcome_of(case)) for case in cases]
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
-    return Report(tuple(task.result() for task in tasks))
+    return Report(tuple(await map_limited(outcome_of, cases, jobs)))
 
 
 def _live_tools(app: App, live: bool | Collection[str]) -> set[str]:
@@ -180,6 +172,5 @@ class _Conversation:
         own = self._app.store
         if self._latest is None or (record := await own.get(self._latest.run_id)) is None:
             return None
-        versions = {v for step in record.steps if step.exchange for v in step.exchange.tools}
-        await load(store, Export(record.run, record.steps, await own.definitions(versions)))
+        await load(store, await Export.of(record, own))
         return record.run.id

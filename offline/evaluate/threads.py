@@ -8,7 +8,7 @@ from ...core.caller import ANONYMOUS, Caller
 from ...core.calls import Call
 from ...core.errors import ErrorType, NotFound
 from ...core.masking import Substitutes
-from ...core.memory import HANDOFF
+from ...core.memory import HANDOFF, Memory
 from ...core.runs import Record, Run
 from ...core.secrets import credentials_in, storable
 from ...core.steps import Step
@@ -17,12 +17,9 @@ from ...plans.workflow import Workflow
 from ...runs.transcript import unmasked_records_of
 from ...runtime.app import App
 from ..replay import Comparison, replay
-from ..replay.standins import as_typed, stand_in
+from ..replay.standins import TRIES, as_typed, stand_in
 from .observing import Observed
 from .questions import shown_in
-
-_TRIES = 60
-"""Enough for a made-up secret to pass a check digit."""
 
 
 async def replay_thread(
@@ -75,7 +72,7 @@ async def _disguised(app: App, records: list[Record]) -> list[Record]:
     secrets = credentials.found_in(records).union(*(each.run.secrets for each in records))
     secrets |= {found for values in _states_set(records) for found in credentials_in(values)}
     probes = [each for each in records if each.run.secrets and (await replay(app, each)).same]
-    for _ in range(_TRIES):
+    for _ in range(TRIES):
         made = Substitutes({secret: stand_in(secret) for secret in secrets}, as_typed)
         for probe in probes:
             if not (await replay(app, made.put_in(probe))).same:
@@ -155,14 +152,10 @@ def _pattern(call: Call) -> JsonObject:
     return _set({"tool": call.tool, "arguments": call.arguments})
 
 
-def _changes(call: Call) -> JsonObject:
-    return {key: value for key, value in call.changes.items() if key != HANDOFF}
-
-
 def _result(call: Call) -> JsonObject:
     if call.status != "ok":
         return _pattern(call) | {"error": call.error or "It failed."}
-    more = _set({"state": _changes(call), "handoff": HANDOFF in call.changes})
+    more = _set({"state": Memory(call.changes).state, "handoff": HANDOFF in call.changes})
     return _pattern(call) | ({} if call.result is None else {"result": call.result}) | more
 
 

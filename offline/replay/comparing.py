@@ -116,14 +116,14 @@ async def diff(
         if secrets:
             old, new = (v and replace(v, facts=masks.put_in(v.facts)) for v in (old, new))
         rows.append(Row(old, new, same, "" if same else _unified(old, new), cause))
-    state = after.state
+    state, is_fork = after.state, after.run.id != before.run.id
     return Comparison(
         before.run.id,
         tuple(rows),
-        () if all(row.same for row in rows) else tuple(_changes(before.state, state)),
+        () if all(row.same for row in rows) else tuple(_changes(before.state, state, is_fork)),
         state.status,
         masks.put_in(state.answer),
-        fork_id=None if after.run.id == before.run.id else after.run.id,
+        fork_id=after.run.id if is_fork else None,
     )
 
 
@@ -190,7 +190,7 @@ def lines_of(value: Json, path: str = "") -> Iterator[str]:
         yield f"{path}: {json.dumps(value, ensure_ascii=False, default=str)}"
 
 
-def _changes(old: State, new: State) -> Iterator[Change]:
+def _changes(old: State, new: State, is_fork: bool) -> Iterator[Change]:
     # Where the recording ran out, only what the run did until then is known.
     cut = new.error == NOT_RECORDED and old.error != NOT_RECORDED
     if old.path != new.path and not (cut and old.path == "fallback" and new.path == "smart"):
@@ -201,9 +201,11 @@ def _changes(old: State, new: State) -> Iterator[Change]:
         yield "tool"
     elif after - before:
         yield "arguments"
-    if old.status != new.status and not cut:
+    if cut and not is_fork:  # a fork is a run, so that is how it ended
+        return
+    if old.status != new.status:
         yield "status"
-    if old.answer != new.answer and not cut:
+    if old.answer != new.answer:
         yield "answer"
 
 

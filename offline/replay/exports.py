@@ -9,7 +9,7 @@ from ...core.codec import from_json, to_json
 from ...core.errors import InputError
 from ...core.runs import Record, Run
 from ...core.secrets import credentials_in, storable
-from ...core.steps import Step
+from ...core.steps import Step, tool_versions, with_each_call
 from ...core.values import JsonObject, digest, dumps
 from ...runtime.app import App
 from ...store.base import Commit, Store
@@ -18,14 +18,12 @@ from .isolation import isolated
 from .recording import Recording
 from .replaying import replay
 from .session import ReplaySession
-from .standins import disguised
+from .standins import TRIES, disguised
 
 FORMAT, VERSION = "toolrail.run", 1
 RECORDED = "recorded"
 """The `parent` and the `thread` of a run that was loaded from an export. Like a fork, it is never
 resumed, and counts in no statistic."""
-_TRIES = 60
-"""Enough for a stand-in to pass a check digit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +34,11 @@ class Export:
     steps: tuple[Step, ...]
     definitions: dict[str, JsonObject]
     """Of the tools that its model was offered, by version."""
+
+    @classmethod
+    async def of(cls, record: Record, store: Store) -> "Export":
+        """The record as it is, secrets included, with its tools' definitions from `store`."""
+        return cls(record.run, record.steps, await store.definitions(tool_versions(record.steps)))
 
     @property
     def record(self) -> Record:
@@ -117,8 +120,7 @@ async def export(app: App, record: Record) -> Export:
     credentials = (*app.models.secrets, *credentials_in(os.environ))
     if secrets := {*run.secrets, *(each for each in credentials if dumps(each)[1:-1] in text)}:
         record = await _disguise(app, _without_digests(record), secrets)
-    versions = {v for step in record.steps if step.exchange for v in step.exchange.tools}
-    return Export(record.run, record.steps, await app.store.definitions(versions))
+    return await Export.of(record, app.store)
 
 
 async def load(store: Store, exported: Export) -> Record:
@@ -138,7 +140,7 @@ async def _disguise(app: App, record: Record, secrets: set[str]) -> Record:
         return step.index if step else len(candidate.steps)
 
     goal, best, reached = await reach(record), record, -1
-    for _ in range(_TRIES):
+    for _ in range(TRIES):
         candidate = disguised(record, secrets)
         if (index := await reach(candidate)) > reached:
             best, reached = candidate, index
@@ -159,11 +161,8 @@ def _without_digests(record: Record) -> Record:
         if recall := step.update.get("recall"):
             prefix = replace(recall.prefix, system="", messages="")
             step = replace(step, update={**step.update, "recall": replace(recall, prefix=prefix)})
-        if "calls" not in step.update:
-            return step
-        calls = (
-            replace(c, effect=c.effect and digest(salt, c.effect)) for c in step.update["calls"]
+        return with_each_call(
+            step, lambda c: replace(c, effect=c.effect and digest(salt, c.effect))
         )
-        return replace(step, update={**step.update, "calls": tuple(calls)})
 
     return Record(record.run, tuple(map(salted, record.steps)))

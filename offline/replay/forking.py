@@ -10,17 +10,17 @@ from ...core.caller import ANONYMOUS, OPERATOR, Caller
 from ...core.calls import Call
 from ...core.errors import Conflict, Forbidden, InputError, StoreError
 from ...core.runs import Record, Run
-from ...core.steps import Step, state_after
+from ...core.steps import state_after, with_each_call
 from ...core.values import Json, JsonObject, digest
 from ...runs.commands import plain
 from ...runs.request import Request, new_run, run_id_of
 from ...runtime.app import App
 from . import edits
-from .comparing import Change, Comparison, diff
+from .comparing import Comparison, diff
 from .exports import RECORDED
 from .isolation import with_credentials
 from .live import Edited, ForkSession, Live
-from .recording import NOT_RECORDED, Recording
+from .recording import Recording
 from .replaying import check_model
 from .reseeding import reseeded
 
@@ -107,27 +107,14 @@ async def fork(
     session = ForkSession(app, run, recording, prefix, edited, live)
     async with _first_with_its_key(app, run) as earlier:
         if earlier:
-            return await compare(app, record, earlier)
+            return await diff(app, record, earlier)
         child = await session.play()
     if await app.store.get(run.id) is None:
         raise StoreError(f"The fork of run {record.run.id} could not be stored.")
     if edited.replies or edited.outcomes:
         session.notes.append("The fork did not come to the edited reply or result.")
-    compared = await compare(app, record, child)
+    compared = await diff(app, record, child)
     return replace(compared, notes=tuple(dict.fromkeys((*session.notes, *compared.notes))))
-
-
-async def compare(app: App, parent: Record, fork: Record) -> Comparison:
-    """As `diff`. A fork is a run, so where its recording ran out, that is how it ended."""
-    compared, old, new = await diff(app, parent, fork), parent.state, fork.state
-    if new.error != NOT_RECORDED:
-        return compared
-    ends: dict[Change, bool] = {
-        "status": old.status != new.status,
-        "answer": old.answer != new.answer,
-    }
-    more = (what for what, differs in ends.items() if differs and what not in compared.changed)
-    return replace(compared, changed=(*compared.changed, *more))
 
 
 @asynccontextmanager
@@ -190,26 +177,17 @@ async def _child(
         background=False,
         latency_ms=0.0,
     )
-    return (
-        run
-        if text is None
-        else replace(run, text=new.text, refusal=new.refusal, secrets=(*run.secrets, *new.secrets))
-    )
+    if text is None:
+        return run
+    return replace(run, text=new.text, refusal=new.refusal, secrets=(*run.secrets, *new.secrets))
 
 
 def _renewed(record: Record) -> Record:
     """With as much time left for each consent as it had then."""
     age = time.time() - record.run.started
 
-    def later(step: Step) -> Step:
-        if not any(call.consents for call in step.update.get("calls", ())):
-            return step
-        calls = tuple(
-            replace(
-                call, consents=tuple(replace(c, expires=c.expires + age) for c in call.consents)
-            )
-            for call in step.update["calls"]
-        )
-        return replace(step, update={**step.update, "calls": calls})
+    def later(call: Call) -> Call:
+        consents = tuple(replace(each, expires=each.expires + age) for each in call.consents)
+        return replace(call, consents=consents)
 
-    return Record(record.run, tuple(map(later, record.steps)))
+    return Record(record.run, tuple(with_each_call(step, later) for step in record.steps))

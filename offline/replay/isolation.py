@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from ...core.caller import Caller
 from ...core.errors import ErrorType
@@ -19,7 +18,6 @@ from ...tools.selection.selector import Selection, Selector
 from .recording import Recording
 
 _silent = cache(Observer.silent)
-_by_words: WeakKeyDictionary[Selector, Selector] = WeakKeyDictionary()
 
 
 def isolated(app: App) -> App:
@@ -45,16 +43,7 @@ class RecordedSelector(Selector):
     def __init__(self, app: App, recorded: Callable[[], Step | None]) -> None:
         self._tools = {name: tool for name, tool in app.catalog.current.items() if tool.offered}
         self._recorded = recorded
-        if app.selector not in _by_words:
-            definitions = app.definitions  # not the app, which would keep its selector alive
-            _by_words[app.selector] = Selector(
-                list(self._tools.values()),
-                embeddings=None,
-                max_tools=app.limits.max_tools,
-                max_tokens=app.limits.tool_tokens,
-                tokens_of=lambda name: definitions.of(name).tokens,
-            )
-        self._by_words = _by_words[app.selector]
+        self._by_words = app.selector.by_words
 
     def select(self, text: str, caller: Caller, **hints: Any) -> Selection:
         selection, step = self._by_words.select(text, caller, **hints), self._recorded()

@@ -1,22 +1,21 @@
 """Many runs against a changed app, as a check before its release."""
 
-import asyncio
 from collections import Counter
-from collections.abc import AsyncIterable, AsyncIterator
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterable, AsyncIterator, Iterable
+from dataclasses import asdict, dataclass, replace
 from typing import get_args
 
 from ...core.caller import OPERATOR, Caller
 from ...core.errors import InputError
 from ...core.runs import Record
+from ...core.tasks import map_limited
 from ...core.values import JsonObject, clip
 from ...runtime.app import App
-from ...store.base import Query, Store
+from ...store.base import Query, Store, each_run
 from .comparing import Cause, Change, Comparison
 from .exports import Export
 from .replaying import check_model, replay
 
-_PAGE = 200
 _AT_ONCE = 8
 """Runs that wait for a live model together."""
 _DIFF_CHARS = 2_000
@@ -56,13 +55,8 @@ class Summary:
 
     def to_json(self) -> JsonObject:
         """The counts and the differing runs, as JSON."""
-        differing = [{name: getattr(d, name) for name in d.__slots__} for d in self.differing]
-        return {
-            "runs": self.runs,
-            "same": self.same,
-            "changed": self.changed,
-            "differing": differing,
-        }
+        counts = {"runs": self.runs, "same": self.same, "changed": self.changed}
+        return counts | {"differing": [asdict(each) for each in self.differing]}
 
 
 async def stored(
@@ -76,39 +70,26 @@ async def stored(
     if caller:
         own = query.caller if OPERATOR in caller.scopes else caller.id
         query = replace(query, tenant=caller.tenant, caller=own)
-    while limit > 0 and (runs := await store.find(query, min(limit, _PAGE))):
-        for run in runs:
-            if record := await store.get(run.id):
-                yield record
-        limit -= len(runs)
-        query = replace(query, before=(runs[-1].started, runs[-1].id))
+    async for run in each_run(store, query, limit):
+        if record := await store.get(run.id):
+            yield record
 
 
 async def replay_many(
-    app: App, records: AsyncIterable[Record | Export], *, live_model: bool = False
+    app: App,
+    records: Iterable[Record | Export] | AsyncIterable[Record | Export],
+    *,
+    live_model: bool = False,
 ) -> Summary:
     """Replay these runs on this app. With `live_model`, its model is asked again."""
     check_model(app, live_model)
-    found: list[Differing | None] = []
-    places = asyncio.Semaphore(_AT_ONCE if live_model else 1)
 
-    async def one(record: Record | Export, at: int) -> None:
-        try:
-            if isinstance(record, Export):
-                found[at] = _differing(await record.replay(app, live_model=live_model))
-            else:
-                found[at] = _differing(await replay(app, record, live_model=live_model))
-        finally:
-            places.release()
+    async def one(record: Record | Export) -> Differing | None:
+        if isinstance(record, Export):
+            return _differing(await record.replay(app, live_model=live_model))
+        return _differing(await replay(app, record, live_model=live_model))
 
-    try:
-        async with asyncio.TaskGroup() as group:
-            async for record in records:
-                await places.acquire()
-                found.append(None)
-                group.create_task(one(record, len(found) - 1))
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+    found = await map_limited(one, records, _AT_ONCE if live_model else 1)
     return Summary(len(found), tuple(filter(None, found)))
 
 

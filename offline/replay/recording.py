@@ -29,8 +29,8 @@ class Recording:
         first = record.steps[0].update if record.steps else Update()
         self.hits = tuple(filter(None, (first.get("hit"), *first.get("shadows", ()))))
         """What rules and the router made of the request, whether or not they acted."""
-        self.memory = record.steps[0].update.get("memory", NO_MEMORY) if record.steps else NO_MEMORY
-        self.attachments = record.steps[0].update.get("attachments", ()) if record.steps else ()
+        self.memory = first.get("memory", NO_MEMORY)
+        self.attachments = first.get("attachments", ())
         self.choices: dict[tuple[str, str], tuple[Choice, ...]] = {}
         """By call and parameter."""
         self.exchanges: dict[int, Exchange] = {}

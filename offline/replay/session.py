@@ -12,7 +12,7 @@ from ...core.language import Language
 from ...core.messages import Exchange, Recall
 from ...core.routing import Hit, Miss, Withheld
 from ...core.runs import Record, Run
-from ...core.steps import Node, Step, Update
+from ...core.steps import Node, Step, Update, calls_in, with_each_call
 from ...core.values import JsonObject
 from ...llm.definitions import Definition
 from ...runs.lifecycle import drive
@@ -251,25 +251,16 @@ class ReplaySession(RecordedSession):
 
         def gist(steps: Sequence[Step]) -> dict[str, object]:
             return {
-                c.id: (
-                    c.tool,
-                    c.arguments,
-                    c.status,
-                    bool(c.wanted),
-                    [consent.scope for consent in c.consents],
-                )
-                for step in steps
-                for c in step.update.get("calls", ())
+                c.id: (c.tool, c.arguments, c.status, bool(c.wanted), [x.scope for x in c.consents])
+                for c in calls_in(steps)
             }
 
         return gist(self.steps) == gist(self.recording.steps[: self._at])
 
     def _repeat(self, step: Step) -> None:
+        effects = {call.id: call.effect for call in self.state.calls}  # an export keeps no digest
+        step = with_each_call(step, lambda c: replace(c, effect=effects.get(c.id, c.effect)))
         update = step.update.copy()
-        if "calls" in update:  # an export keeps no digest of arguments
-            effects = {call.id: call.effect for call in self.state.calls}
-            calls = (replace(c, effect=effects.get(c.id, c.effect)) for c in update["calls"])
-            update["calls"] = tuple(calls)
         move = Move(step.next, step.reason, update, step.miss, step.scores, step.exchange)
         self.feed(step.node, replace(move, detail=step.detail, kind=step.kind))
 

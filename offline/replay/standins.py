@@ -9,14 +9,14 @@ from unicodedata import normalize
 from ...core.masking import Substitutes
 from ...core.runs import Record
 
+TRIES = 60
+"""Enough for a stand-in to pass a check digit."""
 _SEPARATORS = "-_. @:/+=,"
 _random = SystemRandom()
 
 
 def disguised(record: Record, secrets: Collection[str]) -> Record:
     """Of a secret, only its length, its separators and the kinds of its characters are left."""
-    if not secrets:
-        return record
     made = {secret: stand_in(secret) for secret in secrets}
     record = Substitutes(made, as_typed).put_in(record)
     return Record(replace(record.run, secrets=tuple(sorted(made.values()))), record.steps)

@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import TypeAlias
 
 from ...core import schemas
 from ...core.errors import ConfigError
+from ...core.hints import did_you_mean
 from ...core.language import DEFAULT, Language
 from ...core.spec import ToolSpec
 from ...core.templates import check_template, has_fields
 from ...core.values import JsonObject, digest
-from ...core.yaml_file import odd_character, typed
+from ...core.yaml_file import typed
 from ..rule import Rule
 from . import template
 from .readers import FreeText
@@ -111,9 +111,8 @@ def names_of(rules: Sequence[Rule]) -> Iterator[str]:
 
 
 def _hint(name: str, known: Collection[str]) -> str:
-    if close := get_close_matches(name, known, 1):
-        return f" Did you mean {close[0]!r}?{odd_character(name, close[0])}"
-    return f" There are: {', '.join(sorted(known))}." if 0 < len(known) <= 12 else ""
+    listed = f" There are: {', '.join(sorted(known))}." if 0 < len(known) <= 12 else ""
+    return did_you_mean(name, known) or listed
 
 
 class _Compiler:

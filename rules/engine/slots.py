@@ -133,7 +133,7 @@ def _check(schema: JsonObject) -> Check:
 def _by_schema(parameter: Parameter, truth: Mapping[str, bool]) -> Iterator[Taker]:
     options, fits = parameter.options, parameter.fits
     types = schemas.types(options)
-    listed = [v for option in options for v in option.get("enum", [option.get("const")])]
+    listed = schemas.constants(options)
     named = [value for value in listed if isinstance(value, str) and words_of(value)]
     if named:
         spoken = [(form, v) for v in named for form in (v, re.sub("[-_]", " ", v)) if fits(v)]
@@ -178,9 +178,8 @@ def _by_pattern(pattern: str, parameter: Parameter) -> Iterator[Reader]:
 
 
 def is_wildcard(source: Any) -> bool:
-    return _is_form(source, "wildcard", "capitals", "anything", *_BOUNDS) and _is_true(
-        source["wildcard"]
-    )
+    has_form = _is_form(source, "wildcard", "capitals", "anything", *_BOUNDS)
+    return has_form and _is_true(source["wildcard"])
 
 
 def _is_true(given: Any) -> bool:

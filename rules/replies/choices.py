@@ -79,7 +79,7 @@ def _is_a_place(reply: Reply, start: int, end: int, number: float | None) -> boo
     if after.isalpha() and end not in reply.fillers:  # "second option", "last order"
         return True
     around = bare_words(" ".join([*words[:start], *words[end:]]))
-    polite = lexicon((True, language.polite_before | language.polite_after | language.yeses))
+    polite = lexicon((True, language.polite | language.yeses))
     return all(kind for *_, kind in cover(around, polite))
 
 

@@ -28,7 +28,7 @@ def _known(language: Language) -> Lexicon[_Kind]:
         (_Kind.WEAK_YES, language.weak_yeses),
         (_Kind.PROHIBITION, language.prohibitions),
         (_Kind.NO, language.noes),
-        (_Kind.POLITE, language.polite_before | language.polite_after),
+        (_Kind.POLITE, language.polite),
         (_Kind.FILLER, language.yes_fillers),
     )
 

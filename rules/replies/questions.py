@@ -27,7 +27,7 @@ def is_aside(text: str, language: Language) -> bool:
     if len(text) > MAX_REPLY_CHARS:
         return False
     clauses = [" ".join(bare_words(clause)) for clause in _CLAUSE_END.split(to_plain(text))]
-    skipped = language.hesitations | language.polite_before | language.polite_after
+    skipped = language.hesitations | language.polite
     skipped = frozenset(" ".join(bare_words(phrase)) for phrase in skipped)
     sounds = language.hesitations & language.value_fillers  # "um" needs no comma after it
     clauses = [" ".join(dropwhile(sounds.__contains__, clause.split())) for clause in clauses]
@@ -55,7 +55,7 @@ def _stalls(language: Language) -> Lexicon[bool]:
         if re.fullmatch(r"\d+º", in_digits(word, language, ordinals=True))
     }
     return lexicon(
-        (False, fillers | language.polite_before | language.polite_after),
+        (False, fillers | language.polite),
         (True, language.hesitations - places),
     )
 

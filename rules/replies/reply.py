@@ -19,9 +19,8 @@ _ANY_CURRENCY, _CENT = "¤", "¢"
 
 @lru_cache(maxsize=64)
 def _fillers(language: Language) -> Lexicon[str]:
-    polite = language.polite_before | language.polite_after
     return lexicon(
-        ("suggestion", language.suggestions), ("filler", language.value_fillers | polite)
+        ("suggestion", language.suggestions), ("filler", language.value_fillers | language.polite)
     )
 
 
@@ -150,6 +149,5 @@ class Reply:
 @lru_cache(maxsize=64)
 def _openers(language: Language) -> Lexicon[bool]:
     """What a request, a yes or a no starts with."""
-    polite = language.polite_before | language.polite_after
-    decisions = language.yeses | language.noes | language.hesitations | polite
+    decisions = language.yeses | language.noes | language.hesitations | language.polite
     return lexicon((True, language.request_words | language.menu_requests | decisions))

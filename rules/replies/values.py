@@ -53,7 +53,7 @@ def read_value(
     whole, item, readers = _compiled(dumps(schema), name)
     context = " ".join([asked, *name_words(name), str(schema.get("description", ""))])
     if not choices:
-        listed = [v for each in item.options for v in each.get("enum", [each.get("const")])]
+        listed = schemas.constants(item.options)
         choices, shown = [(v, str(v)) for v in listed if v is not None], False
     types = schemas.types(item.options)
     is_text = not choices and ("string" in types or not types)

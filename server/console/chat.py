@@ -6,7 +6,7 @@ from ...core.errors import ErrorType
 from ...core.masking import masked
 from ...core.memory import HANDOFF
 from ...core.runs import Record
-from ...core.steps import Step, state_after, usage_of
+from ...core.steps import Step, calls_in, state_after, usage_of
 from ...core.values import JsonObject
 from ...runs.transcript import lines_of
 from .runs import is_refused
@@ -50,13 +50,12 @@ def _messages(record: Record) -> list[JsonObject]:
 
 def _turn(record: Record, first: int, stop: int) -> JsonObject:
     steps = record.steps[first:stop]
-    calls = {call.id: call for step in steps for call in step.update.get("calls", ())}
     return {
         "step": first,
         "path": state_after(record.steps[:stop]).path,
         "model_calls": sum(step.exchange is not None for step in steps),
         "usage": usage_of(steps),
-        "calls": [{"tool": c.tool, "status": c.status} for c in calls.values() if c.settled],
+        "calls": [{"tool": c.tool, "status": c.status} for c in calls_in(steps) if c.settled],
     }
 
 

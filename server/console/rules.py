@@ -1,7 +1,7 @@
 """The rules in force: how shadow rules agree, promoting one, and learning more."""
 
 import asyncio
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 from fastapi import APIRouter, Response
@@ -66,9 +66,8 @@ def attach(routes: APIRouter, service: Service) -> None:
             report = await asyncio.to_thread(learning.learn, examples, rail.tools)
             rules = keep_promoted(report.rules, rail.app.rules.rules)
             file = await asyncio.to_thread(learning.to_yaml, rules)
-        figures = {each.name: getattr(report, each.name) for each in fields(report)}
         kept = [a.name for a, b in zip(rules, report.rules, strict=True) if a.shadow != b.shadow]
-        return JsonResponse(figures | {"rules": len(rules), "file": file, "promoted": kept})
+        return JsonResponse(vars(report) | {"rules": len(rules), "file": file, "promoted": kept})
 
 
 async def _with_own_runs(
@@ -91,7 +90,7 @@ def _audit(service: Service, compiled: Compiled) -> JsonObject:
 
 def _file_of(service: Service, rule: Compiled) -> Path | None:
     """The file that holds this rule, if the service watches it."""
-    source = Path((rule.rule.source or "").rpartition(":")[0]).absolute()
+    source = Path(rule.rule.file).absolute()
     watched = service.rules.paths if service.rules else []
     return source if source in (path.absolute() for path in watched) else None
 

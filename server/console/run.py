@@ -11,7 +11,7 @@ from ...core.calls import Call, PlannedCall
 from ...core.masking import masked
 from ...core.rewriting import Change, rewritten
 from ...core.runs import Record
-from ...core.steps import State
+from ...core.steps import State, tool_versions
 from ...core.values import JsonObject
 from ...execution.consent import may_decide
 from ...offline.replay.edits import first_listed
@@ -37,9 +37,8 @@ def attach(routes: APIRouter, service: Service) -> None:
     async def get_run(id: str, caller: CurrentCaller) -> Response:
         app = service.rail.app
         record = await commands.look_up(app, id, caller)
-        shown = record_json(_without_bytes(record), caller) | {
-            "questions": questions(app, record, caller)
-        }
+        shown = record_json(_without_bytes(record), caller)
+        shown["questions"] = questions(app, record, caller)
         shown["refused"] = is_refused(record)
         shown["user"] = masked(record.run.caller.user, record.run.secrets)
         if is_fork(record.run):
@@ -63,7 +62,6 @@ def _without_bytes(record: Record) -> Record:
 
 async def _for_operators(app: App, record: Record) -> JsonObject:
     run, steps = record.run, record.steps
-    versions = {version for step in steps if step.exchange for version in step.exchange.tools}
     forks = await app.store.find(Query(tenant=run.caller.tenant, parent=run.id), 20)
     plans = {
         step.index: diagram(step.update["plan"].calls, app.catalog)
@@ -73,7 +71,7 @@ async def _for_operators(app: App, record: Record) -> JsonObject:
     return {
         "direct": run.call is not None,
         "initial": asdict(State()),
-        "definitions": await app.store.definitions(versions),
+        "definitions": await app.store.definitions(tool_versions(steps)),
         "plans": masked(plans, run.secrets),
         "forks": [RunSummary.of(fork) for fork in forks],
     }

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
@@ -49,24 +49,18 @@ def attach(routes: APIRouter, service: Service) -> None:
         filters: Annotated[Search, fastapi.Query()], caller: CurrentCaller
     ) -> Response:
         found, sought = await _search(rail.app, filters, caller, filters.limit + 1)
-        page = found[: filters.limit]
+        page, after = filters.page_of(found)
         refused = await _refused(rail.app, page)
         rows = [row_of(run) | {"refused": run.id in refused} for run in page]
-        after = f"{page[-1].started!r}~{page[-1].id}" if len(found) > len(page) else None
         return JsonResponse({"runs": rows, "next": after, "sought": sought})
 
     @routes.post("/replay")
     async def replay_found(filters: Search, caller: CurrentOperator, stale: Stale) -> Response:
         found, _ = await _search(rail.app, filters, caller, filters.limit)
         found = [run for run in found if not run.kind]  # a person's message has no code to check
-        originals = [run for run in found if not is_fork(run)]
-
-        async def records() -> AsyncIterator[Record]:
-            for run in originals:
-                if record := await rail.app.store.get(run.id):
-                    yield record
-
-        summary = await service.in_flight.run(partial(replays.replay_many, rail.app, records()))
+        originals = [run.id for run in found if not is_fork(run)]
+        records = await rail.app.store.get_many(originals)
+        summary = await service.in_flight.run(partial(replays.replay_many, rail.app, records))
         return with_stale(summary.to_json() | {"forks": len(found) - len(originals)}, stale)
 
 
@@ -116,7 +110,7 @@ async def _traffic(app: App, query: Query, limit: int) -> list[Run]:
     found: list[Run] = []
     while len(found) < limit and (runs := await commands.find(app, query, limit)):
         found += filter(is_traffic, runs)
-        query = replace(query, before=(runs[-1].started, runs[-1].id))
+        query = query.after(runs[-1])
     return found[:limit]
 
 

@@ -12,6 +12,7 @@ from ...core.caller import OPERATOR, Caller
 from ...core.calls import CallStatus
 from ...core.errors import Forbidden
 from ...core.feedback import Rating
+from ...core.runs import Run
 from ...core.steps import Path, RunStatus
 from ...core.views import Result, result_json
 from ...runs import commands
@@ -66,6 +67,11 @@ class Filters(BaseModel):
             before=(float(started), id) if self.before else None,
         )
 
+    def page_of(self, found: list[Run]) -> tuple[list[Run], str | None]:
+        """The first `limit` runs and, if more were found, the `before` of the next page."""
+        page = found[: self.limit]
+        return page, f"{page[-1].started!r}~{page[-1].id}" if len(found) > len(page) else None
+
 
 def _seconds(time: datetime | None) -> float | None:
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp() if time else None
@@ -80,8 +86,7 @@ def attach(api: FastAPI, service: Service) -> None:
     ) -> Response:
         """Newest first: the caller's own runs, or for an operator the tenant's."""
         found = await commands.find(rail.app, filters.query_for(caller), filters.limit + 1)
-        page = found[: filters.limit]
-        after = f"{page[-1].started!r}~{page[-1].id}" if len(found) > len(page) else None
+        page, after = filters.page_of(found)
         return JsonResponse(schemas.RunPage.holding(runs=page, next=after))
 
     @api.get("/v1/runs/{id}", tags=["runs"], response_model=schemas.Run)

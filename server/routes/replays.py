@@ -1,7 +1,7 @@
 """Replaying, forking, comparing and exporting recorded runs, for operators."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
+from collections.abc import Collection
 from functools import partial
 from itertools import chain, repeat
 from typing import Annotated
@@ -12,16 +12,14 @@ from pydantic import Field
 
 from ...core.caller import Caller
 from ...core.calls import Call
-from ...core.errors import InputError, NotFound
+from ...core.errors import InputError
 from ...core.masking import masked
 from ...core.runs import Record
 from ...core.values import Json, JsonObject, dumps
 from ...offline import replay as replays
-from ...offline.evaluate import case_of_thread, cases_text
-from ...offline.replay.forking import compare
+from ...offline.evaluate import case_of_thread, cases_text, requests_of
 from ...offline.replay.origins import origins, unmade_effects
 from ...runs import commands
-from ...runs.transcript import unmasked_records_of
 from ...runtime.app import App
 from ..auth import CurrentOperator
 from ..responses import JsonResponse
@@ -104,7 +102,7 @@ def attach(api: FastAPI, service: Service) -> None:
     ) -> Response:
         """Replay each of its runs, on the history and the state that it had."""
         body = body or ReplayThread()
-        records = _requests_on(rail.app, thread, owner_of(body, asker))
+        records = await requests_of(rail.app, thread, owner_of(body, asker))
         work = partial(replays.replay_many, rail.app, records, live_model=body.live_model)
         return with_stale((await in_flight.run(work)).to_json(), stale)
 
@@ -133,7 +131,7 @@ def attach(api: FastAPI, service: Service) -> None:
         if fork.run.parent is None or fork.run.parent == replays.RECORDED:
             raise InputError(f"Run {fork.run.id} is not a fork, so it has no parent to compare.")
         parent = await commands.load(rail.app, fork.run.parent, caller)
-        compared = (await compare(rail.app, parent, fork)).to_json()
+        compared = (await replays.diff(rail.app, parent, fork)).to_json()
         return JsonResponse(compared | {"origins": origins(fork, rail.app.catalog)})
 
     @api.get("/v1/runs/{id}/export", tags=["replay"])
@@ -143,14 +141,6 @@ def attach(api: FastAPI, service: Service) -> None:
         saved_as = f"attachment; filename*=UTF-8''{quote(exported.run.id, safe='')}.json"
         headers = {"Content-Disposition": saved_as}
         return Response(exported.text(), headers=headers, media_type="application/json")
-
-
-async def _requests_on(app: App, thread: str, owner: Caller) -> AsyncIterator[Record]:
-    if not (records := await unmasked_records_of(app, thread, owner)):
-        raise NotFound(f"The caller {owner.id!r} has no thread {thread!r}.")
-    for record in records:
-        if not record.run.kind:  # a person's message has no code to check
-            yield record
 
 
 async def _fork(

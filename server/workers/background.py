@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
+import sys
 import time
 from collections.abc import AsyncIterator, Container
-from dataclasses import replace
 from typing import Protocol
 
 from ...core.caller import Caller
@@ -16,11 +16,10 @@ from ...runs import commands
 from ...runs.expiry import end_expired
 from ...runtime.app import App
 from ...store import MemoryStore
-from ...store.base import Query
+from ...store.base import Query, each_run
 from ..inflight import InFlight
 from ..logs import log
 
-_PAGE = 500
 _SWEEP_SECONDS = 60
 
 
@@ -99,11 +98,7 @@ async def end_expired_pauses(rail: Rail) -> None:
 async def _left_behind(app: App, until: float, taken: Container[str]) -> AsyncIterator[Run]:
     """Oldest first, which keeps a thread's order."""
     query = Query(background=True, abandoned=True, forks=False, until=until)
-    found = page = await app.store.find(query, _PAGE)
-    while len(page) == _PAGE:
-        page = await app.store.find(replace(query, before=(page[-1].started, page[-1].id)), _PAGE)
-        found = found + page
-    for run in reversed(found):
+    for run in reversed([run async for run in each_run(app.store, query, sys.maxsize)]):
         if run.id in taken or run.id in app.leases.running:
             continue
         # Until its first commit, a run that is under way elsewhere looks abandoned too.

@@ -9,7 +9,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from ...core.calls import Call
+from ...core.calls import RAN, Call
 from ...core.copies import Sealed, sealed
 from ...core.errors import ConfigError, LeaseLost
 from ...core.feedback import Feedback
@@ -158,11 +158,10 @@ class MemoryStore:
             return self._threads.latest(thread_key, limit, before)
 
     async def open_effects(self, effect: str) -> list[OpenEffect]:
+        alive = self._leases.alive
         with self._lock:
             return [
-                OpenEffect(
-                    id, e.run.id, call.status == "unknown" or not self._leases.alive(e.lease)
-                )
+                OpenEffect(id, e.run.id, call.status == "unknown" or not alive(e.lease))
                 for e in self._open.values()
                 for id in e.open
                 if (call := e.calls[id]).effect == effect
@@ -173,14 +172,13 @@ class MemoryStore:
             return {v: self._definitions[v].open() for v in versions if v in self._definitions}
 
     async def tool_stats(self, since: float, tenant: str | None = None) -> dict[str, ToolStats]:
+        period = Query(since=since, tenant=tenant, forks=False)
         ran: dict[str, list[Call]] = defaultdict(list)
         with self._lock:
-            for entry in self._runs.values():
-                run = entry.run
-                if not run.parent and run.started >= since and tenant in (None, run.caller.tenant):
-                    for call in entry.calls.values():
-                        if call.status in ("ok", "error", "unknown"):
-                            ran[call.tool].append(call)
+            entries = (e for e in self._runs.values() if e.matches(period, self._leases))
+            for call in (call for entry in entries for call in entry.calls.values()):
+                if call.status in RAN:
+                    ran[call.tool].append(call)
         return {
             tool: ToolStats(
                 calls=len(calls),

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import bindparam, case, func, or_, select, union_all
 
+from ...core.calls import RAN
 from ...core.codec import decode, from_json
 from ...core.messages import Turn
 from ...core.runs import Record, Run
@@ -47,7 +47,7 @@ _STATS = (
         func.max(calls.c.ms),
     )
     .where(calls.c.started >= bindparam("since"), ~calls.c.fork)
-    .where(or_(*(calls.c.status == status for status in ("ok", "error", "unknown"))))
+    .where(or_(*(calls.c.status == status for status in RAN)))
     .group_by(calls.c.tool)
 )
 _TENANT_STATS = _STATS.where(calls.c.tenant == bindparam("tenant"))
@@ -63,9 +63,8 @@ def _open_effects(database: Database) -> Any:
 
 
 def record(session: Session, id: str) -> Record | None:
-    rows = session.run(BY_ID, id=key(id)) or session.run(
-        _BY_CALL_OR_TRACE, id=key(id), trace=tag("trace_id", id)
-    )
+    rows = session.run(BY_ID, id=key(id))
+    rows = rows or session.run(_BY_CALL_OR_TRACE, id=key(id), trace=tag("trace_id", id))
     if not rows:
         return None
     [(number, body)] = rows
@@ -104,7 +103,7 @@ def find(session: Session, query: Query, limit: int) -> list[Run]:
                 found.append(whole)
         if len(listed) < limit:
             break
-        query = replace(query, before=(listed[-1].started, listed[-1].id))
+        query = query.after(listed[-1])
     return found[:limit]
 
 

@@ -153,7 +153,7 @@ class SqlStore:
                 yield found
             if len(batch) < erasing.BATCH:
                 return
-            query = replace(query, before=(batch[-1].run.started, batch[-1].run.id))
+            query = query.after(batch[-1].run)
 
     async def close(self) -> None:
         # One by one: of SQLite's connections, only the last to close removes the write-ahead log.

@@ -26,22 +26,20 @@ def _given(table: Table, *but: str) -> dict[str, Any]:
     return {c.name: bindparam(c.name) for c in table.columns if c.name not in but}
 
 
+def _locking(*columns: str) -> Any:
+    """Reads these columns of the run with an `id`, and keeps other writers from it."""
+    return select(*runs.c[columns]).where(runs.c.id == bindparam("id")).with_for_update()
+
+
 _THIS_RUN = runs.c.number == bindparam("run")
 _ITS_CALLS = (calls.c.started == bindparam("started")) & (calls.c.run == bindparam("run"))
-_STORED = (
-    select(*runs.c["number", "started", "tags", "seed", "lease", "last_step", "updated", "status"])
-    .add_columns(runs.c.feedback)
-    .where(runs.c.id == bindparam("id"))
-    .with_for_update()
+_STORED = _locking(
+    "number", "started", "tags", "seed", "lease", "last_step", "updated", "status", "feedback"
 )
 _CALLS = select(*calls.c["id", "status", "open_effect"]).where(_ITS_CALLS)
 _ADD_RUN = insert(runs).values(_given(runs, "number")).returning(runs.c.number)
 _SET_RUN = update(runs).where(_THIS_RUN).values(_given(runs, "number", "id", "started"))
-_LOCK_BODY = (
-    select(*runs.c["number", "started", "tags", "body"])
-    .where(runs.c.id == bindparam("id"))
-    .with_for_update()
-)
+_LOCK_BODY = _locking("number", "started", "tags", "body")
 _SET_FEEDBACK = (
     update(runs)
     .where(_THIS_RUN)
@@ -50,11 +48,7 @@ _SET_FEEDBACK = (
 _ADD_STEP = insert(steps)
 _ADD_TAG = insert(tags)
 _DROP_TAG = delete(tags).where(*(column == bindparam(column.name) for column in tags.columns))
-_LOCK_RUN = (
-    select(*runs.c["number", "started", "tags", "finished", "lease_key", "lease"])
-    .where(runs.c.id == bindparam("id"))
-    .with_for_update()
-)
+_LOCK_RUN = _locking("number", "started", "tags", "finished", "lease_key", "lease")
 _DROP_RUN = (
     delete(runs).where(_THIS_RUN),
     delete(steps).where(steps.c.run == bindparam("run")),

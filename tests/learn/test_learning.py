@@ -19,7 +19,8 @@ from toolrail.offline.learn import (
     to_yaml,
     write_rules,
 )
-from toolrail.rules.check import check_file
+from toolrail.rules.check import check_rules
+from toolrail.rules.files import load_rules
 from toolrail.testing import ScriptedModel, call
 
 TOOLS = [
@@ -82,7 +83,7 @@ def test_learned_rules_answer_requests_that_were_never_seen(path):
     assert arguments(rail, "can you play Blue Train") == {"song": "Blue Train"}
     assert arguments(rail, "play The Room") == {"song": "The Room"}
     assert arguments(rail, "darken the room please") == {"on": False}
-    assert check_file(path, {tool.name: tool for tool in TOOLS}.get, []) == []
+    assert check_rules(load_rules(path), {tool.name: tool for tool in TOOLS}.get, []) == []
 
 
 @pytest.mark.parametrize(

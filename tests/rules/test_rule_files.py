@@ -7,7 +7,8 @@ from toolrail import Rail, Rule
 from toolrail.core.errors import ConfigError
 from toolrail.core.yaml_file import MAX_BYTES
 from toolrail.rules.book import RuleBook
-from toolrail.rules.check import check_file, check_rules
+from toolrail.rules.check import check_rules
+from toolrail.rules.files import load_rules
 
 TOOLS = {
     "act": make_tool(order=ORDER, x=TEXT, n={"type": "integer"}, on={"type": "boolean"}),
@@ -118,12 +119,12 @@ def test_a_missing_or_oversized_file_is_refused(path):
 def test_check_reports_every_problem_in_order(path):
     path.write_text(
         "- {tool: akt, say: a}\n"
-        "- {tool: act, sya: a}\n"
+        "- {tool: act, say: ''}\n"
         "- tool: act\n  say:\n    - a (\n    - b {nope}\n"
         "- {tool: act, say: 'track {order}', examples: [trace O-7]}\n"
         "- {tool: need, say: '(track|find) [my] {order}'}\n"
     )
-    findings = check_file(path, TOOLS.get, TOOLS)
+    findings = check_rules(load_rules(path), TOOLS.get, TOOLS)
     assert [(f.line, f.severity[0]) for f in findings] == list(
         zip([1, 2, 5, 6, 7, 8], "eeeeww", strict=True)
     )

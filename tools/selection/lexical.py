@@ -54,7 +54,7 @@ def fields(spec: ToolSpec) -> Fields:
         for branch in branches:
             seen.add(id(branch))
             notes.append(branch.get("description"))
-            choices += branch.get("enum", [branch.get("const")])
+            choices += schemas.constants([branch])
             if "items" in branch:
                 waiting.append(branch["items"])
             if "properties" in branch and len(names) < _MAX_PARAMETERS:

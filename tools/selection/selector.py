@@ -136,6 +136,17 @@ class Selector:
         matches = dict.fromkeys(chain(named, self._ranking.rank(query, view.mask(), limit).votes))
         return [self._specs[at].name for at in self._fitting(matches, limit, self._max_tokens)]
 
+    @cached_property
+    def by_words(self) -> "Selector":
+        """The same without its embeddings."""
+        return Selector(
+            self._specs,
+            embeddings=None,
+            max_tools=self._max_tools,
+            max_tokens=self._max_tokens,
+            tokens_of=self._tokens_of,
+        )
+
     def _wanted(self, needed: list[int], votes: "Votes", view: _View, matches: int) -> list[int]:
         """Beside what is needed, best first: the best `matches`, and what goes with them."""
         best = list(islice((at for at in votes if at not in view.core), matches))

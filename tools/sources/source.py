@@ -6,7 +6,6 @@ import re
 import secrets
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import chain, count
 from typing import Any, TypeAlias, TypeVar
@@ -15,6 +14,7 @@ import pydantic_core
 
 from ...core.caller import Context
 from ...core.errors import ConfigError, ToolError
+from ...core.hints import did_you_mean
 from ...core.values import Json
 from ..options import ToolOptions
 from ..tool import Tool
@@ -73,7 +73,7 @@ def check_options(options: object) -> None:
         raise ConfigError('options maps name patterns to options: {"get_*": {"cache": 60}}.')
     for name in options:
         if name not in _OPTIONS:
-            raise ConfigError(f"{name!r} is not a tool option.{_suggest(name, _OPTIONS)}")
+            raise ConfigError(f"{name!r} is not a tool option.{did_you_mean(str(name), _OPTIONS)}")
 
 
 class Tools(list[Tool]):
@@ -120,14 +120,16 @@ class Importer:
         return {key: value for given in matching for key, value in given.items()}
 
     def tools(self, offers: Sequence[Offer]) -> Tools:
-        self._check_patterns(offers)
+        self.check_patterns({offer.name: offer.labels for offer in offers})
         tools = Tools()
         for offer in offers:
-            known = (offer.name, offer.labels)
-            included = self._include is None or self._matches(self._include, *known)
-            if included and not self._matches(self._exclude, *known):
+            if self.takes(offer.name, offer.labels):
                 self._add(offer, tools)
         return tools
+
+    def takes(self, name: str, labels: Sequence[str] = ()) -> bool:
+        included = self._include is None or self._matches(self._include, name, labels)
+        return included and not self._matches(self._exclude, name, labels)
 
     def _add(self, offer: Offer, tools: Tools) -> None:
         try:
@@ -148,23 +150,18 @@ class Importer:
         names = (name, self._prefix + name, *labels)
         return any(fnmatchcase(each, pattern) for pattern in patterns for each in names)
 
-    def _check_patterns(self, offers: Sequence[Offer]) -> None:
-        """A misspelt name must not leave a tool offered or unguarded."""
+    def check_patterns(self, labels: Mapping[str, Sequence[str]]) -> None:
+        """`labels` has each offer's name. A misspelt one must not leave a tool unguarded."""
         given = {"include": self._include or (), "exclude": self._exclude, "options": self._options}
         for where, patterns in given.items():
             for pattern in patterns:
-                if any(self._matches([pattern], o.name, o.labels) for o in offers):
+                if any(self._matches([pattern], name, its) for name, its in labels.items()):
                     continue
                 message = f"{where}: {pattern!r} matches no tool."
                 if "*" not in pattern or where == "include":
-                    raise ConfigError(message + _suggest(pattern, [o.name for o in offers]))
+                    raise ConfigError(message + did_you_mean(pattern, labels))
                 log.warning("%s", message)
 
 
 def _listed(patterns: str | Sequence[str]) -> Sequence[str]:
     return [patterns] if isinstance(patterns, str) else patterns
-
-
-def _suggest(name: str, known: Sequence[str]) -> str:
-    close = get_close_matches(str(name), known, n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""

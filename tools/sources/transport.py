@@ -231,10 +231,8 @@ def _decoded(response: aiohttp.ClientResponse, body: bytes | None) -> Json:
     except (UnicodeError, LookupError):
         return {"media_type": kind, "base64": base64.b64encode(body).decode()}
     try:
-        return (
-            pydantic_core.from_json(text, allow_inf_nan=False)
-            if is_json(kind)
-            else structured(text)
-        )
+        if is_json(kind):
+            return pydantic_core.from_json(text, allow_inf_nan=False)
+        return structured(text)
     except ValueError:
         return text
