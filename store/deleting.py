@@ -4,6 +4,7 @@ Their copies of its messages become placeholders, in the recall and in each requ
 alike, so those runs still replay.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from .deleting_state import without_state_of
 
 DELETED = "[deleted]"
 _OPENING = 100
+_CHAT_THREAD = re.compile("chat-[0-9a-f]{24}")
 
 
 def conversation_of(run: Run) -> str | None:
@@ -24,7 +26,7 @@ def conversation_of(run: Run) -> str | None:
 
     The chat endpoint files each run under a thread of its own, which no other run is on.
     """
-    return None if run.thread is None or run.thread.startswith("chat-") else run.thread
+    return None if run.thread is None or _CHAT_THREAD.fullmatch(run.thread) else run.thread
 
 
 def recall_in(steps: Iterable[Step]) -> Recall:

@@ -103,6 +103,13 @@ def test_a_secret_is_masked_in_the_earlier_and_later_runs_of_its_thread(any_stor
         assert [run.id for run in rail.runs(1, text="hunter")] == [other.run_id]
 
 
+def test_a_thread_that_is_only_named_like_a_chat_clients_shares_its_secrets(any_store):
+    with new_rail(any_store) as rail:
+        first = rail.invoke("note hunter2", thread="chat-42")
+        rail.invoke("log in hunter2", thread="chat-42")
+        assert rail.get(first.run_id).run.text == "note [secret]"
+
+
 def test_each_of_ten_thousand_secrets_is_masked(any_store):
     with new_rail(any_store) as rail:
         result = rail.invoke("accounts", thread="t")
