@@ -150,6 +150,7 @@ class AppFile:
     def _table(self, key: str, node: Map) -> dict[str, Any]:
         from ..assembly import prices_of
         from ..llm.prompts import PROMPTS
+        from ..telemetry.metrics import Price
 
         reader, found = self.reader, {}
         names = {"prompts": list(PROMPTS), "messages": list(MESSAGES), "prices": list(node)}
@@ -162,7 +163,7 @@ class AppFile:
                     Wording({name: found[name]})
                 else:
                     price = mapping_at(node, name)
-                    sides = reader.known(price, ("input", "output"))
+                    sides = reader.known(price, [side.name for side in fields(Price)])
                     found[name] = {side: reader.value(price, side, "number") for side in sides}
                     prices_of({name: found[name]})
         return found

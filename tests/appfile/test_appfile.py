@@ -119,6 +119,12 @@ def test_every_setting_reaches_the_rail(write, monkeypatch):
     assert (path.parent / "data/runs.db").exists()
 
 
+def test_prices_take_the_caches_too(write):
+    path = write(BASE + "prices: {m1: {input: 1, cached: 0.1, cache_write: 1.25, output: 2}}")
+    price = {"input": 1, "cached": 0.1, "cache_write": 1.25, "output": 2}
+    assert read_app(path)["prices"] == {"m1": price}
+
+
 def test_rules_come_inline_and_from_files_and_can_be_read_with_no_code_run(write):
     path = write(
         BASE + "rules:\n  - more/rules.yaml\n  - {tool: stock, prefix: /stock, open: sku}\n",
