@@ -13,7 +13,7 @@ from ...core.values import JsonObject
 from . import sdk
 from .backend import NEEDS_RESPONSES, ONLY_WITH_TOOLS, Backend
 from .clients import Clients
-from .completions import Completions, Post, endpoint, over_aiohttp, proxy_for
+from .completions import Completions, Post, endpoint, over_aiohttp, proxy_of
 from .standard import Standard
 
 _PARAMETERS = {*CompletionCreateParamsBase.__annotations__, "extra_body"}
@@ -82,7 +82,7 @@ def _connection(model: Any, headers: JsonObject, query: JsonObject) -> tuple[Cli
     client = model.root_async_client
     url = endpoint(str(client.base_url))
     has_fixed_key = isinstance(model.openai_api_key, SecretStr) and client.auth_headers
-    is_routed = model.openai_proxy or proxy_for(url) or url.user or client.default_query or query
+    is_routed = model.openai_proxy or proxy_of(url) or url.user or client.default_query or query
     is_ordinary = type(client) is openai.AsyncOpenAI and not _has_own_client(model)
     if is_routed or not has_fixed_key or not is_ordinary:
         return _sdk_clients(model), post

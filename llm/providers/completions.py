@@ -4,12 +4,12 @@ import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
 from ...core.errors import ConfigError
+from ...core.proxies import proxy_for
 from ...core.values import Json, JsonObject, dumps
 from ..parsing.reply import calls_of, first_choice
 from .backend import Backend, ModelRequest, OnText
@@ -61,7 +61,7 @@ class Completions(Backend):
 def over_aiohttp(url: URL, headers: Mapping[str, str]) -> tuple[Clients[Any], Post]:
     """Post with bare aiohttp, which takes a fraction of the time that OpenAI's SDK takes."""
     headers = {**headers, "Content-Type": "application/json"}
-    proxy = proxy_for(url)
+    proxy = proxy_of(url)
     trust: Any = True
     if url.scheme == "https":
         import httpx2
@@ -97,13 +97,8 @@ def endpoint(base: str) -> URL:
     return url.with_path(f"{url.path.rstrip('/')}/chat/completions", keep_query=True)
 
 
-def proxy_for(url: URL) -> str | None:
-    """The environment's proxy. aiohttp would look for it on a thread, for every request."""
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+def proxy_of(url: URL) -> str | None:
+    return proxy_for(url.host, url.port, url.scheme, "all")
 
 
 def _recordable(reply: Json) -> Json:

@@ -31,6 +31,15 @@ def test_arguments_go_to_the_path_the_query_and_the_body(server):
     assert json.loads(seen.body) == {"context": 1, "self": [2], "a-b": None}
 
 
+@pytest.mark.parametrize("exempt", [False, True])
+def test_a_proxy_needs_no_scheme_and_no_proxy_may_name_a_port(server, monkeypatch, exempt):
+    with serving() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removeprefix("http://"))
+        monkeypatch.setenv("no_proxy", server.url.removeprefix("http://") if exempt else "")
+        assert run(http_tool("t", server.url)).status == "ok"
+    assert (len(server.seen), len(proxy.seen)) == (exempt, not exempt)
+
+
 def test_a_request_carries_its_call_and_its_trace(server):
     result = Rail(tools=[http_tool("t", server.url)]).call("t", {})
     headers = server.seen[0].headers

@@ -3,7 +3,6 @@
 import base64
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import pydantic_core
@@ -12,6 +11,7 @@ from yarl import URL
 from ...core.attachments import Attachment
 from ...core.errors import ConfigError, ToolError
 from ...core.loops import PerLoop
+from ...core.proxies import proxy_for
 from ...core.redactor import Redactor
 from ...core.resilience import retry_after
 from ...core.values import Json, clip, dumps
@@ -25,6 +25,7 @@ _MAX_REDIRECTS = 5
 _CONNECT_SECONDS = 10
 # Under the 5 s of uvicorn and Node: a write sent just as the server hangs up would be `unknown`.
 _IDLE_SECONDS = 4
+_proxy = lru_cache(maxsize=256)(proxy_for)
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +140,7 @@ class Client:
                 data=request.body,
                 allow_redirects=False,
                 skip_auto_headers=("Content-Type",),
-                proxy=_proxy(request.url.scheme, request.url.host),
+                proxy=_proxy(request.url.host, request.url.port, request.url.scheme),
             ) as response:
                 body = bytearray()
                 async for chunk in response.content.iter_any():
@@ -173,12 +174,6 @@ def _lost(error: Exception) -> ToolError:
     return ToolError(
         f"The connection was lost before a whole reply ({kind}).", True, outcome="unknown"
     )
-
-
-@lru_cache(maxsize=256)
-def _proxy(scheme: str, host: str) -> str | None:
-    """aiohttp's `trust_env` would look this up on every request, and also send `.netrc` logins."""
-    return None if proxy_bypass(host) else getproxies().get(scheme)
 
 
 def same_origin(one: URL, other: URL) -> bool:
