@@ -15,7 +15,7 @@ from ..core.yaml_file import read_yaml, typed
 from .reloading import Reloader
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-_NOT_CODE = ("rules", "lists", "expansions", "store", "server")
+_NOT_CODE = ("rules", "lists", "expansions", "ignore", "small_talk", "store", "server")
 """Sections of an app or rules file that load again by themselves, or that decide no run."""
 
 
