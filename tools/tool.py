@@ -26,6 +26,8 @@ from .signature import context_parameter, needs_instance
 if TYPE_CHECKING:
     from .changes import Listing
 
+WHOLE_STATE = "state."
+"""In a call's `basis`, the key of a digest of all the state."""
 _NAME = re.compile(r"[^\s@\x00-\x1f\x7f]{1,256}")
 
 
@@ -220,7 +222,7 @@ class Tool(ToolSpec):
         """What a call takes from the state. Raises `KeyError` for a key that the state lacks."""
         found = {f"state.{key}": state[key] for key in self.requires}
         if self._previews_state:  # it may have shown any of it
-            found["state."] = digest(state)
+            found[WHOLE_STATE] = digest(state)
         for name, source in self.from_state.items():
             if callable(source):
                 found[name] = call_with(source, [caller], Context(caller, state=copied(state)))

@@ -5,14 +5,18 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...core.calls import Call
 from ...core.codec import from_json, to_json
 from ...core.errors import InputError
+from ...core.masking import Substitutes
 from ...core.runs import Record, Run
 from ...core.secrets import credentials_in, storable
 from ...core.steps import Step, tool_versions, with_each_call
 from ...core.values import JsonObject, digest, dumps
 from ...runtime.app import App
 from ...store.base import Commit, Store
+from ...store.deleting import conversation_of
+from ...tools.tool import WHOLE_STATE
 from .comparing import Comparison
 from .isolation import isolated
 from .recording import Recording
@@ -119,7 +123,7 @@ async def export(app: App, record: Record) -> Export:
     record, text = Record(run, record.steps), dumps(to_json(record))
     credentials = (*app.models.secrets, *credentials_in(os.environ))
     if secrets := {*run.secrets, *(each for each in credentials if dumps(each)[1:-1] in text)}:
-        record = await _disguise(app, _without_digests(record), secrets)
+        record = await _disguise(app, _without_digests(record, secrets), secrets)
     return await Export.of(record, app.store)
 
 
@@ -153,16 +157,26 @@ async def _disguise(app: App, record: Record, secrets: set[str]) -> Record:
     return best
 
 
-def _without_digests(record: Record) -> Record:
-    """From a digest of arguments or messages, a short secret could be found by trying them all."""
-    salt = os.urandom(16).hex()
+def _without_digests(record: Record, secrets: set[str]) -> Record:
+    """From a digest of what holds it, a short secret could be found by trying them all."""
+    salt, run = os.urandom(16).hex(), record.run
+    states = [step.update.get(key) for step in record.steps for key in ("memory", "changes")]
+    is_in_state = Substitutes.masks(secrets).found_in(states)
 
-    def salted(step: Step) -> Step:
+    def salted(value: str | None) -> str | None:
+        return value and digest(salt, value)
+
+    def of_call(call: Call) -> Call:
+        if is_in_state and WHOLE_STATE in call.basis:
+            call = replace(call, basis=call.basis | {WHOLE_STATE: salted(call.basis[WHOLE_STATE])})
+        return replace(call, effect=salted(call.effect), within=salted(call.within))
+
+    def of_step(step: Step) -> Step:
         if recall := step.update.get("recall"):
             prefix = replace(recall.prefix, system="", messages="")
             step = replace(step, update={**step.update, "recall": replace(recall, prefix=prefix)})
-        return with_each_call(
-            step, lambda c: replace(c, effect=c.effect and digest(salt, c.effect))
-        )
+        return with_each_call(step, of_call)
 
-    return Record(record.run, tuple(map(salted, record.steps)))
+    # The chat endpoint marks a run, and names its thread, after the words that were exchanged.
+    thread = conversation_of(run) or (run.thread and f"chat-{digest(salt, size=24)}")
+    return Record(replace(run, marks=(), thread=thread), tuple(map(of_step, record.steps)))

@@ -19,7 +19,7 @@ from ...runs.lifecycle import drive
 from ...runtime.app import App
 from ...runtime.deadline import Deadline
 from ...runtime.session import Move, Session
-from ...tools.tool import Tool
+from ...tools.tool import WHOLE_STATE, Tool
 from .isolation import RecordedSelector, with_credentials
 from .recording import NOT_RECORDED, Recording
 
@@ -258,11 +258,15 @@ class ReplaySession(RecordedSession):
         return gist(self.steps) == gist(self.recording.steps[: self._at])
 
     def _repeat(self, step: Step) -> None:
-        effects = {call.id: call.effect for call in self.state.calls}  # an export keeps no digest
-        step = with_each_call(step, lambda c: replace(c, effect=effects.get(c.id, c.effect)))
-        update = step.update.copy()
+        update = with_each_call(step, self._with_own_digests).update.copy()
         move = Move(step.next, step.reason, update, step.miss, step.scores, step.exchange)
         self.feed(step.node, replace(move, detail=step.detail, kind=step.kind))
+
+    def _with_own_digests(self, then: Call) -> Call:
+        """An export with secrets keeps no digest of arguments or of the state."""
+        own = self.state.call(then.id) or then
+        state = {WHOLE_STATE: own.basis[WHOLE_STATE]} if WHOLE_STATE in own.basis else {}
+        return replace(then, effect=own.effect, basis=then.basis | state)
 
     def now(self) -> float:
         return self._clock

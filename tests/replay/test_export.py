@@ -2,10 +2,13 @@ import json
 import random
 from typing import Annotated, Literal
 
+import openai
 import pytest
 from pydantic import AfterValidator, Field
+from serving import serving
 
-from toolrail import Caller, Rail, Rule, tool
+from toolrail import Caller, Context, Rail, Rule, Workflow, tool
+from toolrail.core.values import digest
 from toolrail.errors import Conflict, Forbidden, InputError
 from toolrail.offline.replay import RECORDED, Export, load
 from toolrail.testing import ScriptedModel, assert_replays, call
@@ -60,6 +63,42 @@ def test_secrets_are_left_out_and_the_export_still_replays(tmp_path, kind, code,
     for secret in (json.dumps(code, ensure_ascii=False)[1:-1], "9f8e7d6c", result.calls[0].effect):
         assert secret.replace("\\", "") not in plain
     assert_replays(bank(kind, confirm=confirm), file)
+
+
+def test_no_digest_of_a_workflows_or_the_states_secret_is_left_to_guess_from(tmp_path):
+    @tool(secret=["pin"], reply="Kept.")
+    def keep(pin: str, ctx: Context) -> None:
+        """Keep a PIN."""
+        ctx.state["pin"] = pin
+
+    @tool(secret=["pin"], confirm=True, preview=lambda ctx: "Pay?")
+    def pay(pin: str) -> None:
+        """Pay."""
+
+    steps = [{"tool": "pay", "arguments": {"pin": "${input.pin}"}}]
+    buy = Workflow(name="buy", parameters=pay.parameters, steps=steps, secret=["pin"])
+    rail = Rail([keep, pay, buy])
+    rail.call("keep", {"pin": "4821"}, "t")
+    rail.call("buy", {"pin": "4821"}, "t")
+    result = rail.invoke("yes", "t")
+    assert result.status == "done"
+    calls = {each.tool: each for each in result.calls}
+    digests = [calls["buy"].effect, digest({"pin": "4821"})]
+    assert [calls["pay"].within, calls["pay"].basis["state."]] == digests
+    exported = rail.export(result.run_id)
+    assert [each for each in digests if each in exported.text()] == []
+    exported.save(file := tmp_path / "run.json")
+    assert_replays(rail, file)
+
+
+def test_no_digest_of_a_chat_request_with_a_secret_is_left_to_guess_from():
+    rail = bank(int, rules=[Rule("pay", say="pay {code}")])
+    with serving(rail) as url, openai.OpenAI(base_url=f"{url}/v1", api_key="none") as client:
+        messages = [{"role": "user", "content": "pay 4821"}]
+        client.chat.completions.create(model="any", messages=messages)
+    [run] = rail.runs()
+    text = rail.export(run.id).text()
+    assert [each in text for each in (run.thread, *run.marks)] == [False, False]
 
 
 @pytest.mark.parametrize("typed", ["AB-738291", "ab-738291", "ＡＢ－７３８２９１"])
