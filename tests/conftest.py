@@ -1,6 +1,9 @@
+import gc
 import os
 import sys
+from pathlib import Path
 
+import certifi
 import pytest
 from databases import new_url, postgres, postgres_url, sqlite_url, store_url  # noqa: F401
 from desk import Desk
@@ -12,10 +15,28 @@ from replaying import every_run_replays  # noqa: F401
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
+# Most of what a test allocates is freed without the collector.
+gc.set_threshold(50_000, 10, 100)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # modules and test items last as long as the process
+
+
+@pytest.fixture(scope="session")
+def _one_certificate(tmp_path_factory):
+    end = "-----END CERTIFICATE-----\n"
+    file = tmp_path_factory.mktemp("trust") / "one.pem"
+    file.write_text(Path(certifi.where()).read_text().partition(end)[0] + end)
+    return str(file)
+
 
 @pytest.fixture(autouse=True)
-def _no_outside_services(monkeypatch):
+def _no_outside_services(monkeypatch, _one_certificate, request):
     """No test may reach a developer's paid model, collector or database through their shell."""
+    if not request.node.get_closest_marker("live"):
+        # Each HTTP client reads all that it trusts, which takes longer than most tests.
+        monkeypatch.setenv("SSL_CERT_FILE", _one_certificate)
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "OTEL_", "LANGSMITH_", "LANGCHAIN_")) or name in (
             "TOOLRAIL_MODEL",

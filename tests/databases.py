@@ -70,7 +70,9 @@ class Postgres:
         """The URL of an empty database."""
         server, name = f"postgresql://toolrail@127.0.0.1:{self.port}", f"db{next(self._numbers)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            # From version 15, the default writes the whole copy to the log as well.
+            how = "STRATEGY FILE_COPY" * (connection.info.server_version >= 150000)
+            connection.execute(f"CREATE DATABASE {name} {how}")
         return f"{server}/{name}"
 
     def _run(self, program, *arguments):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import ssl
 import subprocess
 import sys
 import threading
@@ -10,9 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import warm
 
 from toolrail.server import Settings, create_app
 from toolrail.server.process import Server
+
+_NO_TRUST = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""Or each client would read every certificate, which takes longer than its requests."""
 
 
 def eventually(check, seconds=30):
@@ -26,7 +31,9 @@ def eventually(check, seconds=30):
 
 def client_of(url, key=None):
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    return httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False)
+    return httpx.Client(
+        base_url=url, headers=headers, timeout=60, trust_env=False, verify=_NO_TRUST
+    )
 
 
 @contextmanager
@@ -52,14 +59,17 @@ def on_a_thread(server):
 
 
 class Process:
-    """`toolrail ARGUMENTS`, run in `folder`. It starts at once, and `with` ends it."""
+    """`toolrail ARGUMENTS`, run in `folder`. It starts at once, and `with` ends it.
 
-    def __init__(self, folder, *arguments, env=None):
+    With `cold` it is a new interpreter, which does its own imports.
+    """
+
+    def __init__(self, folder, *arguments, env=None, cold=False):
         ours = ("TOOLRAIL_", "OPENAI_", "OTEL_")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         self._log = Path(folder) / f"process-{time.monotonic_ns()}.log"
         with self._log.open("wb") as log:
-            self.popen = subprocess.Popen(
+            self.popen = (subprocess if cold else warm).Popen(
                 [Path(sys.executable).with_name("toolrail"), *map(str, arguments)],
                 cwd=folder,
                 env=inherited | (env or {}),
@@ -97,6 +107,6 @@ class Process:
         self.kill()
 
 
-def serve_process(folder, *options, env=None):
+def serve_process(folder, *options, **how):
     """`toolrail serve` on a free port."""
-    return Process(folder, "serve", "--port", "0", *options, env=env)
+    return Process(folder, "serve", "--port", "0", *options, **how)

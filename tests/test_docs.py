@@ -1,11 +1,10 @@
 """Every Python example in the README and the docs runs, and prints what its `# =>` lines say."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+import warm
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,12 +19,7 @@ BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.DOTALL | 
 def test_a_pages_examples_run(page, tmp_path):
     code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
     (tmp_path / "page.py").write_text(code, "utf-8")
-    ran = subprocess.run(
-        [sys.executable, "-X", "utf8", "page.py"],
-        cwd=tmp_path,
-        capture_output=True,
-        encoding="utf-8",
-    )
+    ran = warm.run("page.py", cwd=tmp_path)
     assert ran.returncode == 0, ran.stderr
     printed = iter(ran.stdout.splitlines())
     for promised in re.findall(r"^ *# => (.*)$", code, re.MULTILINE):

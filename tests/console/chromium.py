@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-PATH = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-)
+# The headless shell is the same engine without the browser around it, and needs less CPU.
+NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+PATH = next(filter(None, map(shutil.which, NAMES)), None)
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",

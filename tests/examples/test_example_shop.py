@@ -105,6 +105,7 @@ REAL_MODEL = os.environ.get("TOOLRAIL_TEST_MODEL")
 REAL_SERVER = {name: value for name, value in os.environ.items() if name.startswith("OPENAI_")}
 
 
+@pytest.mark.live
 @pytest.mark.skipif(not REAL_MODEL, reason="set TOOLRAIL_TEST_MODEL to a real model's name")
 @pytest.mark.timeout(900)
 def test_a_real_model_finds_the_call(tmp_path, monkeypatch, refunds):

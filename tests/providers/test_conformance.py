@@ -244,6 +244,7 @@ async def test_a_thread_on_a_server_that_must_refuse_once(name, kind, monkeypatc
     assert server.refusals
 
 
+@pytest.mark.live
 @pytest.mark.skipif(not LIVE, reason="TOOLRAIL_LIVE_MODELS names no model")
 @pytest.mark.parametrize("name", LIVE or [""])
 async def test_a_thread_live(name, monkeypatch):

@@ -55,7 +55,7 @@ def sent(app):
 
 def test_serve_reloads_rules_drains_on_sigterm_and_logs_only_json(app):
     env = {"TOOLRAIL_API_KEYS": json.dumps([{"key": "hush-hush", "id": "ann"}])}
-    with serve_process(app, env=env) as server, ThreadPoolExecutor() as pool:
+    with serve_process(app, env=env, cold=True) as server, ThreadPoolExecutor() as pool:
         client = client_of(server.url, "hush-hush")
         (app / "toolrail.yaml").write_text(APP.replace("dispatch", "forward"))
         server.wait_for("rules_loaded")

@@ -1,11 +1,10 @@
 import json
 import logging
-import subprocess
-import sys
 import time
 from urllib.parse import quote
 
 import pytest
+import warm
 from loopback import DROP, refusing, run, serving
 from pydantic import BaseModel, field_validator
 
@@ -242,7 +241,7 @@ def test_a_script_that_never_closes_its_rail_ends_quietly(server):
         "from toolrail import Rail, http_tool\n"
         f"print(Rail(tools=[http_tool('t', {server.url!r})]).call('t', {{}}).status)"
     )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    done = warm.run("-c", script)
     assert (done.stdout, done.stderr) == ("done\n", "")
 
 

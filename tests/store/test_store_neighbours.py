@@ -1,10 +1,9 @@
 """What one caller or process does with a store takes nothing from another."""
 
-import subprocess
-import sys
 import time
 
 import pytest
+import warm
 
 from toolrail import Caller, Rail, Rule, tool
 from toolrail.errors import Conflict
@@ -140,6 +139,7 @@ sys.exit(os.wait()[1])
 
 
 def test_a_worker_keeps_its_runs_when_the_parent_that_forked_it_closes(store_url):
-    subprocess.run([sys.executable, "-c", FORK_AND_CLOSE, store_url], check=True, timeout=60)
+    ran = warm.run("-c", FORK_AND_CLOSE, store_url)
+    assert ran.returncode == 0, ran.stderr
     with Rail(store=store_url) as rail:
         assert {run.text for run in rail.runs()} == {f"pay {n}" for n in (*range(6), 100, 101)}

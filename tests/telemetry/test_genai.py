@@ -1,10 +1,9 @@
 """What trace viewers read: the GenAI conventions' attributes, messages and metrics."""
 
 import json
-import subprocess
-import sys
 
 import pytest
+import warm
 from collector import Collector
 from model_server import call, completion
 from opentelemetry.sdk.trace import TracerProvider
@@ -152,7 +151,7 @@ def test_the_exporters_are_a_list_in_any_case(monkeypatch):
     with Collector() as collector:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url)
         monkeypatch.setenv("OTEL_TRACES_EXPORTER", "OTLP, Console,otlp,")
-        ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+        ran = warm.run("-c", script)
         collector.shutdown()
     assert ran.stdout.count('"name": "execute_tool t"') == 1
     assert [span.name for span in collector.spans].count("execute_tool t") == 1
@@ -174,7 +173,7 @@ def test_the_conventions_metrics_are_exported_without_spans_and_count_no_replay(
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     monkeypatch.setenv("OTEL_METRICS_EXPORTER", "console")
-    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    ran = warm.run("-c", script)
     [scope] = json.loads(ran.stdout)["resource_metrics"][0]["scope_metrics"]
     points = {metric["name"]: metric["data"]["data_points"] for metric in scope["metrics"]}
     tokens = points["gen_ai.client.token.usage"]

@@ -1,8 +1,7 @@
 import socket
-import subprocess
-import sys
 
 import pytest
+import warm
 from collector import Collector
 from model_server import call, raw_call
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -111,7 +110,5 @@ def test_a_collector_that_never_answers_holds_up_neither_runs_nor_the_exit(monke
             "OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}"
         )
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "600")
-        ran = subprocess.run(
-            [sys.executable, "-c", script], capture_output=True, text=True, timeout=90
-        )
+        ran = warm.run("-c", script)
     assert ran.stdout == "{'done'}\n"
