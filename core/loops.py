@@ -90,6 +90,10 @@ class PerLoop(Generic[T]):
         self._close = close
         self._held: dict[asyncio.AbstractEventLoop, tuple[T, AsyncGenerator[T, None]]] = {}
 
+    @property
+    def loops(self) -> list[asyncio.AbstractEventLoop]:
+        return list(self._held)
+
     async def get(self) -> T:
         loop = asyncio.get_running_loop()
         if loop not in self._held:

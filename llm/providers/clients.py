@@ -16,19 +16,13 @@ class Clients(Generic[T]):
     """A client per event loop, closed even if its owner is dropped or the program just ends."""
 
     def __init__(self, make: Callable[[], T], close: Callable[[T], Awaitable[object]]) -> None:
-        loops: weakref.WeakSet[asyncio.AbstractEventLoop] = weakref.WeakSet()
-
-        def noted() -> T:
-            loops.add(asyncio.get_running_loop())
-            return make()
-
-        clients = PerLoop(noted, close)
+        clients = PerLoop(make, close)
         self.get, self.close = clients.get, clients.close
-        weakref.finalize(self, _release, clients, loops)
+        weakref.finalize(self, _release, clients)
 
 
-def _release(clients: PerLoop[Any], loops: weakref.WeakSet[asyncio.AbstractEventLoop]) -> None:
-    loop = next((loop for loop in loops if loop.is_running()), None)
+def _release(clients: PerLoop[Any]) -> None:
+    loop = next((loop for loop in clients.loops if loop.is_running()), None)
     if loop is not None:
         closing = asyncio.run_coroutine_threadsafe(clients.close(), loop)
         if not threading.main_thread().is_alive():  # the interpreter is about to stop that loop

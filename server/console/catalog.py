@@ -15,6 +15,7 @@ from ...plans.workflow import Workflow, alternatives
 from ...rules.engine.compiler import Compiled
 from ...runtime.app import App
 from ...tools.tool import Condition, Tool
+from .. import schemas
 from ..auth import CurrentCaller, CurrentOperator
 from ..responses import JsonResponse
 from ..service import Service
@@ -99,12 +100,7 @@ def _consents(app: App, tool: Tool, in_full: bool) -> Iterator[JsonObject]:
 
 
 def _details(app: App, tool: Tool, caller: Caller) -> JsonObject:
-    shown = _summary(app, tool, caller) | {
-        "parameters": tool.schema,
-        "returns": tool.result_schema,
-        "idempotent": tool.repeatable,
-        "secret": tool.secret_paths,
-    }
+    shown = _summary(app, tool, caller) | schemas.Tool.of(tool) | {"secret": tool.secret_paths}
     if OPERATOR not in caller.scopes:
         return shown
     return shown | {
