@@ -132,6 +132,7 @@ class Call:
     round: int = 0
     """How many model calls came before it."""
     proposal: str = ""
+    """The id of the model's proposal that it serves."""
     effect: str | None = None
     """For a call with side effects, a digest of its caller, tool and arguments."""
     consents: tuple[Consent, ...] = ()
@@ -153,9 +154,11 @@ class Call:
     within: str | None = None
     """For a workflow's step, the `effect` of the outermost workflow."""
     wanted: Wanted | None = None
+    """The question for a value that it lacks."""
     answered: JsonObject = field(default_factory=dict)
     """The arguments that the user gave when asked, in that order."""
     referred: tuple[str, ...] = ()
+    """The parameters whose values were taken from "it"."""
     preview: str = ""
     """The tool's own words for it, in a question."""
     basis: JsonObject = field(default_factory=dict)
@@ -178,6 +181,7 @@ class Call:
 
     @property
     def at(self) -> Place:
+        """Where in its plan it stands."""
         return Place.parse(self.place)
 
     def holds(self, other: "Call") -> bool:

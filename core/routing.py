@@ -38,6 +38,7 @@ class Miss:
 
     rule: str | None
     reason: str
+    """Why it did not match. It may quote the text."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,9 @@ class Run:
     no_tools: bool = False
     """Its client forbade every call, a rule's too."""
     after_question: bool = False
+    """The model had just asked the user a question."""
     after_menu: tuple[str, ...] = ()
+    """The rules of the menu that had just been shown, in order."""
     background: bool = False
     """It was accepted to be carried out in the background."""
     parent: str | None = None
@@ -105,10 +107,12 @@ class Run:
 
     @property
     def thread_key(self) -> str | None:
+        """What its thread's turns are stored under."""
         return None if self.thread is None else self.caller.key("thread", self.thread)
 
     @property
     def lease_key(self) -> str:
+        """What it locks: its thread, or else itself."""
         return self.thread_key or self.id
 
 
@@ -142,8 +146,10 @@ class Token:
     """A piece of the answer. After `reset`, the pieces before it are no part of the answer."""
 
     type: ClassVar[str] = "token"
+    """Tells it from a stream's other events."""
 
     text: str
+    """What to append to the pieces before it."""
     reset: bool = False
 
 
@@ -152,6 +158,7 @@ class Result:
     """What a request came to. A failing tool or model is in here, and is never raised."""
 
     type: ClassVar[str] = "result"
+    """Tells it from a stream's other events."""
 
     answer: str
     """The text for the user. For a paused run, its question."""

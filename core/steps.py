@@ -153,6 +153,7 @@ class Step:
     """One visit to a node: its change to the state, the reason, and the timing."""
 
     type: ClassVar[str] = "step"
+    """Tells it from a stream's other events."""
 
     index: int
     """Its position in the run, from 0."""

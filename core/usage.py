@@ -12,6 +12,7 @@ class Usage:
     cached_tokens: int = 0
     """The input tokens that were read from the provider's cache."""
     output_tokens: int = 0
+    """All of the replies, with their reasoning."""
     cost: float | None = 0.0
     """At the app's `prices` of the time, or `None` if a model had no price."""
 

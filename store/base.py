@@ -45,6 +45,7 @@ class Commit:
     """One transaction. Sending it again, alone or with further steps, changes nothing twice."""
 
     run: Run
+    """The run as it stands after these steps."""
     steps: tuple[Step, ...]
     """Those not yet known to be stored."""
     lease: Lease | None = None
@@ -56,6 +57,7 @@ class Commit:
     durable: bool = False
     """Must survive a power cut, not only the death of the process."""
     release: bool = False
+    """Give the lease back in the same transaction."""
 
     @property
     def turns(self) -> list[tuple[str, Turn]]:
@@ -146,7 +148,9 @@ class OpenEffect:
     """A call with side effects that is `running` or `unknown`."""
 
     call_id: str
+    """Its `tool_call_id`."""
     run_id: str
+    """The id of its run."""
     lost: bool
     """It is `unknown`, or its run is abandoned."""
 
@@ -157,8 +161,11 @@ class ToolStats:
 
     calls: int
     failures: int
+    """How many were not `ok`."""
     mean_ms: float
+    """Their mean duration."""
     max_ms: float
+    """The longest duration."""
 
 
 class Store(Protocol):

@@ -18,14 +18,19 @@ class Totals(NamedTuple):
 
     runs: int = 0
     tokens: int = 0
+    """Input and output tokens."""
     input_tokens: int = 0
+    """All of the prompts."""
     cached_tokens: int = 0
     """A part of `input_tokens`."""
     cost: float = 0.0
+    """At the app's prices of the time."""
     unpriced: int = 0
     """Runs that used tokens whose price is not known. `cost` leaves them out."""
     good: int = 0
+    """Runs whose latest verdict is good."""
     bad: int = 0
+    """Runs whose latest verdict is bad."""
 
     @classmethod
     def of(cls, run: Run) -> "Totals":
@@ -65,11 +70,13 @@ class Overview:
     query: Query
     """The period's runs. Add a `path`, a `status` or `feedback` for those behind a figure."""
     traffic: dict[tuple[Path, RunStatus], Totals]
+    """By path and status."""
     requests: list[CommonRequest]
     """The most common of those that went to the model, in that order."""
 
     @property
     def total(self) -> Totals:
+        """Over all paths and statuses."""
         return Totals.sum(self.traffic.values())
 
 

@@ -178,15 +178,18 @@ class Tool(ToolSpec):
 
     @property
     def repeatable(self) -> bool:
+        """Whether a call in doubt may be made again: it is `read_only` or `idempotent`."""
         return self.read_only or self.idempotent
 
     @cached_property
     def is_async(self) -> bool:
+        """Whether its handler is awaited. Any other runs on a thread."""
         call = type(self.handler).__call__
         return inspect.iscoroutinefunction(self.handler) or inspect.iscoroutinefunction(call)
 
     @cached_property
     def context_parameter(self) -> str | None:
+        """The handler's parameter that takes the `Context`, if any."""
         return context_parameter(self.handler)
 
     @cached_property
@@ -212,6 +215,7 @@ class Tool(ToolSpec):
 
     @property
     def needs_state(self) -> bool:
+        """Whether `requires`, `bind` or `preview` reads the thread's state."""
         return bool(self.requires or self.from_state or self._previews_state)
 
     @cached_property

@@ -31,8 +31,11 @@ class Row:
     """A step of each run, or of only one."""
 
     before: StepView | None
+    """The first run's step."""
     after: StepView | None
+    """The second run's step."""
     same: bool
+    """Whether both are there, with equal facts."""
     diff: str = ""
     """A unified diff of their facts."""
     cause: Cause | None = None

@@ -35,7 +35,9 @@ class Export:
     """A run with all that its replay needs, which can be saved as one JSON file."""
 
     run: Run
+    """The request, and a summary of what came of it."""
     steps: tuple[Step, ...]
+    """Its steps, in order."""
     definitions: dict[str, JsonObject]
     """Of the tools that its model was offered, by version."""
 

@@ -27,9 +27,13 @@ class StepView:
     """A step as a replay compares it: its decisions, without its timing or scores."""
 
     index: int
+    """Its position in its run."""
     node: Node
+    """The node of the graph."""
     next: Next
+    """Where the run went on."""
     reason: str
+    """Why. It is not compared."""
     facts: JsonObject
     """All that is compared."""
 
