@@ -40,11 +40,12 @@ IMPORTED = [
 class Popen:
     """`python SCRIPT ...` or `python -c CODE ...`, with the methods of `subprocess.Popen`."""
 
-    def __init__(self, arguments, *, stdout, stderr, cwd=".", env=None):
+    def __init__(self, arguments, *, stdin=None, stdout, stderr, cwd=".", env=None):
         self.args, self.returncode = list(map(str, arguments)), None
         self._socket, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(_parent(), [b"."], [theirs.fileno(), stdout.fileno(), stderr.fileno()])
+        with theirs, open(os.devnull) as nothing:
+            files = theirs, stdin or nothing, stdout, stderr
+            socket.send_fds(_parent(), [b"."], [file.fileno() for file in files])
         request = [self.args, os.path.abspath(cwd), dict(os.environ if env is None else env)]
         self._socket.sendall(json.dumps(request).encode() + b"\n")
         self.pid = self._number()
@@ -113,7 +114,7 @@ def _fork_on_request(requests):
     """Returns only in a new process, with the arguments that it is to run."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     while True:
-        _, descriptors, _, _ = socket.recv_fds(requests, 1, 3)
+        _, descriptors, _, _ = socket.recv_fds(requests, 1, 4)
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
@@ -126,7 +127,7 @@ def _fork_on_request(requests):
             os.close(each)
 
 
-def _fork_and_watch(test, stdout, stderr):
+def _fork_and_watch(test, *streams):
     """Only a parent learns how a process ended, so this one stays to tell the test."""
     with open(test, "rb") as lines:
         arguments, cwd, env = json.loads(lines.readline())
@@ -136,8 +137,8 @@ def _fork_and_watch(test, stdout, stderr):
                 os.write(test, os.waitstatus_to_exitcode(os.wait()[1]).to_bytes(4, signed=True))
             finally:
                 os._exit(0)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    for stream, number in (stdout, 1), (stderr, 2):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # also where a shell ignores Ctrl-C
+    for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
     os.chdir(cwd)

@@ -6,12 +6,12 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 
 import pytest
 from model_server import call
+from serving import Process, eventually
 from terminal import COMMAND, cli, model, shop  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
@@ -275,21 +275,11 @@ def test_bad_input_gets_one_message(shop, arguments, code, says):
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
 @pytest.mark.parametrize("request_text", ["slow", "tidy"])
 def test_ctrl_c_ends_a_run_with_no_traceback(python_app, request_text):
-    process = subprocess.Popen(
-        [*COMMAND, "run", request_text, *PYTHON],
-        stderr=subprocess.PIPE,
-        text=True,
-        # A shell's background job ignores Ctrl-C, and its children would too.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    try:
-        while not Path("started").exists() and process.poll() is None:
-            time.sleep(0.02)
-        process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate(timeout=30)[1]
-    finally:
-        process.kill()
-    assert process.returncode == 130
+    with Process(".", "run", request_text, *PYTHON) as process:
+        eventually(lambda: Path("started").exists() or process.popen.poll() is not None)
+        process.popen.send_signal(signal.SIGINT)
+        assert process.popen.wait(30) == 130, process.log
+    assert "Traceback" not in process.log
     assert [run["status"] for run in python_app("runs", "--json").json] == ["failed"]
 
 

@@ -7,6 +7,7 @@ The servers are on loopback. To play the thread against real accounts instead, w
 
 import asyncio
 import base64
+import functools
 import json
 import os
 import struct
@@ -17,6 +18,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+import botocore.session
 import provider_servers as servers
 import pytest
 from langchain.chat_models import init_chat_model
@@ -62,8 +64,13 @@ PREFIXES = (
 )
 
 
+ONE_LOADER = functools.cache(botocore.session.create_loader)
+"""Each Bedrock client has a session of its own, which would parse megabytes of JSON again."""
+
+
 @contextmanager
 def serving(kind, monkeypatch):
+    monkeypatch.setattr(botocore.session, "create_loader", ONE_LOADER)
     for name in [name for name in os.environ if name.startswith(PREFIXES)]:
         monkeypatch.delenv(name)
     with kind() as server:

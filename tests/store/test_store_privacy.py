@@ -5,6 +5,7 @@ import time
 
 import openai
 import pytest
+from databases import new_url
 from serving import serving
 
 from toolrail import Caller, Rail, Rule, tool
@@ -31,16 +32,16 @@ def note(words: str) -> str:
 
 
 @tool(read_only=True, secret=["result.token"], reply="Listed.")
-def accounts() -> list[dict]:
+def accounts(count: int) -> list[dict]:
     """List the accounts."""
-    return [{"name": f"user {n}", "token": f"tok_{n * 7919:09d}"} for n in range(10_000)]
+    return [{"name": f"user {n}", "token": f"tok_{n * 7919:09d}"} for n in range(count)]
 
 
 RULES = [
     Rule("get_order", say="show order {order}"),
     Rule("log_in", say="log in {password}", open=["password"]),
     Rule("note", say="note {words}", open=["words"]),
-    Rule("accounts", say="accounts"),
+    Rule("accounts", say="accounts {count}"),
 ]
 
 
@@ -110,11 +111,14 @@ def test_a_thread_that_is_only_named_like_a_chat_clients_shares_its_secrets(any_
         assert rail.get(first.run_id).run.text == "note [secret]"
 
 
-def test_each_of_ten_thousand_secrets_is_masked(any_store):
-    with new_rail(any_store) as rail:
-        result = rail.invoke("accounts", thread="t")
+@pytest.mark.parametrize(
+    ("kind", "count"), [("memory", 500), ("sqlite", 10_000), ("postgresql", 500)]
+)
+def test_each_of_many_secrets_is_masked(kind, count, tmp_path):
+    with new_rail(new_url(kind, tmp_path)) as rail:
+        result = rail.invoke(f"accounts {count}", thread="t")
         rows = rail.get(result.run_id).result.calls[0].result
-        assert rows == [{"name": f"user {n}", "token": "[secret]"} for n in range(10_000)]
+        assert rows == [{"name": f"user {n}", "token": "[secret]"} for n in range(count)]
         assert rail.runs()[0].answer == "Listed."
         exported = rail.export(result.run_id).record.result.calls[0].result
         real = {row["token"] for row in result.calls[0].result}

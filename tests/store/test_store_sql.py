@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import warm
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from databases import postgres, postgres_url, sqlite_url, store_url  # noqa: F401
@@ -23,6 +24,8 @@ from toolrail.store.sql.sqlite import Sqlite
 from toolrail.store.sql.store import SqlStore
 
 # ruff: noqa: F811
+
+HERE = Path(__file__).parent
 
 
 @contextmanager
@@ -39,18 +42,8 @@ def writes_blocked(url):
         yield
 
 
-def python(code, *arguments):
-    return subprocess.Popen(
-        [sys.executable, "-c", code, *map(str, arguments)],
-        cwd=Path(__file__).parent,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-
-
 COUNT_ON_A_THREAD = """
-import asyncio, sys, toolrail.store.sql.migrations
+import asyncio, sys
 from stored_runs import *
 from toolrail.store import open_store
 
@@ -64,20 +57,19 @@ async def count(store, key):
 
 store = open_store(sys.argv[1])
 print(flush=True)
-input()
+sys.stdin.read()  # which ends for all of them at once
 asyncio.run(count(store, ANN.key("thread", "t")))
 """
 
 
 async def test_processes_create_one_store_at_once_and_take_turns(store_url):
-    workers = [python(COUNT_ON_A_THREAD, store_url) for _ in range(3)]
-    for worker in workers:
-        worker.stdout.readline()
-    for worker in workers:
-        print(file=worker.stdin, flush=True)
-    for worker in workers:
-        worker.communicate()
-        assert worker.returncode == 0
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            how = {"stdin": theirs, "stdout": theirs, "stderr": sys.__stderr__, "cwd": HERE}
+            workers = [warm.Popen(["-c", COUNT_ON_A_THREAD, store_url], **how) for _ in range(3)]
+        assert ours.recv(3, socket.MSG_WAITALL) == b"\n\n\n"
+    assert [worker.wait() for worker in workers] == [0, 0, 0]
     turns = await open_store(store_url).turns(ANN.key("thread", "t"), 99)
     assert [int(turn.run_id) for turn in turns] == list(range(30))
 
@@ -101,8 +93,9 @@ asyncio.run(start(open_store(sys.argv[1])))
 async def test_a_killed_process_leaves_its_intent_and_never_needed_alembic(store_url):
     store = open_store(store_url)
     assert await store.open_effects("e") == []
-    worker = python(DIE_AFTER_AN_INTENT, store_url)
-    assert worker.communicate()[0] == "False\n"
+    command = [sys.executable, "-c", DIE_AFTER_AN_INTENT, store_url]
+    worker = subprocess.run(command, cwd=HERE, capture_output=True, text=True)
+    assert worker.stdout == "False\n", worker.stderr
     assert worker.returncode == -signal.SIGKILL
     await asyncio.sleep(0.06)
     assert [effect.lost for effect in await store.open_effects("e")] == [True]
@@ -127,7 +120,7 @@ threading.Thread(
 
 
 async def test_a_store_works_after_a_fork_and_after_the_main_thread_ends(store_url, tmp_path):
-    python(OUTLIVE_THE_MAIN_THREAD, store_url).communicate()
+    warm.run("-c", OUTLIVE_THE_MAIN_THREAD, store_url, cwd=HERE)
     assert list(tmp_path.glob("*-wal")) == []
     assert await ids(open_store(store_url)) == ["main", "late", "child"]
 

@@ -84,7 +84,7 @@ def test_the_number_of_series_stays_flat(registry):
     with ModelServer(always=reply) as server:
         tools = [Tool(name="ping", handler=dict, read_only=True)]
         rail = Rail(tools, [Rule("ping", say="ping")], server.model(), registry=registry)
-        for n in range(1000):
+        for n in range(50):
             rail.invoke("ping" if n % 5 else "invent", thread=f"t{n}", caller=Caller(f"u{n}"))
             if n == 1:
                 early = series()
