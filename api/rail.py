@@ -378,8 +378,7 @@ class Rail:
 
     async def aclose(self) -> None:
         """Let go of connections, and send the spans that are queued."""
-        for close in {tool.close for tool in self.app.catalog if tool.close}:
-            await close()
+        await self.app.catalog.close()
         await self.app.models.close()
         await self.app.store.close()
         await asyncio.to_thread(flush, self._provider)
