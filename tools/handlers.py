@@ -4,22 +4,28 @@ import inspect
 import traceback
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 from types import CodeType
 from typing import Any
 from weakref import WeakSet
 
-_known: WeakSet[CodeType] = WeakSet()
+_handlers: WeakSet[CodeType] = WeakSet()
+_adapters: WeakSet[CodeType] = WeakSet()
 
 
-def note_handler(handler: Callable[..., Any]) -> None:
-    if code := _code_of(handler):
-        _known.add(code)
+def note_handler(handler: Callable[..., Any], adapter: Callable[..., Any] | None = None) -> None:
+    """An `adapter` only calls the handler, so the two count as one tool."""
+    for known, function in ((_handlers, handler), (_adapters, adapter)):
+        if function and (code := _code_of(function)):
+            known.add(code)
 
 
-def is_from_another_tool(error: BaseException, handler: Callable[..., Any]) -> bool:
-    """Whether `handler` called another tool's function, and let its error through."""
-    passed = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(code in _known and code != _code_of(handler) for code in passed)
+def is_from_another_tool(error: BaseException) -> bool:
+    """Whether a tool called another tool's function, and let this error of it through."""
+    caught_in, *below = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    # An exception that is raised again keeps its earlier frames, and may name one of them twice.
+    passed = set(takewhile(lambda frame: frame.f_code is not caught_in.f_code, below))
+    return sum(each.f_code in _handlers and each.f_code not in _adapters for each in passed) > 1
 
 
 def _code_of(handler: Callable[..., Any]) -> CodeType | None:

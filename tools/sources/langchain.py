@@ -17,6 +17,7 @@ from ...core.caller import Context
 from ...core.errors import ConfigError, InputError
 from ...core.values import JsonObject
 from ...telemetry.untraced import untraced, untraced_blocking
+from ..handlers import note_handler
 from ..options import ToolOptions
 from ..tool import Tool
 from .reported import reported
@@ -58,6 +59,8 @@ def from_langchain(tool: BaseTool, *, prefix: str = "", **options: Unpack[ToolOp
                 await untraced(lambda: strict.ainvoke(*request(arguments)), [strict.callbacks])
             )
 
+    note_handler(BaseTool.run, adapter=blocking)
+    note_handler(BaseTool.arun, adapter=awaiting)
     found: dict[str, Any] = {
         "name": prefix + tool.name,
         "description": tool.description,
