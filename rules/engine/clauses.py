@@ -5,23 +5,23 @@ its tool may have no rule. A false alarm costs one model call, and an oversight 
 """
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-
-import Stemmer
 
 from ...core.language import DEFAULT, Language
 from . import template
 from .compiler import Compiled
 from .gist import fillers, is_telling, openings, wordings
 from .readers import Lexicon, Values
-from .text import Utterance, words_of
+from .text import Utterance, has_unspaced, words_of
 
 _BREAK = re.compile(r"[,;:!?\r\n。…—&+/(|]|\.(?!\d)|--")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _VALUE = re.compile(r"[^\s,]{0,40}[\d@]")
+_ENDING = re.compile(r"(?<=...)[aei][rn]?$")
 _REACH = 6
 """How many fillers may stand between two words of a request."""
 
@@ -59,12 +59,13 @@ class Clauses:
             for phrase in parts[:1] + verbs:
                 by_opening.setdefault(phrase, _Requests(name)).words.update(parts)
         self._openings = Lexicon(by_opening.items())
-        self._by_root: dict[str, list[tuple[str, set[str]]]] = {}
-        """For each opening's root: a tool, and the roots of the words that ask for it."""
-        for phrase, requests in by_opening.items():
-            telling = [word for word in requests.words if is_telling(word, language)]
-            named = requests.tool, set(_roots(telling, language))
-            self._by_root.setdefault(_roots([phrase], language)[0], []).append(named)
+        self._by_root = {_root(phrase): requests for phrase, requests in by_opening.items()}
+        self._nouns = {
+            word: requests.tool
+            for requests in by_opening.values()
+            for word in requests.words
+            if is_telling(word, language) and (len(word) > 3 or has_unspaced(word))
+        }
 
     def other_request(self, utterance: Utterance, text: str, tool: str) -> str | None:
         """The tool that this free text of a rule for `tool` asks for, if any."""
@@ -95,22 +96,42 @@ class Clauses:
         return self._reworded(utterance, range(max(subject, first + 1), last), tool)
 
     def _reworded(self, utterance: Utterance, places: range, tool: str) -> str | None:
-        """A request with its words in another form or order: "order 7 should be cancelled"."""
-        roots = _roots(utterance.words[places.start : places.stop], utterance.language)
-        for at, root in enumerate(roots):
-            for other, its_roots in self._by_root.get(root, ()):
-                near = set(roots[max(at - _REACH, 0) : at + _REACH]) - {root}
-                before = utterance.words[: places.start + at][-_REACH:]
-                is_joined = not joiners(utterance.language).isdisjoint(before)
-                has_value = any(word[:1].isdigit() for word in near)
-                if other != tool and (near & its_roots or (is_joined and has_value)):
-                    return other
+        """A request in another form or order, as in "and order 7 should be cancelled"."""
+        words, first = utterance.words, places.start - 1
+        starts = [at for at in places if _follows_joiner(utterance, at, first)]
+        for at in places:
+            word, start = words[at], max((each for each in starts if each <= at), default=None)
+            # As "invoice 7", or in Chinese also as "7号订单".
+            near = (
+                words[max(at - 2, first) : at + 2] if has_unspaced(word) else words[at + 1 : at + 2]
+            )
+            is_numbered = start is not None and any(each[:1].isdigit() for each in near)
+            if is_numbered and (other := self._nouns.get(word, tool)) != tool:
+                return other
+            requests = self._inflected(word)
+            if requests is None or requests.tool == tool:
+                continue
+            around = {*words[max(at - _REACH, first) : min(at + _REACH, places.stop)]} - {word}
+            has_noun = any(each in self._nouns for each in around & requests.words)
+            has_value = any(each[:1].isdigit() for each in words[start or first : at])
+            if at in starts or (has_noun + has_value + (start is not None)) > 1:
+                return requests.tool
         return None
 
+    def _inflected(self, word: str) -> _Requests | None:
+        """The requests whose first word this is a form of. A plural, as "books", is a thing."""
+        word = _unaccented(word)
+        roots = () if word.endswith("s") else (word[:n] for n in range(len(word), 2, -1))
+        return next((self._by_root[root] for root in roots if root in self._by_root), None)
 
-def _roots(words: Sequence[str], language: Language) -> list[str]:
-    # A stemmer is not safe to share between threads, and is cheap to make.
-    return Stemmer.Stemmer(language.stemmer, 0).stemWords(words) if language.stemmer else [*words]
+
+def _root(word: str) -> str:
+    """Without an ending such as that of "delete", "cancelar" or "stornieren"."""
+    return _ENDING.sub("", _unaccented(word))
+
+
+def _unaccented(word: str) -> str:
+    return unicodedata.normalize("NFD", word).replace("\N{COMBINING ACUTE ACCENT}", "")
 
 
 @lru_cache(maxsize=64)

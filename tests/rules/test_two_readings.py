@@ -96,9 +96,12 @@ def test_free_text_takes_no_second_request(cancel):
         "remind me to call mom order 7 needs cancelling",
         "remind me to call mom, and I want a cancellation of my orders",
         "remind me to call mom and have 7 cancelled",
+        "remind me to call mom and I want it cancelled",
+        "remind me to call mom and order 7 is no use to me",
     ]
     if cancel:
         texts += ["提醒我给妈妈打电话取消订单7", "提醒我给妈妈打电话然后把订单7取消"]
+        texts += ["提醒我给妈妈打电话，7号订单需要取消"]
     assert [text for text in texts if rail.match(text)] == []
     assert "another request, for cancel_order" in rail.explain(texts[0]).reason
 
@@ -108,9 +111,29 @@ def test_free_text_that_is_one_request_still_matches(cancel):
     rail = assistant(cancel)
     for task in ("salt and pepper", "bread, milk and 6 eggs", "flowers for mom and my aunt"):
         assert arguments(rail, f"buy {task}") == {"task": task}
-    for task in ("cancel order 7", "pick up the order", "ask why they cancel flights"):
+    for task in (
+        "cancel order 7",
+        "pick up the order",
+        "ask why they cancel flights",
+        "call Bob if the flight is cancelled at 5",
+    ):
         assert arguments(rail, f"remind me to {task}") == {"task": task}
     assert arguments(rail, "提醒我买盐和胡椒，再取快递") == {"task": "买盐和胡椒，再取快递"}
+
+
+@pytest.mark.parametrize(
+    ("language", "remind", "cancel", "plain", "two"),
+    [
+        ("de", "merke", "storniere Bestellung", "Salz und 2 Eier", "Salz und stornieren Sie sie"),
+        ("es", "apunta", "cancela el pedido", "sal y 2 huevos", "sal y cancélalo"),
+        ("en", "note", "book a table for", "2 pens and 3 books", "pens and I want it booked"),
+    ],
+)
+def test_another_form_of_a_verb_starts_a_request_too(language, remind, cancel, plain, two):
+    tools = [make_tool("remind", task=TEXT), make_tool("act", n=WHOLE)]
+    rules = [Rule("remind", say=remind + " {task}", open="task"), Rule("act", say=cancel + " {n}")]
+    rail = Rail(tools, rules, language=language)
+    assert [arguments(rail, f"{remind} {text}") for text in (plain, two)] == [{"task": plain}, None]
 
 
 def test_a_slot_may_be_told_to_take_anything():
