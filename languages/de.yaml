@@ -72,7 +72,8 @@ doubts: ['^ja ja$', '\bstimmt das\b(?! ist)', '\bbitte (das )?(genau|richtig)\b|
 hesitations: [
   moment, moment mal, warte, warte mal, warten sie, augenblick, sekunde, eine sekunde, eine minute,
   einen moment, einen augenblick, mal sehen, eine frage, letztes mal, erstes mal,
-  keine ahnung, ich weiß nicht, ich weiß es nicht, weiß nicht, weiß ich nicht,
+  keine ahnung, ich weiß nicht, ich weiß es nicht, weiß nicht, weiß ich nicht, weiß ich noch nicht,
+  weiß noch nicht, nicht sicher, bin mir nicht sicher, äh, ähm, hm, hmm,
 ]
 question_forms:
   - '^((und|aber) )?(was|wann|wo|wohin|woher|warum|wieso|wie|wieviel|wer|welche[mnrs]?)\b'
@@ -80,7 +81,8 @@ question_forms:
 proposals: ['\b(lieber|stattdessen|statt|wie wäre|warum nicht|kannst du|können sie|änder\w+)\b']
 value_fillers: [
   ich, wir, es, das, der, die, den, dem, ein, eine, einen, ist, sind, lautet, mein, meine, möchte,
-  will, hätte, gern, gerne, nehme, brauche, für, am, um, in, nach, ja, nur, heisse,
+  will, hätte, gern, gerne, nehme, brauche, für, am, um, in, nach, ja, nur, heisse, äh, ähm,
+  hm, hmm,
 ]
 value_leads: [ist, lautet, heisse]
 choice_fillers: [der, die, das, den, option, nummer]

@@ -170,7 +170,8 @@ hesitations: [
   one minute, a min, one min, half a second, let me think, let me see, let me check, let me look,
   let's see, last time, first time, one thing, first things first, on second thought,
   i don't know, i do not know, don't know, dunno, no idea, i have no idea, not sure, i'm not sure,
-  i am not sure, i don't remember, i can't remember, i forgot,
+  i am not sure, i don't remember, i can't remember, i forgot, i forget, i can't recall, idk,
+  no clue, i dont know, i don't know yet, not sure yet, not really sure, ummm, uhh,
 ]
 
 # Regexes for a question, with or without its mark. They see words as `doubts` do.
@@ -194,7 +195,7 @@ value_fillers: [
   going, use, take, choose, pick, try, get, give me, put, looking, interested, plan, planning,
   hoping, to, for, of, in, on, at, with, around, just, only, total, exactly, really, probably, yes,
   yeah, yep, sure, ok, okay, oh, well, hmm, um, good, great, fine, best, perfect, nice, works,
-  hmmm, umm, uh, uhm, erm,
+  hmmm, umm, ummm, uh, uhh, uhm, erm,
   sounds, if possible, called, can, could, able to, see, find one, find something, find me,
   to find, look for, search for, searching for, somewhere, someone, near, about, preferably, select,
   seems, cool, enjoy, into, up, make, set it, available, located, to know,

@@ -72,13 +72,15 @@ doubts: ['\bsi (eso )?es\b|\bsi (eso )?(vale|confirmo)\b|.\bsi$(?<!^si si)(?<!va
 hesitations: [
   espera, espere, un momento, un momentito, un segundo, un segundito, un minuto, un instante,
   dame un segundo, dame un momento, dame un minuto, a ver, déjame ver, déjame pensar, una pregunta,
-  última vez, primera vez, no sé, no se, no lo sé, no lo se, ni idea, no me acuerdo,
+  última vez, primera vez, no sé, no se, no lo sé, no lo se, ni idea,
+  no me acuerdo, no recuerdo, no tengo idea, no tengo ni idea, no estoy seguro, no estoy segura,
+  no lo sé todavía, todavía no sé, aún no sé, pues, eh, mmm,
 ]
 question_forms: ['^((y|pero) )?((a|de|en|por|para|con) )?(qué|cuál|cuáles|cuándo|cuánto|cuánta|cuántos|cuántas|dónde|cómo|quién|cuanto|cual)\b']
 proposals: ['\b(mejor|en vez|en lugar|qué tal|por qué no|puedes?|podrías?|cambi\w+)\b']
 value_fillers: [
   el, la, los, las, un, una, es, son, sería, mi, me, quiero, quisiera, prefiero, necesito, para, de,
-  del, a, al, en, sí, vale, solo,
+  del, a, al, en, sí, vale, solo, eh, mmm,
 ]
 value_leads: [es, soy, llamo]
 choice_fillers: [el, la, opción, número]

@@ -19,7 +19,7 @@ from .choices import read_choice
 from .consent import yes_or_no
 from .free_text import as_typed, read_text
 from .outcome import BadValue, Value, bad_value
-from .phrases import MAX_REPLY_CHARS
+from .phrases import MAX_REPLY_CHARS, bare_words
 from .questions import is_stalling
 from .reply import Reply
 
@@ -57,7 +57,7 @@ def read_value(
         choices, shown = [(v, str(v)) for v in listed if v is not None], False
     types = schemas.types(item.options)
     is_text = not choices and ("string" in types or not types)
-    is_label = any(text.strip().casefold() == label.casefold() for _, label in choices)
+    is_label = any(bare_words(text) == bare_words(label.replace("_", " ")) for _, label in choices)
     if not is_label and is_stalling(text, language):
         return None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from typing import Literal
 
 import openai
 import pytest
@@ -78,6 +79,15 @@ def test_not_knowing_and_hesitant_asides_are_no_free_text(language, text):
     assert talk(rail, "back", text).answer.endswith("\nWhy?")
     talk(rail, "I forgot the size")
     assert reasons == ["I forgot the size"]
+
+
+def test_not_knowing_may_be_one_of_the_choices():
+    @tool(ask={"damaged": "Was it damaged?"}, reply="{damaged}")
+    def report(damaged: Literal["yes", "no", "not_sure"]) -> None:
+        pass
+
+    rail = Rail([report], [Rule("report", say="report")])
+    assert talk(rail, "report", "Not sure.").answer == "not_sure"
 
 
 def test_so_it_does_over_the_chat_endpoint(cafe, sqlite_url):
