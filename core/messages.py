@@ -153,10 +153,12 @@ class Turn:
     """The idempotency key of the yes or no that led here, which has no run of its own."""
     shown: bool = True
     """Its answer went to the requester, and not to an approver or a worker."""
-    untold: str = ""
-    """If it was not shown: which side effects failed, for the requester's next answer."""
     changes: JsonObject = field(default_factory=dict)
     """To the thread's state."""
+    failures: str = ""
+    """Which of its run's side effects have failed. Such a turn is kept among the `changes`."""
+    told: tuple[str, ...] = ()
+    """Digests of the `failures`, of any run, that the requester has read with it."""
     values: JsonObject = field(default_factory=dict)
     """From the turn's successful calls, for a later "it"."""
     kind: str = ""

@@ -1,5 +1,6 @@
 """A run: what was asked, how it stands, and what its caller is told."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -80,6 +81,8 @@ class Run:
     """`fast` (no model), `smart` (a model), or `fallback` (one was needed, and none answered)."""
     answer: str = ""
     """The text for the user."""
+    notices: Mapping[str, str] = field(default_factory=dict)
+    """What its result says before `answer`: by run id, failures that the user had not been told."""
     tools: tuple[str, ...] = ()
     """The names of the tools that it called."""
     model_calls: int = 0
@@ -208,7 +211,7 @@ class Result:
     def of(cls, run: Run, state: State, steps: tuple[Step, ...]) -> "Result":
         """The result of a run that is in this state after these steps."""
         return cls(
-            answer=state.answer,
+            answer="\n\n".join(filter(None, [*run.notices.values(), state.answer])),
             path=state.path,
             status=state.status,
             calls=[_for_the_caller(call) for call in state.calls],

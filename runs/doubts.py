@@ -14,6 +14,7 @@ from .holding import holding
 from .lifecycle import drive
 from .resume import current_memory, resumed
 from .threads import turn_of
+from .untold import telling
 
 _HELD_BACK = (
     ErrorType.AFTER_FAILED,
@@ -65,7 +66,8 @@ async def close_with(session: Session, call: Call, reason: str) -> Result:
     session.add_step("execute", Move("end", reason, update, kind="outside"))
     turn = turn_of(session, shown=False) if session.run.thread else None
     run = session.summary()
-    await session.journal.save(run, session.steps, durable=True, last=True, turn=turn)
+    told = telling(session, run, shown=False)
+    await session.journal.save(run, session.steps, durable=True, last=True, turn=turn, telling=told)
     return Record(run, tuple(session.steps)).result
 
 

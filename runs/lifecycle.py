@@ -26,6 +26,7 @@ from ..runtime.session import Move, Session
 from ..telemetry.logs import log
 from .showing import mark_shown
 from .threads import turn_of
+from .untold import notices_for, telling
 
 _CALLBACK_SECONDS = 10
 _SAID_AS = {ErrorType.INTERRUPTED: ErrorType.CANCELLED, ErrorType.LEASE_LOST: ErrorType.STORE_ERROR}
@@ -42,6 +43,7 @@ async def drive(session: Session, first: Move | None = None) -> Result:
         try:
             await _advance(session, first)
             await _tidy_other_runs(session)
+            session.notices = await notices_for(session)
             shown = await _reaches_reader(session)
         finally:
             # Also when the caller's task is cancelled: what happened must be recorded.
@@ -78,9 +80,10 @@ async def _tidy_other_runs(session: Session) -> None:
 
 
 async def _reaches_reader(session: Session) -> bool:
-    """Only a question is worth a look at the connection."""
-    reader = session.reader
-    return reader is not None and (not session.state.question_pending or await reader.is_there())
+    """Only a question or a failure is worth a look at the connection."""
+    reader, state = session.reader, session.state
+    matters = state.question_pending or state.status != "done" or session.notices
+    return reader is not None and (not matters or await reader.is_there())
 
 
 async def _advance(session: Session, first: Move | None) -> None:
@@ -180,9 +183,12 @@ async def _finish(session: Session, shown: bool) -> Result:
     remembered = session.run.thread is not None and session.run.refusal is None
     turn = turn_of(session, shown) if stops and remembered else None
     run, seconds, recorded = session.summary(), session.seconds, True
+    told = telling(session, run, shown) if stops else None
     try:
         durable = state.status == "paused" or session.journal.has_effects
-        await session.journal.save(run, session.steps, durable=durable, last=True, turn=turn)
+        await session.journal.save(
+            run, session.steps, durable=durable, last=True, turn=turn, telling=told
+        )
     except StoreError:
         log(logging.ERROR, "store_error", run)
         recorded = False
@@ -195,8 +201,8 @@ async def _finish(session: Session, shown: bool) -> Result:
     session.run = run
     if stops:
         session.app.observer.ran(run, state.error, seconds)
-    session.stream_rest(state.answer)
     result = Result.of(run, state, tuple(session.steps))
+    session.stream_rest(result.answer)
     return result if recorded else replace(result, recorded=False)
 
 

@@ -1,21 +1,19 @@
-"""What has reached the user. A typed yes answers only a question that has, and a failed side
-effect is told until it has."""
+"""Recording what has reached the user. A typed yes can answer only a question that has."""
 
 import asyncio
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from ..core.errors import Conflict, StoreError
-from ..core.messages import Turn
-from ..core.runs import Record, Result, Run, Token
+from ..core.runs import Record, Result, Token
 from ..core.steps import Update
 from ..execution.outcomes import failed_effects
 from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Move, Reader, Session
 from .holding import holding
-from .threads import turn_of, unseen
+from .threads import turn_of
+from .untold import is_untold, telling
 
 _PATIENCE = 1.0
 
@@ -25,10 +23,12 @@ async def show(
 ) -> Result:
     """Give a run's answer as it stands. `reply_key` is that of the yes or no that led here."""
     if reader and reader.emit:
-        reader.emit(Token(record.run.answer))
-    if reader and record.run.thread_key and (reply_key or _must_be_seen(record)):
+        reader.emit(Token(record.result.answer))
+    if reader and record.run.thread_key and (reply_key or record.state.question_pending):
         await asyncio.sleep(0)  # so that a reply sent at the same moment finds the thread busy
         await _add_turn(app, record, hold, await reader.is_there(), reply_key)
+    elif reader and is_untold(hold, record.run) and await reader.is_there():
+        await _mark_told(app, record, hold)
     return record.result
 
 
@@ -51,35 +51,24 @@ async def ask_again(
 
 
 async def mark_shown(app: App, record: Record) -> None:
-    """If the run still stands as recorded, as its thread's last word. Else a yes asks again."""
-    if not (record.run.thread_key and _must_be_seen(record)):
+    """If the run still stands as recorded. A question must be its thread's last word, too."""
+    run, asks = record.run, record.state.question_pending
+    if not (run.thread_key and (asks or run.notices or failed_effects(record.state.calls))):
         return
     with suppress(Conflict, StoreError):
-        async with holding(app, record.run, wait=_PATIENCE) as hold:
-            now = await app.store.get(record.run.id)
-            is_last = any(turn.run_id == record.run.id for turn in hold.lease.turns[-1:])
-            if now and is_last and len(now.steps) == len(record.steps):
+        async with holding(app, run, wait=_PATIENCE) as hold:
+            if not (now := await app.store.get(run.id)) or len(now.steps) != len(record.steps):
+                return
+            if asks and any(turn.run_id == run.id for turn in hold.lease.turns[-1:]):
                 await _add_turn(app, now, hold, True, "")
+            elif is_untold(hold, run):
+                await _mark_told(app, now, hold)
 
 
-def with_untold(
-    app: App, turns: Sequence[Turn], result: Result, said: Run, reader: Reader
-) -> Result:
-    """The result, led by the side effects that failed since the user last read an answer."""
-    latest = {turn.run_id: turn for turn in reversed(unseen(turns))}
-    untold = [turn.untold for id, turn in latest.items() if turn.untold and id != result.run_id]
-    if not untold:
-        return result
-    language = said.language or app.wording.code_for(said.text)
-    lines = [app.wording.say("earlier", language, failures=text) for text in untold]
-    answer = "\n\n".join(filter(None, [*lines, result.answer]))
-    if reader.emit:
-        reader.emit(Token(answer, reset=True))
-    return replace(result, answer=answer)
-
-
-def _must_be_seen(record: Record) -> bool:
-    return record.state.question_pending or bool(failed_effects(record.state.calls))
+async def _mark_told(app: App, record: Record, hold: Hold) -> None:
+    session = Session(app, record, hold)
+    told = telling(session, record.run, shown=True)
+    await session.journal.save(record.run, session.steps, last=True, telling=told)
 
 
 async def _add_turn(app: App, record: Record, hold: Hold, shown: bool, reply_key: str) -> None:
@@ -89,4 +78,7 @@ async def _add_turn(app: App, record: Record, hold: Hold, shown: bool, reply_key
     for last in hold.lease.turns[-1:]:
         if (last.run_id, last.shown) == (turn.run_id, True) and reply_key in ("", last.reply_key):
             return
-    await session.journal.save(record.run, session.steps, durable=True, last=True, turn=turn)
+    told = telling(session, record.run, shown)
+    await session.journal.save(
+        record.run, session.steps, durable=True, last=True, turn=turn, telling=told
+    )

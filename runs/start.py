@@ -25,7 +25,6 @@ from .reading import read_reply
 from .replies import on_thread
 from .request import Request, new_run, same_request
 from .resume import go_on
-from .showing import with_untold
 from .threads import LATEST, awaiting_reply, last_shown
 
 _LOOK_BACK = 20
@@ -127,18 +126,14 @@ async def begin(
     turns = hold.lease.turns
     if not memory.handoff:  # which a chat client or a parent graph brings along
         memory = Memory.after(hold.lease.changes)
-    if len(turns) == LATEST and (
-        run.input_digest or not last_shown(turns) or _refers_back(app, run)
-    ):
+    if len(turns) == LATEST and (run.input_digest or _refers_back(app, run)):
         turns = tuple(await app.store.turns(run.thread_key, _LOOK_BACK))
     if history is None and len(turns) < LATEST and not awaiting_reply(turns):
         history = turns  # that is the whole thread, so `inject` need not read it again
     as_request = partial(_run, app, hold, reader, history, turns, memory)
     if memory.handoff:
-        result = await as_request(run)
-    else:
-        result = await on_thread(app, Utterance(run, reader, as_request), turns, hold)
-    return with_untold(app, turns, result, run, reader) if reader else result
+        return await as_request(run)
+    return await on_thread(app, Utterance(run, reader, as_request), turns, hold)
 
 
 async def _run(

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 
 from ..core.caller import Caller
 from ..core.errors import ErrorType
@@ -14,9 +13,7 @@ from ..core.questions import questions_in
 from ..core.steps import State, usage_of
 from ..core.usage import Usage
 from ..core.values import JsonObject, dumps
-from ..execution.answers import report
 from ..execution.feedback import note_of
-from ..execution.outcomes import failed_effects
 from ..execution.previews import secrets_of
 from ..execution.referents import values_of
 from ..llm.parsing.reply import first_choice
@@ -50,7 +47,6 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
         secrets=tuple(sorted(s for s in session.secrets if s in said or dumps(s)[1:-1] in said)),
         reply_key=session.run.reply_key,
         shown=shown,
-        untold="" if shown else report(state, session, failed_effects(state.calls)),
         values=values_of(session),
         kind=session.run.kind,
         prefix=_prefix(session),
@@ -127,11 +123,6 @@ def last_shown(turns: Sequence[Turn]) -> Turn | None:
     return next((turn for turn in reversed(turns) if turn.shown), None)
 
 
-def unseen(turns: Sequence[Turn]) -> list[Turn]:
-    """Those after the last one shown, newest first."""
-    return list(takewhile(lambda turn: not turn.shown, reversed(turns)))
-
-
 def awaiting_reply(turns: Sequence[Turn]) -> str | None:
     """The id of the run that a reply is meant for: the one that asked last, or else, unless
     the model has asked something, one whose question the user has yet to see."""
@@ -139,8 +130,8 @@ def awaiting_reply(turns: Sequence[Turn]) -> str | None:
     if shown and shown.confirming:
         return shown.run_id
     latest = {turn.run_id: turn for turn in turns[-LATEST:]}
-    unasked = (turn for turn in reversed(latest.values()) if turn.confirming and not turn.shown)
-    return None if shown and shown.asked else next((turn.run_id for turn in unasked), None)
+    unseen = (turn for turn in reversed(latest.values()) if turn.confirming and not turn.shown)
+    return None if shown and shown.asked else next((turn.run_id for turn in unseen), None)
 
 
 def _complete(messages: tuple[Message, ...]) -> tuple[Message, ...]:

@@ -49,6 +49,7 @@ class Journal:
         durable: bool = False,
         last: bool = False,
         turn: Turn | None = None,
+        telling: Turn | None = None,
     ) -> None:
         app = self._app
         if self.hold is None and not last:  # a run that is written only once needs no lease
@@ -62,7 +63,8 @@ class Journal:
             last and lease is not None and not self._shares_lease,
         )
         count = len(steps)
-        await self._commit(Commit(run, unsaved, lease, turn, self.definitions, durable, release))
+        commit = Commit(run, unsaved, lease, turn, self.definitions, durable, release, telling)
+        await self._commit(commit)
         if durable:  # a database that crashes forgets the other commits, so they are sent again
             self._saved, self.definitions = count, {}
         if self.hold and release:

@@ -99,6 +99,7 @@ class Session:
         self.deadline = Deadline(app.limits.deadline)
         self.journal = Journal(app, self.run.id, hold, len(self.steps))
         self.ledger = Ledger()
+        self.notices: Mapping[str, str] = {}
         self.secrets = set(self.run.secrets)
         self._guesses = set() if self.steps else set(self.run.secrets)
         """Secrets that only the user's wording suggests, and that no call has carried as one."""
@@ -171,6 +172,7 @@ class Session:
             status=state.status,
             path=state.path,
             answer=state.answer,
+            notices=self.notices,
             tools=state.tools,
             marks=_marks(self.run, state),
             model_calls=state.model_calls,

@@ -120,7 +120,8 @@ def without(record: Record, gone: DeletedRuns) -> Record:
             recall, erased = _recalled_without(step.update["recall"], gone)
             step = replace(step, update={**step.update, "recall": recall})
         steps.append(_sent_without(step, erased))
-    run = replace(record.run, secrets=())
+    notices = {id: text for id, text in record.run.notices.items() if id not in gone.ids}
+    run = replace(record.run, secrets=(), notices=notices)
     held = Substitutes.masks({*record.run.secrets, *gone.secrets}).found_in((run, steps))
     return Record(replace(run, secrets=tuple(sorted(held))), tuple(steps))
 

@@ -136,13 +136,15 @@ async def _reply(
 ) -> Result:
     """The result, with its answer as the client is shown it."""
     buffer = TokenBuffer(emit) if emit else None
+    if (notices := await conversation.notices(request)) and emit:
+        emit(Token(notices))
     result = await conversation.answer(request, retry, buffer.add if buffer else None)
     shown = result.answer + await conversation.reference(request.text, result)
     if buffer:
         buffer.end(shown)
         shown = buffer.shown
-    await conversation.file(Said(request.text, shown), result)
-    return replace(result, answer=shown)
+    await conversation.file(Said(request.text, notices + shown), result)
+    return replace(result, answer=notices + shown)
 
 
 def attach(api: FastAPI, service: Service) -> None:

@@ -31,6 +31,7 @@ from ...runs.holding import holding
 from ...runs.request import Request, new_run
 from ...runs.start import start
 from ...runs.threads import memory_after, turn_of
+from ...runs.untold import failures_of
 from ...runtime.app import App
 from ...runtime.session import Emit, Session
 from ...store.base import Commit, Query
@@ -91,6 +92,19 @@ class Conversation:
             if run_id:
                 return await commands.resume(self._app, run_id, None, self._caller, emit)
             return await start(self._app, replace(request, marks=(mark,)), emit)
+
+    async def notices(self, request: Request) -> str:
+        """What the answer must begin with: side effects that failed after their run had paused."""
+        if request.no_tools or request.output:
+            return ""
+        recent, wording = self._earlier[-_RECENT:], self._app.wording
+        read = _words(" ".join(said.shown for said in self._earlier))
+        pauses = await asyncio.gather(*map(self._pause, recent))
+        stopped = (p.record for p in pauses if p and p.record.run.status != "running")
+        failures = {record.run.id: failures_of(self._app, record) for record in stopped}
+        language = wording.code_for(request.text, request.language)
+        untold = (text for text in failures.values() if text and _words(text) not in read)
+        return "".join(wording.say("earlier", language, failures=text) + "\n\n" for text in untold)
 
     async def _secrets_in(self, text: str) -> tuple[str, ...]:
         """A client's request for a title quotes a chat, and does not say which."""

@@ -12,6 +12,10 @@ class Leases:
     def grant(self, lease: Lease, ttl: float) -> None:
         self._held[lease.key] = (lease, time.monotonic() + ttl)
 
+    def has(self, key: str) -> bool:
+        """Whether a lease on this key is unreleased, even if it has expired."""
+        return key in self._held
+
     def current(self, key: str) -> Lease | None:
         """The lease on this key, unless it has expired."""
         lease, expires = self._held.get(key, (None, 0.0))

@@ -66,11 +66,13 @@ class MemoryStore:
                 evicted = self._runs.get(evict) if evict else None
                 if evicted is None or evicted.lease != holder:
                     return None
-            self._leases.grant(lease := Lease(key, secrets.randbits(63)), ttl)
+            lease = Lease(key, secrets.randbits(63), taken_over=self._leases.has(key))
+            self._leases.grant(lease, ttl)
             if not turns:
                 return lease
             changes = self._threads.latest(state_key(key), sys.maxsize, None)
-            return Lease(key, lease.number, (*self._threads.latest(key, turns, None),), (*changes,))
+            latest = self._threads.latest(key, turns, None)
+            return replace(lease, turns=tuple(latest), changes=tuple(changes))
 
     async def renew(self, lease: Lease, ttl: float) -> bool:
         with self._lock:

@@ -38,7 +38,7 @@ class Threads:
         if (key := (thread_key, turn.run_id, turn.at)) in thread:
             return
         stored = thread[key] = _StoredTurn(sealed(turn), run)
-        if len(thread) > _TURNS_PER_THREAD and not turn.changes:  # the state needs all of those
+        if len(thread) > _TURNS_PER_THREAD and not thread_key.endswith(state_key("")):
             self._drop(next(islice(thread, 1, None)))  # the model is still sent the first
         for evicted in self._quota.add(key, owner_of(run), len(stored.turn.data) + size_of(run)):
             self._drop(evicted)

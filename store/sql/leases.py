@@ -1,5 +1,6 @@
 """Leases in SQL. They expire by the database's clock, so machines need not agree on the time."""
 
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Double, bindparam, delete, exists, select, update
@@ -13,9 +14,12 @@ _LOCK = select(leases.c.number).where(_THIS).with_for_update()
 _RELEASE = delete(leases).where(_THIS).returning(leases.c.number)
 
 
-def acquire(session: Session, lease: Lease, ttl: float, evict: str | None) -> bool:
+def acquire(session: Session, lease: Lease, ttl: float, evict: str | None) -> Lease | None:
+    if session.run(_take_free, **_named(lease), ttl=ttl):
+        return lease
     evict = None if evict is None else key(evict)
-    return bool(session.run(_acquire, **_named(lease), ttl=ttl, evict=evict))
+    taken = session.run(_take_over, **_named(lease), ttl=ttl, evict=evict)
+    return replace(lease, taken_over=True) if taken else None
 
 
 def renew(session: Session, lease: Lease, ttl: float) -> bool:
@@ -42,11 +46,19 @@ def _named(lease: Lease) -> dict[str, object]:
     return {"name": key(lease.key), "held": lease.number}
 
 
-def _acquire(database: Database) -> Any:
+def _new(database: Database) -> Any:
     expires = database.now + bindparam("ttl", type_=Double)
-    new = database.insert(leases).values(
+    return database.insert(leases).values(
         key=bindparam("name"), number=bindparam("held"), expires=expires
     )
+
+
+def _take_free(database: Database) -> Any:
+    return _new(database).on_conflict_do_nothing().returning(leases.c.number)
+
+
+def _take_over(database: Database) -> Any:
+    new = _new(database)
     evicted = select(runs.c.lease).where(runs.c.id == bindparam("evict")).scalar_subquery()
     ours = leases.c.number == new.excluded.number  # from a first try whose reply was lost
     return new.on_conflict_do_update(

@@ -49,13 +49,11 @@ class SqlStore:
         lease = Lease(key, secrets.randbits(63))
 
         def take(session: Session) -> Lease | None:
-            if not leases.acquire(session, lease, ttl, evict):
-                return None
-            if not turns:
-                return lease
+            if not (taken := leases.acquire(session, lease, ttl, evict)) or not turns:
+                return taken
             latest = reads.latest_turns(session, key, turns, math.inf)
             changes = reads.latest_turns(session, state_key(key), sys.maxsize, math.inf)
-            return replace(lease, turns=tuple(latest), changes=tuple(changes))
+            return replace(taken, turns=tuple(latest), changes=tuple(changes))
 
         try:
             return await self._write(key, take)

@@ -15,6 +15,7 @@ import httpx
 import openai
 import pytest
 from desk import outcomes, step
+from langchain_core.tools import tool as langchain_tool
 from serving import Process, eventually, serving
 
 from toolrail import Caller, Context, Rail, Rule, Tool, ToolError, Workflow, tool
@@ -447,42 +448,48 @@ def test_a_write_that_never_ran_is_not_made_good_by_a_read(desk, first, then, st
     assert (result.status, "did not run" in result.answer) == (status, status == "failed")
 
 
-def test_one_tool_cannot_vouch_for_another_that_called_it():
+@pytest.mark.parametrize("kind", ["function", "langchain", "itself"])
+@pytest.mark.parametrize(
+    "error",
+    [
+        ToolError("Busy.", True, outcome="not_started"),
+        caused(ToolError("Down.", outcome="failed"), ConnectionRefusedError()),
+    ],
+)
+def test_one_tool_cannot_vouch_for_another_that_called_it(kind, error):
     charges = []
 
     def mail() -> None:
-        raise ToolError("Busy.", True, outcome="not_started")
+        raise error
 
-    def pay() -> None:
+    @langchain_tool("mail")
+    def their_mail() -> None:
+        """Send the receipt."""
+        raise error
+
+    def pay(again: bool = False) -> None:
+        if again:
+            raise error
         charges.append(1)
-        mail()
+        pay(True) if kind == "itself" else mail()
 
-    assert outcomes(Rail([pay, mail]).call("pay")) == [("pay", "unknown")]
-    assert charges == [1]
+    @langchain_tool("pay")
+    def their_pay() -> None:
+        """Charge the card."""
+        charges.append(1)
+        their_mail.invoke({})
 
-
-def approved_and_failed(store, count=1):
-    bank = Bank(*[ToolError("The card was declined.")] * count)
-    rules = [Rule("pay", say="pay {invoice}"), Rule(say="hello", reply="Hi.")]
-    rail = Rail(bank.tools(approval="money"), rules, store=store)
-    for paused in [rail.invoke(f"pay {n}", "t", Caller("ann")) for n in range(count)]:
-        rail.resume(paused.run_id, {paused.calls[0].id: True}, Caller("bo", scopes=["money"]))
-    return rail
+    rail = Rail([their_pay, their_mail] if kind == "langchain" else [pay, mail])
+    assert (outcomes(rail.call("pay")), charges) == ([("pay", "unknown")], [1])
+    assert outcomes(rail.call("mail")) == [("mail", "error")]
 
 
-TOLD = "About your earlier request: pay failed: The card was declined.\n\n"
-
-
-@pytest.mark.parametrize("count", [1, 5])
-def test_a_failure_that_only_an_approver_read_leads_the_next_answer_once(any_store, count):
-    with approved_and_failed(any_store, count) as rail:
-        answers = [rail.invoke("hello", "t", Caller("ann")).answer for _ in range(2)]
-    assert answers == [TOLD * count + "Hi.", "Hi."]
-
-
-async def test_a_stream_tells_of_it_too():
-    rail, text = await asyncio.to_thread(approved_and_failed, MemoryStore()), ""
-    async for event in rail.astream("hello", "t", Caller("ann")):
-        if event.type == "token":
-            text = event.text if event.reset else text + event.text
-    assert text == TOLD + "Hi."
+def test_a_killed_call_is_told_of_on_its_thread(tmp_path, monkeypatch):
+    (tmp_path / "app.py").write_text(KILLED)
+    with Process(tmp_path, "run", "go", "--thread", "t", "--app", "app.py:rail") as process:
+        assert process.popen.wait(60) == 9, process.log
+    monkeypatch.chdir(tmp_path)
+    exec(KILLED, app := {})
+    with app["rail"] as rail:
+        answers = [rail.invoke("hello", "t").answer for _ in range(2)]
+    assert ["could not tell whether pay took effect" in each for each in answers] == [True, False]

@@ -1,0 +1,85 @@
+"""Side effects that failed in a result that the requester never got, as after an approval.
+
+Each stays on the thread, and leads the requester's answers until one of them has been delivered.
+"""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from ..core.errors import ErrorType, StoreError
+from ..core.masking import masked
+from ..core.messages import Turn
+from ..core.runs import Record, Run
+from ..core.values import digest
+from ..execution.answers import report
+from ..execution.outcomes import failed_effects
+from ..runtime.app import App
+from ..runtime.leases import Hold
+from ..runtime.session import Session
+from ..store.base import Query
+
+
+def failures_of(app: App, record: Record) -> str:
+    """In words. Nothing of the run may be under way, so a call that still runs is in doubt."""
+    state = record.state
+    lost = (
+        c.ended(ErrorType.INTERRUPTED, "", in_doubt=True)
+        for c in state.calls
+        if c.status == "running"
+    )
+    state = state.merge({"calls": tuple(lost)})
+    if not (failed := failed_effects(state.calls)):
+        return ""
+    return masked(report(state, Session(app, record), failed), record.run.secrets)
+
+
+async def notices_for(session: Session) -> dict[str, str]:
+    """What the run's answer must begin with, by the id of the run that it is about."""
+    app, run, hold = session.app, session.run, session.journal.hold
+    if not (hold and run.thread and (session.reader or run.background)):
+        return {}
+    untold = _untold(hold) | (await _crashed(app, run) if hold.lease.taken_over else {})
+    untold.pop(run.id, None)
+    # A program reads a direct call or a typed output, and an approver may read this answer too.
+    has_approver = any(each.scope for call in session.state.calls for each in call.consents)
+    if run.call or run.output or has_approver:
+        return {}
+    return {id: session.say("earlier", failures=text) for id, text in untold.items()}
+
+
+def telling(session: Session, run: Run, shown: bool) -> Turn | None:
+    """What to record with an answer of this run: its failures, and all that it has told."""
+    if not (run.thread and (hold := session.journal.hold)):
+        return None
+    untold = _untold(hold)
+    has_failed = any(call.effect and call.status != "ok" for call in session.state.calls)
+    own = failures_of(session.app, Record(run, tuple(session.steps))) if has_failed else ""
+    if not (own or run.id in untold or (shown and run.notices)):
+        return None
+    said = {id: text for id, text in untold.items() if id in run.notices} | {run.id: own}
+    told = tuple(digest(*each) for each in said.items()) if shown else ()
+    return Turn(run.id, time.time(), (), failures=own, told=told)
+
+
+def is_untold(hold: Hold, run: Run) -> bool:
+    """Whether the run's answer tells of a failure that its requester has yet to read."""
+    return not _untold(hold).keys().isdisjoint([run.id, *run.notices])
+
+
+def _untold(hold: Hold) -> dict[str, str]:
+    tellings = [turn for turn in hold.lease.changes if not turn.changes]
+    told = {each for turn in tellings for each in turn.told}
+    latest = {turn.run_id: turn.failures for turn in tellings}
+    return {id: text for id, text in latest.items() if text and digest(id, text) not in told}
+
+
+async def _crashed(app: App, run: Run) -> dict[str, str]:
+    """A process that died left nothing on the thread. A worker goes on with a background run."""
+    query = Query(tenant=run.caller.tenant, caller=run.caller.id, thread=run.thread, forks=False)
+    with suppress(StoreError):
+        runs = await app.store.find(replace(query, abandoned=True, background=False))
+        ids = [other.id for other in runs if other.thread_key == run.thread_key]
+        records = await app.store.get_many(ids, prompts=False)
+        return {each.run.id: text for each in records if (text := failures_of(app, each))}
+    return {}
