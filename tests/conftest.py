@@ -1,10 +1,12 @@
 import gc
 import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import certifi
 import pytest
+import warm
 from databases import new_url, postgres, postgres_url, sqlite_url, store_url  # noqa: F401
 from desk import Desk
 from model_server import ModelServer
@@ -17,6 +19,20 @@ sys.dont_write_bytecode = False
 
 # Most of what a test allocates is freed without the collector.
 gc.set_threshold(50_000, 10, 100)
+# The workers use every core already, and the idle threads of numerical libraries spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def _names_a_service(name):
+    prefixes = "OPENAI_", "OTEL_", "LANGSMITH_", "LANGCHAIN_"
+    return name.startswith(prefixes) or name in ("TOOLRAIL_MODEL", "TOOLRAIL_STORE")
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # xdist's workers share it
+        env = {name: value for name, value in os.environ.items() if not _names_a_service(name)}
+        config.add_cleanup((running := ExitStack()).close)
+        running.enter_context(warm.parent(env))
 
 
 def pytest_collection_finish():
@@ -37,12 +53,8 @@ def _no_outside_services(monkeypatch, _one_certificate, request):
     if not request.node.get_closest_marker("live"):
         # Each HTTP client reads all that it trusts, which takes longer than most tests.
         monkeypatch.setenv("SSL_CERT_FILE", _one_certificate)
-    for name in list(os.environ):
-        if name.startswith(("OPENAI_", "OTEL_", "LANGSMITH_", "LANGCHAIN_")) or name in (
-            "TOOLRAIL_MODEL",
-            "TOOLRAIL_STORE",
-        ):
-            monkeypatch.delenv(name)
+    for name in filter(_names_a_service, list(os.environ)):
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ of what is imported, or of anything that happens during an import, needs `subpro
     ran = warm.run("-c", "print(6 * 7)")
 """
 
-import atexit
 import functools
 import gc
 import json
@@ -18,11 +17,12 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+_ADDRESS = "WARM_PYTHON_SOCKET"
 IMPORTED = [
     "langchain_openai",
     "openai.resources.chat",
@@ -42,10 +42,11 @@ class Popen:
 
     def __init__(self, arguments, *, stdin=None, stdout, stderr, cwd=".", env=None):
         self.args, self.returncode = list(map(str, arguments)), None
-        self._socket, theirs = socket.socketpair()
-        with theirs, open(os.devnull) as nothing:
-            files = theirs, stdin or nothing, stdout, stderr
-            socket.send_fds(_parent(), [b"."], [file.fileno() for file in files])
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.connect(os.environ[_ADDRESS])
+        with open(os.devnull) as nothing:
+            streams = stdin or nothing, stdout, stderr
+            socket.send_fds(self._socket, [b"."], [each.fileno() for each in streams])
         request = [self.args, os.path.abspath(cwd), dict(os.environ if env is None else env)]
         self._socket.sendall(json.dumps(request).encode() + b"\n")
         self.pid = self._number()
@@ -92,51 +93,61 @@ def run(*arguments, timeout=90, **options):
         return subprocess.CompletedProcess(arguments, process.returncode, out.read(), err.read())
 
 
-_ENVIRONMENT = dict(os.environ)
-"""As it was before any test changed it."""
+@contextmanager
+def parent(env):
+    """The process that the others are forked from, for this one and those that it starts."""
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        os.environ[_ADDRESS] = address = f"{folder}/warm"
+        listener.bind(address)
+        listener.listen()
+        with subprocess.Popen(
+            [sys.executable, "-X", "utf8", "-P", __file__, str(listener.fileno())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+            env=env,
+        ):
+            listener.close()  # so that nobody waits for a parent that has failed
+            yield
 
 
 @functools.cache
-def _parent():
-    """A socket to the process that the others are forked from, which ends when it is closed."""
-    ours, theirs = socket.socketpair()
-    with theirs:
-        command = [sys.executable, "-X", "utf8", "-P", __file__, str(theirs.fileno())]
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], env=_ENVIRONMENT
-        )
-    atexit.register(process.wait)
-    atexit.register(ours.close)
-    return ours
+def _import():
+    gc.disable()
+    for name in IMPORTED:
+        import_module(name)
+    gc.freeze()  # or a collection would make each fork copy all of its memory
+    gc.enable()
 
 
-def _fork_on_request(requests):
-    """Returns only in a new process, with the arguments that it is to run."""
+def _fork_on_request(listener):
+    """Until its input is closed. Returns only in a new process, with the arguments to run."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     while True:
-        _, descriptors, _, _ = socket.recv_fds(requests, 1, 4)
+        ready, _, _ = select.select([listener, sys.stdin], [], [])
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
-        if not descriptors:
+        if sys.stdin in ready:
             os._exit(0)
-        if not os.fork():
-            requests.close()
-            return _fork_and_watch(*descriptors)
-        for each in descriptors:
-            os.close(each)
+        _import()
+        with listener.accept()[0] as test:
+            if not os.fork():
+                listener.close()
+                return _fork_and_watch(test)
 
 
-def _fork_and_watch(test, *streams):
+def _fork_and_watch(test):
     """Only a parent learns how a process ended, so this one stays to tell the test."""
-    with open(test, "rb") as lines:
+    _, streams, _, _ = socket.recv_fds(test, 1, 3)
+    with test.makefile() as lines:
         arguments, cwd, env = json.loads(lines.readline())
-        if pid := os.fork():
-            try:
-                os.write(test, pid.to_bytes(4))
-                os.write(test, os.waitstatus_to_exitcode(os.wait()[1]).to_bytes(4, signed=True))
-            finally:
-                os._exit(0)
+    if pid := os.fork():
+        try:
+            test.sendall(pid.to_bytes(4))
+            test.sendall(os.waitstatus_to_exitcode(os.wait()[1]).to_bytes(4, signed=True))
+        finally:
+            os._exit(0)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # also where a shell ignores Ctrl-C
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
@@ -160,9 +171,4 @@ def _run_as_main(first, *rest):
 
 
 if __name__ == "__main__":
-    gc.disable()
-    for name in IMPORTED:
-        import_module(name)
-    gc.freeze()  # or a collection would make each fork copy all of its memory
-    gc.enable()
     _run_as_main(*_fork_on_request(socket.socket(fileno=int(sys.argv[1]))))

@@ -396,14 +396,15 @@ def test_a_task_group_with_a_failed_child_does_not_cancel_the_run(where):
     assert Rail([made], **checks).call("look").answer == expected
 
 
-def test_expired_pauses_end_and_can_be_pruned(desk, any_store):
+def test_expired_pauses_end_and_can_be_pruned(desk, any_store, monkeypatch):
+    monkeypatch.setattr("toolrail.runs.expiry._AT_ONCE", 4)  # so that it takes several rounds
     with desk.rail(tools={"refund": {"confirm": True}}, store=any_store, consent_ttl=0.1) as rail:
-        first, *_ = [rail.invoke("refund O-7", thread=f"t{n}") for n in range(70)]
+        first, *_ = [rail.invoke("refund O-7", thread=f"t{n}") for n in range(10)]
         time.sleep(0.15)
         ended = rail.get(first.run_id).result
         assert (ended.status, ended.error) == ("failed", "expired")
         assert outcomes(ended) == [("refund", "denied")]
-        assert rail.delete(until=time.time()) == 70
+        assert rail.delete(until=time.time()) == 10
 
 
 def test_one_amount_in_two_spellings_is_the_same_call():

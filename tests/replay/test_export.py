@@ -115,7 +115,9 @@ def test_a_secret_is_found_as_the_user_typed_it(tmp_path, typed):
         assert_replays(bank(kind), file)
 
 
-def test_any_secret_exports_and_replays(tmp_path):
+def test_any_secret_exports_and_replays(tmp_path, monkeypatch):
+    # For most of these no stand-in passes, however many are tried.
+    monkeypatch.setattr("toolrail.offline.replay.exports.TRIES", 3)
     chance = random.Random(6)
     codes = ["1", "0", "ok", "pay", "user", "true", "#1", "code", "function", "a", "-", "1.5"]
     codes += ["".join(chance.choices('ab1 -"\\{}$é\n', k=chance.randint(1, 9))) for _ in range(12)]

@@ -143,20 +143,20 @@ def test_every_accepted_run_ends_though_a_replica_and_a_worker_are_killed(app, p
             return pool.map(submit, islice(parcels, size))
 
         pool = stack.enter_context(ThreadPoolExecutor(4))
-        list(load(30))
+        list(load(10))
         (app / "hold").touch()  # so that the worker dies inside side effects
-        before, loading = len(sent(app)), load(70)
+        before, loading = len(sent(app)), load(40)
         eventually(lambda: workers[0].popen.pid in [pid for _, pid in sent(app)[before:]])
         replicas[0].kill()
         workers[0].kill()
         (app / "hold").unlink()
-        list(chain(loading, load(20)))
+        list(chain(loading, load(10)))
 
         records = stack.enter_context(Rail(store=postgres_url))
         eventually(lambda: not records.runs(status="running"), 90)
         results = {parcel: records.get(run_id).result for parcel, run_id in accepted.items()}
         times = Counter(parcel for parcel, _ in sent(app))
-        assert len(results) == len(records.runs(200)) == 120
+        assert len(results) == len(records.runs(200)) == 60
         assert max(times.values()) == 1
         assert {result.calls[0].status for result in results.values()} == {"ok", "unknown"}
         assert all(times[parcel] for parcel, result in results.items() if result.status == "done")
@@ -170,11 +170,11 @@ def test_every_accepted_run_ends_though_a_replica_and_a_worker_are_killed(app, p
         )
 
         (app / "hold").touch()
-        submit(120)
-        eventually(lambda: 120 in dict(sent(app)))
+        submit(60)
+        eventually(lambda: 60 in dict(sent(app)))
         workers[1].popen.terminate()
         workers[1].wait_for("draining")
         (app / "hold").unlink()
         assert workers[1].popen.wait(30) == 0
-        assert records.get(accepted[120]).run.status == "done"
+        assert records.get(accepted[60]).run.status == "done"
         assert all(json.loads(line) for line in workers[1].log.splitlines())

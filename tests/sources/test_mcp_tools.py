@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 from loopback import DROP, listening, refusing, run, serving
-from mcp import StdioServerParameters
 
 from toolrail import Caller, Rail, mcp_tools
 from toolrail.core.errors import ConfigError
@@ -58,6 +57,8 @@ async def test_stdio_from_inside_a_running_loop():
 
 
 def test_the_next_call_reconnects_after_a_death():
+    from mcp import StdioServerParameters  # here, or every worker would import it
+
     server = StdioServerParameters(command=sys.executable, args=[SERVER])
     rail = Rail(tools=mcp_tools(server, options=UNASKED))
     assert rail.call("write", {"then": "die"}).calls[0].status == "unknown"
