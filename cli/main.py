@@ -19,17 +19,22 @@ _COMMANDS = (
     *("eval", "case", "feedback", "serve", "worker"),
 )
 
-app = typer.Typer(
-    name="toolrail",
-    help="LLM tool calling as one state machine: rules first, one decision, guarded calls.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,  # rich help takes longer to import than all the rest
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for name in _COMMANDS:
-    app.command()(with_groups(getattr(import_module(f".commands.{name}", __package__), name)))
+
+def commands(first: str = "") -> typer.Typer:
+    """All of them, or only the one that the first argument names, since each takes time to load."""
+    app = typer.Typer(
+        name="toolrail",
+        help="LLM tool calling as one state machine: rules first, one decision, guarded calls.",
+        callback=lambda: None,  # or a single command would take the place of the group
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,  # rich help takes longer to import than all the rest
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [first] if first in _COMMANDS else _COMMANDS:
+        app.command()(with_groups(getattr(import_module(f".commands.{name}", __package__), name)))
+    return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -37,8 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    words = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="toolrail")
+        commands(*words[:1])(arguments, prog_name="toolrail")
     except Exception as error:
         if os.environ.get("TOOLRAIL_DEBUG"):
             raise

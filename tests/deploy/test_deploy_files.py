@@ -14,7 +14,7 @@ import yaml
 from serving import serving
 from stack import COMPOSE, DEPLOY, ROOT, program, run
 
-from toolrail.cli.main import app as cli
+from toolrail.cli.main import commands
 from toolrail.server import Settings
 
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
@@ -31,7 +31,7 @@ SHUTDOWN_SECONDS = Settings().drain_seconds + 5  # closing connections, the stor
 def options_of(arguments):
     """As `toolrail` reads them. Nothing runs."""
     name, *rest = arguments
-    return typer.main.get_command(cli).commands[name].make_context(name, rest).params
+    return typer.main.get_command(commands()).commands[name].make_context(name, rest).params
 
 
 def test_the_committed_dashboards_are_the_generated_ones(tmp_path):

@@ -12,7 +12,7 @@ from model_server import KEY, Http, call, completion
 from typer.testing import CliRunner
 
 from toolrail import Rail
-from toolrail.cli.main import app
+from toolrail.cli.main import commands
 from toolrail.errors import ConfigError
 from toolrail.llm.providers.configure import PREFIXES
 
@@ -156,7 +156,7 @@ def check(named, tmp_path, monkeypatch):
 
     def run(model, *options):
         Path("toolrail.yaml").write_text(f"name: shop\n{model}")
-        return CliRunner().invoke(app, ["check", "--model", *options])
+        return CliRunner().invoke(commands(), ["check", "--model", *options])
 
     return run
 
