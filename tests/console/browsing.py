@@ -29,7 +29,8 @@ def tab():
         page, faults = browser.new_page(), []
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda m: "Failed to load resource" in m.text or faults.append(m.text))
-        page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
+        # The policy refuses any other request to another host, and says so on the console.
+        page.on("framenavigated", lambda f: "//127.0.0.1:" in f.url or faults.append(f.url))
         yield page, faults
 
 
@@ -39,11 +40,12 @@ def page(tab, front):
     page, faults = tab
     faults.clear()
     page.set_viewport_size({"width": 1000, "height": 800})
-    page.goto(f"{front.url}/console/icon.svg")
+    if page.url != (blank := f"{front.url}/console/icon.svg"):
+        page.goto(blank)
     page.evaluate("sessionStorage.clear()")
     yield page
     page.unroute_all()
-    page.goto(f"{front.url}/console/icon.svg")  # which ends the page's polling
+    page.goto(blank)  # which ends the page's polling
     assert not faults
 
 

@@ -184,5 +184,7 @@ def test_the_files_take_no_key_and_come_with_the_policy(front):
     page = front.client(None).get("/", follow_redirects=True)
     assert (page.status_code, page.url.path) == (200, "/console/")
     assert "default-src 'none'" in page.headers["content-security-policy"]
-    assert "unsafe" not in page.headers["content-security-policy"]
+    directives = page.headers["content-security-policy"].split(";")
+    allowed = {source for each in directives for source in each.split()[1:]}
+    assert allowed == {"'none'", "'self'", "'script'"}
     assert front.client(None).get("/console/missing.js").status_code == 404
