@@ -20,12 +20,14 @@ def note_handler(handler: Callable[..., Any], adapter: Callable[..., Any] | None
             known.add(code)
 
 
-def is_from_another_tool(error: BaseException) -> bool:
-    """Whether a tool called another tool's function, and let this error of it through."""
+def is_from_another_tool(error: BaseException, handler: Callable[..., Any]) -> bool:
+    """Whether `handler` called another tool's function, and let this error of it through."""
     caught_in, *below = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     # An exception that is raised again keeps its earlier frames, and may name one of them twice.
     passed = set(takewhile(lambda frame: frame.f_code is not caught_in.f_code, below))
-    return sum(each.f_code in _handlers and each.f_code not in _adapters for each in passed) > 1
+    tools = [f.f_code for f in passed if f.f_code in _handlers and f.f_code not in _adapters]
+    own = _code_of(handler)
+    return len(tools) > 1 or (own not in _adapters and any(code is not own for code in tools))
 
 
 def _code_of(handler: Callable[..., Any]) -> CodeType | None:

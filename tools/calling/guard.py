@@ -112,7 +112,7 @@ class Guard:
         except Handoff:
             raise
         except (Exception, SystemExit, BaseExceptionGroup) as error:
-            return None, failure_of(error, is_from_another_tool(error))
+            return None, failure_of(error, is_from_another_tool(error, self._tool.handler))
 
     def _timeout(self, deadline: float) -> asyncio.Timeout:
         return asyncio.timeout(min(self._tool.timeout, deadline - time.monotonic()))
