@@ -22,6 +22,7 @@ _BREAK = re.compile(r"[,;:!?\r\n。…—&+/(|]|\.(?!\d)|--")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _VALUE = re.compile(r"[^\s,]{0,40}[\d@]")
 _ENDING = re.compile(r"(?<=...)[aei][rn]?$")
+_LONGEST_WORD = 30
 _REACH = 6
 """How many fillers may stand between two words of a request."""
 
@@ -59,7 +60,11 @@ class Clauses:
             for phrase in parts[:1] + verbs:
                 by_opening.setdefault(phrase, _Requests(name)).words.update(parts)
         self._openings = Lexicon(by_opening.items())
-        self._by_root = {_root(phrase): requests for phrase, requests in by_opening.items()}
+        self._by_root: dict[str, _Requests] = {}
+        for phrase, requests in by_opening.items():
+            self._by_root.setdefault(
+                _root(phrase), _Requests(requests.tool)
+            ).words |= requests.words
         self._nouns = {
             word: requests.tool
             for requests in by_opening.values()
@@ -98,30 +103,34 @@ class Clauses:
     def _reworded(self, utterance: Utterance, places: range, tool: str) -> str | None:
         """A request in another form or order, as in "and order 7 should be cancelled"."""
         words, first = utterance.words, places.start - 1
-        starts = [at for at in places if _follows_joiner(utterance, at, first)]
+        start, has_value = None, False  # of the clause so far
         for at in places:
-            word, start = words[at], max((each for each in starts if each <= at), default=None)
+            word, opens = words[at], _follows_joiner(utterance, at, first)
+            if opens:
+                start, has_value = at, False
+            has_value = has_value or word[:1].isdigit()
             # As "invoice 7", or in Chinese also as "7号订单".
             near = (
                 words[max(at - 2, first) : at + 2] if has_unspaced(word) else words[at + 1 : at + 2]
             )
             is_numbered = start is not None and any(each[:1].isdigit() for each in near)
-            if is_numbered and (other := self._nouns.get(word, tool)) != tool:
+            other = self._nouns.get(word) or self._nouns.get(word.removesuffix("s"), tool)
+            if is_numbered and other != tool:
                 return other
-            requests = self._inflected(word)
+            is_counted = word.endswith("s") and words[at - 1].isdigit()  # "3 books" are things
+            requests = None if is_counted else self._inflected(word)
             if requests is None or requests.tool == tool:
                 continue
             around = {*words[max(at - _REACH, first) : min(at + _REACH, places.stop)]} - {word}
             has_noun = any(each in self._nouns for each in around & requests.words)
-            has_value = any(each[:1].isdigit() for each in words[start or first : at])
-            if at in starts or (has_noun + has_value + (start is not None)) > 1:
+            if opens or (has_noun + has_value + (start is not None)) > 1:
                 return requests.tool
         return None
 
     def _inflected(self, word: str) -> _Requests | None:
-        """The requests whose first word this is a form of. A plural, as "books", is a thing."""
-        word = _unaccented(word)
-        roots = () if word.endswith("s") else (word[:n] for n in range(len(word), 2, -1))
+        """The requests whose first word this is a form of."""
+        word = _unaccented(word[:_LONGEST_WORD])
+        roots = (word[:n] for n in range(len(word), 2, -1))
         return next((self._by_root[root] for root in roots if root in self._by_root), None)
 
 

@@ -126,12 +126,16 @@ def test_free_text_that_is_one_request_still_matches(cancel):
     [
         ("de", "merke", "storniere Bestellung", "Salz und 2 Eier", "Salz und stornieren Sie sie"),
         ("es", "apunta", "cancela el pedido", "sal y 2 huevos", "sal y cancélalo"),
+        ("es", "apunta", "cancela el pedido", "sal", "sal y quiero que canceles mi pedido"),
         ("en", "note", "book a table for", "2 pens and 3 books", "pens and I want it booked"),
     ],
 )
 def test_another_form_of_a_verb_starts_a_request_too(language, remind, cancel, plain, two):
-    tools = [make_tool("remind", task=TEXT), make_tool("act", n=WHOLE)]
-    rules = [Rule("remind", say=remind + " {task}", open="task"), Rule("act", say=cancel + " {n}")]
+    tools = [make_tool("remind", task=TEXT), make_tool("cancel", n=WHOLE)]
+    rules = [
+        Rule("remind", say=remind + " {task}", open="task"),
+        Rule("cancel", say=cancel + " {n}"),
+    ]
     rail = Rail(tools, rules, language=language)
     assert [arguments(rail, f"{remind} {text}") for text in (plain, two)] == [{"task": plain}, None]
 
