@@ -7,6 +7,7 @@ from ..core.runs import Run
 from ..runtime.app import App
 from ..runtime.leases import Hold
 from .threads import LATEST
+from .untold import crashes_on
 
 
 @asynccontextmanager
@@ -20,6 +21,8 @@ async def holding(
     evicted = run.id if evict else None
     hold = await app.leases.take(run.lease_key, limits.lease_ttl, wait, evicted, turns)
     try:
+        if turns and hold.lease.taken_over:
+            hold.crashes = await crashes_on(app, run)
         yield hold
     finally:
         await hold.release()

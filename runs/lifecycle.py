@@ -43,7 +43,7 @@ async def drive(session: Session, first: Move | None = None) -> Result:
         try:
             await _advance(session, first)
             await _tidy_other_runs(session)
-            session.notices = await notices_for(session)
+            session.notices = notices_for(session)
             shown = await _reaches_reader(session)
         finally:
             # Also when the caller's task is cancelled: what happened must be recorded.

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..core.errors import Conflict, StoreError
+from ..core.masking import masked
 from ..core.runs import Record, Result, Token
 from ..core.steps import Update
 from ..execution.outcomes import failed_effects
@@ -45,7 +46,9 @@ async def ask_again(
     session.add_step("approve", Move("approve", "asked again", update, kind="outside"))
     shown = session.reader is not None and await session.reader.is_there()
     run, turn = session.summary(), turn_of(session, shown) if session.run.thread else None
-    await session.journal.save(run, session.steps, durable=True, last=True, turn=turn)
+    told = telling(session, run, shown)
+    told = told if told and told.failures in masked(text, run.secrets) else None
+    await session.journal.save(run, session.steps, durable=True, last=True, turn=turn, telling=told)
     session.stream_rest(text)
     return Record(run, tuple(session.steps)).result
 

@@ -34,18 +34,17 @@ def failures_of(app: App, record: Record) -> str:
     return masked(report(state, Session(app, record), failed), record.run.secrets)
 
 
-async def notices_for(session: Session) -> dict[str, str]:
+def notices_for(session: Session) -> dict[str, str]:
     """What the run's answer must begin with, by the id of the run that it is about."""
-    app, run, hold = session.app, session.run, session.journal.hold
+    run, hold = session.run, session.journal.hold
     if not (hold and run.thread and (session.reader or run.background)):
         return {}
-    untold = _untold(hold) | (await _crashed(app, run) if hold.lease.taken_over else {})
-    untold.pop(run.id, None)
     # A program reads a direct call or a typed output, and an approver may read this answer too.
     has_approver = any(each.scope for call in session.state.calls for each in call.consents)
     if run.call or run.output or has_approver:
         return {}
-    return {id: session.say("earlier", failures=text) for id, text in untold.items()}
+    others = (each for each in _untold(hold).items() if each[0] != run.id)
+    return {id: session.say("earlier", failures=text) for id, text in others}
 
 
 def telling(session: Session, run: Run, shown: bool) -> Turn | None:
@@ -55,31 +54,35 @@ def telling(session: Session, run: Run, shown: bool) -> Turn | None:
     untold = _untold(hold)
     has_failed = any(call.effect and call.status != "ok" for call in session.state.calls)
     own = failures_of(session.app, Record(run, tuple(session.steps))) if has_failed else ""
-    if not (own or run.id in untold or (shown and run.notices)):
+    said = {id: text for id, text in untold.items() if shown and text in run.notices.get(id, "")}
+    is_over = shown and session.next == "end"  # read as it happened, and never to come up again
+    if not ((own and not is_over) or run.id in untold or said):
         return None
-    said = {id: text for id, text in untold.items() if id in run.notices} | {run.id: own}
-    told = tuple(digest(*each) for each in said.items()) if shown else ()
+    told = tuple(digest(*each) for each in (said | {run.id: own}).items()) if shown else ()
     return Turn(run.id, time.time(), (), failures=own, told=told)
 
 
 def is_untold(hold: Hold, run: Run) -> bool:
     """Whether the run's answer tells of a failure that its requester has yet to read."""
-    return not _untold(hold).keys().isdisjoint([run.id, *run.notices])
+    return any(
+        id == run.id or text in run.notices.get(id, "") for id, text in _untold(hold).items()
+    )
 
 
 def _untold(hold: Hold) -> dict[str, str]:
-    tellings = [turn for turn in hold.lease.changes if not turn.changes]
+    tellings = [turn for turn in (*hold.lease.changes, *hold.crashes) if not turn.changes]
     told = {each for turn in tellings for each in turn.told}
-    latest = {turn.run_id: turn.failures for turn in tellings}
+    latest = {turn.run_id: turn.failures for turn in sorted(tellings, key=lambda turn: turn.at)}
     return {id: text for id, text in latest.items() if text and digest(id, text) not in told}
 
 
-async def _crashed(app: App, run: Run) -> dict[str, str]:
-    """A process that died left nothing on the thread. A worker goes on with a background run."""
+async def crashes_on(app: App, run: Run) -> tuple[Turn, ...]:
+    """A process that died recorded no failure. A worker goes on with a background run."""
     query = Query(tenant=run.caller.tenant, caller=run.caller.id, thread=run.thread, forks=False)
     with suppress(StoreError):
         runs = await app.store.find(replace(query, abandoned=True, background=False))
         ids = [other.id for other in runs if other.thread_key == run.thread_key]
         records = await app.store.get_many(ids, prompts=False)
-        return {each.run.id: text for each in records if (text := failures_of(app, each))}
-    return {}
+        found = (Turn(r.run.id, r.run.updated, (), failures=failures_of(app, r)) for r in records)
+        return tuple(turn for turn in found if turn.failures)
+    return ()

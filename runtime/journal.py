@@ -63,7 +63,8 @@ class Journal:
             last and lease is not None and not self._shares_lease,
         )
         count = len(steps)
-        commit = Commit(run, unsaved, lease, turn, self.definitions, durable, release, telling)
+        tellings = (*(self.hold.crashes if self.hold else ()), *filter(None, [telling]))
+        commit = Commit(run, unsaved, lease, turn, self.definitions, durable, release, tellings)
         await self._commit(commit)
         if durable:  # a database that crashes forgets the other commits, so they are sent again
             self._saved, self.definitions = count, {}

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from ..core.errors import Conflict, ErrorType, StoreError
 from ..core.loops import Gate
+from ..core.messages import Turn
 from ..store.base import Lease, Store
 
 _POLL_SECONDS = 0.05
@@ -32,6 +33,8 @@ class Hold:
         self.lease = lease
         self.overlapped = False
         """Whoever had it before was still at work when it was asked for."""
+        self.crashes: tuple[Turn, ...] = ()
+        """The failures of whoever died with it, which go with every commit under it."""
         self.shared = False
         """A run that ends now must keep the lease, since another is to use it."""
         self.on_lost: Callable[[], None] = lambda: None

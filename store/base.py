@@ -37,7 +37,7 @@ class Lease:
     turns: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
     """The thread's latest turns, if `acquire` was asked for some. This saves a read."""
     changes: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
-    """With those, every change to the thread's state, and every `Commit.telling`."""
+    """With those, every change to the thread's state, and all `Commit.tellings`."""
     taken_over: bool = field(default=False, compare=False)
     """Its last holder may never have let go of it."""
 
@@ -60,7 +60,7 @@ class Commit:
     """Must survive a power cut, not only the death of the process."""
     release: bool = False
     """Give the lease back in the same transaction."""
-    telling: Turn | None = None
+    tellings: tuple[Turn, ...] = ()
     """Failures and their telling. Like the thread's state, they are read with every lease."""
 
     @property
@@ -73,7 +73,7 @@ class Commit:
             for step in self.steps
             if "changes" in step.update and self.run.parent is None
         ]
-        changes += [(state_key(key), self.telling)] if self.telling else []
+        changes += [(state_key(key), turn) for turn in self.tellings]
         return [*changes, (key, self.turn)] if self.turn else changes
 
     @property

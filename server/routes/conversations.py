@@ -17,7 +17,7 @@ from functools import reduce
 
 from ...core.caller import Caller
 from ...core.errors import Conflict, InputError, NotFound, StoreError
-from ...core.masking import Substitutes
+from ...core.masking import Substitutes, masked
 from ...core.memory import NO_MEMORY, Memory
 from ...core.messages import Message, Turn
 from ...core.questions import Question, questions_in
@@ -75,7 +75,7 @@ class Conversation:
         """The words may be a reply to the question that the last answer ended in."""
         may_reply = self._earlier and not request.no_tools  # a yes would run a tool
         pause = await self._pause(self._earlier[-1]) if may_reply else None
-        before = digest(self._user, self._chain[-1], size=32)
+        before = self._before(-1)
         before += "-no-tools" if request.no_tools else ""  # so that a retry joins only its like
         request = replace(
             request,
@@ -94,17 +94,41 @@ class Conversation:
             return await start(self._app, replace(request, marks=(mark,)), emit)
 
     async def notices(self, request: Request) -> str:
-        """What the answer must begin with: side effects that failed after their run had paused."""
+        """What the answer must begin with: side effects that failed, and that no answer told."""
         if request.no_tools or request.output:
             return ""
-        recent, wording = self._earlier[-_RECENT:], self._app.wording
-        read = _words(" ".join(said.shown for said in self._earlier))
-        pauses = await asyncio.gather(*map(self._pause, recent))
-        stopped = (p.record for p in pauses if p and p.record.run.status != "running")
-        failures = {record.run.id: failures_of(self._app, record) for record in stopped}
-        language = wording.code_for(request.text, request.language)
-        untold = (text for text in failures.values() if text and _words(text) not in read)
-        return "".join(wording.say("earlier", language, failures=text) + "\n\n" for text in untold)
+        recent = range(len(self._earlier))[-_RECENT:]
+        records = await asyncio.gather(*map(self._unfinished, recent))
+        answers, wording = [_words(self._earlier[at].shown) for at in recent], self._app.wording
+        seen, notices = set[str](), ""
+        for at, record in enumerate(records):
+            if record is None or record.run.id in seen or record.run.status == "running":
+                continue
+            seen.add(record.run.id)
+            if not (text := failures_of(self._app, record)):
+                continue
+            answers = masked(answers, record.run.secrets)
+            told = next((n for n in range(at, len(answers)) if _words(text) in answers[n]), None)
+            if told is None:
+                language = wording.code_for(request.text, request.language)
+                notices += wording.say("earlier", language, failures=text) + "\n\n"
+            else:  # another run may fail with the same words
+                answers[told] = answers[told].replace(_words(text), "", 1)
+        return notices
+
+    async def _unfinished(self, position: int) -> Record | None:
+        """The run of a turn that ended in a question, or whose answer never arrived."""
+        said = self._earlier[position]
+        if said.shown:
+            return pause.record if (pause := await self._pause(said)) else None
+        mark = self._caller.key("chat", self._before(position), said.text)
+        runs = await self._app.store.find(
+            Query(tenant=self._caller.tenant, mark=mark, forks=False), 1
+        )
+        return await self._app.store.get(runs[0].id) if runs else None
+
+    def _before(self, position: int) -> str:
+        return digest(self._user, self._chain[position], size=32)
 
     async def _secrets_in(self, text: str) -> tuple[str, ...]:
         """A client's request for a title quotes a chat, and does not say which."""

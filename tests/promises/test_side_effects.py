@@ -1,6 +1,7 @@
 """A side effect runs at most once, doubt is `unknown`, and a failure is always told."""
 
 import asyncio
+import functools
 import json
 import smtplib
 import socket
@@ -449,7 +450,7 @@ def test_a_write_that_never_ran_is_not_made_good_by_a_read(desk, first, then, st
     assert (result.status, "did not run" in result.answer) == (status, status == "failed")
 
 
-@pytest.mark.parametrize("kind", ["function", "langchain", "itself"])
+@pytest.mark.parametrize("kind", ["function", "langchain", "itself", "wrapper"])
 @pytest.mark.parametrize(
     "error",
     [
@@ -480,7 +481,15 @@ def test_one_tool_cannot_vouch_for_another_that_called_it(kind, error):
         charges.append(1)
         their_mail.invoke({})
 
-    rail = Rail([their_pay, their_mail] if kind == "langchain" else [pay, mail])
+    def charge() -> None:
+        charges.append(1)
+
+    @functools.wraps(charge)
+    def with_receipt():
+        charge(), mail()
+
+    paying = tool(with_receipt, name="pay") if kind == "wrapper" else pay
+    rail = Rail([their_pay, their_mail] if kind == "langchain" else [paying, mail])
     assert (outcomes(rail.call("pay")), charges) == ([("pay", "unknown")], [1])
     assert outcomes(rail.call("mail")) == [("mail", "error")]
 
@@ -492,5 +501,6 @@ def test_a_killed_call_is_told_of_on_its_thread(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(KILLED, app := {})
     with app["rail"] as rail:
+        rail.post("t", "Are you there?")
         answers = [rail.invoke("hello", "t").answer for _ in range(2)]
     assert ["could not tell whether pay took effect" in each for each in answers] == [True, False]

@@ -80,6 +80,19 @@ def test_a_late_retry_of_a_failure_leaves_a_question_open(rail):
     assert say(rail, "yes").answer == "Cancelled."
 
 
+def test_an_old_answer_that_is_sent_again_does_not_stand_for_a_newer_failure():
+    @tool(approval="money")
+    def pay() -> None:
+        raise TimeoutError
+
+    rail = Rail([pay], [Rule("pay", say="pay"), Rule(say="hello", reply="Hi.")])
+    in_doubt = approve(rail, say(rail, "pay")).calls[0]
+    assert "could not tell" in say(rail, "hello", idempotency_key="k").answer
+    rail.settle(in_doubt.id, happened=False)
+    say(rail, "hello", idempotency_key="k")
+    assert "had no effect" in say(rail, "hello").answer
+
+
 def test_it_is_deleted_with_its_run(rail):
     approve(rail, say(rail, "pay 1"))
     told = say(rail, "hello")
@@ -132,3 +145,10 @@ def test_in_a_chat_client(stream):
         approve(rail, rail.pending()[0])
         assert chat("cancel 7").startswith(TOLD + "Cancel 7?")
         assert [chat("yes"), chat("hello")] == ["Cancelled.", "Hi."]
+
+        chat("pay 2")  # which fails with the same words
+        approve(rail, rail.pending()[0])
+        assert [chat("hello"), chat("hello")] == [TOLD + "Hi.", "Hi."]
+
+        chat("pay 0"), messages.pop()  # its answer never arrived
+        assert [chat("hello"), chat("hello")] == [TOLD + "Hi.", "Hi."]
