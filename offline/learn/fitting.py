@@ -21,6 +21,7 @@ from ...rules.router.guards import negations
 from ...rules.router.reader import Reader
 from ...rules.router.tagger import OUTSIDE, Floats, Tagger
 from ...rules.router.terms import MAX_WORDS, UNKNOWN, cues, grams, known, pairs, valued, words_in
+from ...rules.router.usage import Usage
 from .frames import NOT_IN_TEXT, Frame, Intent
 from .values import Tally
 
@@ -80,13 +81,15 @@ def fit_reader(samples: Sequence[Sample], taggers: Mapping[str, Tagger] | None =
     vectors = [sample.vector for sample in samples if sample.vector is not None]
     return Reader(
         [(intent.tool, intent.fixed) for intent in intents],
-        _classifier(samples, targets, vocabulary),
+        *_classifier(samples, targets, vocabulary),
         taggers,
         _meanings(np.array(vectors), targets) if vectors else None,
     )
 
 
-def _classifier(samples: Sequence[Sample], targets: Floats, vocabulary: set[str]) -> Classifier:
+def _classifier(
+    samples: Sequence[Sample], targets: Floats, vocabulary: set[str]
+) -> tuple[Classifier, Usage]:
     familiar = [known(sample.words, vocabulary) for sample in samples]
     phrases = Tally(
         (phrase, sample.frame.caller)
@@ -103,14 +106,17 @@ def _classifier(samples: Sequence[Sample], targets: Floats, vocabulary: set[str]
         word: [rows[term] for term in (*known([word], vocabulary), *grams(word)) if term in rows]
         for word in {word for sample in samples for word in sample.words}
     }
-    seen = np.zeros((len(terms), int(targets.max()) + 1), bool)
+    seen = np.zeros((len(terms) + 1, int(targets.max()) + 1), np.uint32)
     columns, starts = [], [0]
     for sample, words, target in zip(samples, familiar, targets.tolist(), strict=True):
         columns += [row for word in sample.words for row in by_word[word]]
         columns += [rows[pair] for pair in pairs(words) if pair in rows]
         starts.append(len(columns))
         if sample.frame.intent:
-            seen[[rows[term] for term in _seen(sample, words) if term in rows], target] = True
+            plain = (w for w, label in zip(words, sample.labels, strict=False) if label == OUTSIDE)
+            had = [row for word in plain for row in by_word.get(word, ())]
+            had += [rows[term] for term in _seen(sample, words) if term in rows]
+            seen[[*had, -1], target] += 1  # once, however often a row is listed
     counts = csr_matrix((np.ones(len(columns)), columns, starts), (len(samples), len(terms)))
     counts.sum_duplicates()
     rarity = 1 + np.log((1 + len(samples)) / (1 + counts.getnnz(0)))
@@ -126,7 +132,7 @@ def _classifier(samples: Sequence[Sample], targets: Floats, vocabulary: set[str]
         weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
     usual = round(float(np.median(lengths) ** 2))
     weights = np.where(abs(weights) < _NEGLIGIBLE, 0, weights)
-    return Classifier(terms, rarity, _stored(weights), _stored(bias), seen, usual)
+    return Classifier(terms, rarity, _stored(weights), _stored(bias), usual), Usage(terms, seen)
 
 
 def _seen(sample: Sample, words: list[str]) -> Iterator[str]:

@@ -1,15 +1,16 @@
 """What a slot for free text may take. Its limits are learned, since it could take anything."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ...core.language import DEFAULT
 from ...core.values import JsonObject
-from ...rules.engine.text import words_of
-from .frames import Frame, Said
-from .grammar import Grammar
+from ...rules.router.guards import days
+from .frames import Frame
+from .grammar import Grammar, Place
 from .values import Tally, is_id
-from .words import POINTING, UNSAFE, join
+from .words import POINTING, UNSAFE, join, pieces
 
 MIN_VALUES = 12
 NOVELTY = 0.1
@@ -55,53 +56,43 @@ def frequent_words(frames: Iterable[Frame]) -> Counter[str]:
 
 def learn_limits(grammar: Grammar, frequent: Counter[str], telling: set[str]) -> dict[str, Limits]:
     """By parameter, for those that are free text. `telling` words each ask for one intent."""
-    said = [s for frame in grammar.frames for s in frame.slots if s.parameter in grammar.takes]
-    total = Counter(each.parameter for each in said)
-    new = Counter(
-        each.parameter
-        for each in said
-        if isinstance(each.value, str) and not grammar.takes[each.parameter].accepts(each)
+    free = []
+    for name, takes in sorted(grammar.takes.items()):
+        said = [place.said for place in grammar.places[name]]
+        new = sum(isinstance(each.value, str) and not takes.accepts(each) for each in said)
+        free += [name] * (new >= max(NOVELTY * len(said), MIN_VALUES))
+    uses = Tally(
+        (" ".join(pieces(part)) if isinstance(part, str) else part.words, frame.caller)
+        for frame in (grammar.frames if free else ())
+        for part in frame.parts
+        if isinstance(part, str) or not is_id(part.value)
     )
-    free = sorted(name for name in new if new[name] >= max(NOVELTY * total[name], MIN_VALUES))
-    return {name: _limits(grammar, name, frequent, telling) for name in free}
+    return {name: _limits(grammar.places[name], uses, frequent, telling) for name in free}
 
 
-def _limits(grammar: Grammar, name: str, frequent: Counter[str], telling: set[str]) -> Limits:
-    outside: Tally[str] = Tally()
-    inside: Counter[str] = Counter()
-    for frame in grammar.frames:
-        for part in frame.parts:
-            if isinstance(part, str):
-                outside.add(" ".join(words_of(part)), frame.caller)
-            elif part.parameter == name:
-                inside.update({part.words, *part.words.split()})
-            elif not is_id(part.value):
-                outside.add(part.words, frame.caller)
-    without = {w for w in outside.shared() if inside[w] < INSIDE * outside.counts[w]}
+def _limits(
+    places: Sequence[Place], uses: Tally[str], frequent: Counter[str], telling: set[str]
+) -> Limits:
+    """`uses` are the intent's words and whole values."""
+    values = [place.said.words for place in places]
+    inside = Counter(part for words in values for part in {words, *words.split()})
+    outside = uses.counts - Counter(values)
+    without = {w for w in uses.shared() if inside[w] < INSIDE * outside[w]}
     without |= {w for w in telling & frequent.keys() if inside[w] < EDGE * frequent[w]}
     (not_first, either_first), (not_last, either_last) = (
-        _edge(grammar, name, side, frequent) for side in (-1, 1)
+        _edge(places, edge, frequent) for edge in (0, -1)
     )
     spelled = {join(phrase.split()) for phrase in without}
     return Limits({*spelled, *UNSAFE}, not_first, not_last | POINTING, (either_first, either_last))
 
 
-def _edge(
-    grammar: Grammar, name: str, side: int, frequent: Counter[str]
-) -> tuple[set[str], set[str]]:
+def _edge(places: Sequence[Place], edge: int, frequent: Counter[str]) -> tuple[set[str], set[str]]:
     """The words that may not be at one edge of the text, and those that may not be beside it."""
-    beside: Tally[str] = Tally()
-    within: Counter[str] = Counter()
-    edge = 0 if side < 0 else -1
-    for frame in grammar.frames:
-        for at, part in enumerate(frame.parts):
-            if isinstance(part, Said) and part.parameter == name:
-                within[part.words.split()[edge]] += 1
-                other = frame.parts[at + side] if 0 <= at + side < len(frame.parts) else None
-                if isinstance(other, str):
-                    beside.add(words_of(other)[-1 - edge], frame.caller)
+    within = Counter(place.said.words.split()[edge] for place in places)
+    others = ((place.after if edge else place.before, place.caller) for place in places)
+    beside = Tally((pieces(word)[-1 - edge], caller) for word, caller in others if word)
     barred = {word for word in beside.shared() if beside.counts[word] > 2 * EDGE * within[word]}
     either = {word for word in barred if within[word] > 1 + EDGE * beside.counts[word]}
     seldom = _SELDOM * within.total()
     foreign = {w for w, count in frequent.items() if within[w] < min(EDGE * count, seldom)}
-    return barred | foreign, either
+    return barred | foreign | (days(DEFAULT) - within.keys()), either

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from ...core.values import JsonObject
 from ...rules.engine.template import escape
@@ -18,6 +19,15 @@ from .words import FILLERS, join
 MOSTLY = 0.5
 CONFUSED = 0.8
 """A slot needs cue words if less than this share of what it would take is its own."""
+
+
+class Place(NamedTuple):
+    """A value, and the words beside it. Each is empty at an end, or where another value stands."""
+
+    said: Said
+    before: str
+    after: str
+    caller: str
 
 
 @dataclass
@@ -39,6 +49,19 @@ class Grammar:
     @cached_property
     def nouns(self) -> set[str]:
         return nouns_in(self.frames) - FILLERS
+
+    @cached_property
+    def places(self) -> dict[str, list[Place]]:
+        """By parameter."""
+        places = defaultdict(list)
+        for frame in self.frames:
+            words = ["", *(part if isinstance(part, str) else "" for part in frame.parts), ""]
+            for at, said in enumerate(frame.parts):
+                if isinstance(said, Said):
+                    places[said.parameter].append(
+                        Place(said, words[at], words[at + 2], frame.caller)
+                    )
+        return dict(places)
 
     def slot(self, parameter: str) -> str:
         takes, stem = self.takes[parameter], f"{self.name}.{parameter}"
@@ -98,15 +121,11 @@ def learn_grammars(
 
 
 def _learn_values(grammar: Grammar, signature: Signature, shared: set[tuple[str, str]]) -> None:
-    seen = defaultdict(list)
-    for frame in grammar.frames:
-        for said in frame.slots:
-            seen[said.parameter].append((said, frame.caller))
-    for name in sorted(seen):
+    for name, places in sorted(grammar.places.items()):
         if by_schema := signature.takers[name]:
             takes = Takes(by_schema)
         else:
-            takes = learn_takes(seen[name], shared)
+            takes = learn_takes([(place.said, place.caller) for place in places], shared)
         if re.fullmatch(r"[\w.-]+", name):  # else no template could name it
             grammar.takes[name] = takes
 
@@ -124,22 +143,19 @@ def _keep_values(grammar: Grammar, signature: Signature, values: Iterable[tuple[
 
 def _learn_cues(grammar: Grammar) -> None:
     """Give each slot the words that set it apart, where it would take another's values."""
-    around = [
-        (said, frame.parts[at - 1 : at] if at else (), frame.parts[at + 1 : at + 2])
-        for frame in grammar.frames
-        for at, said in enumerate(frame.parts)
-        if isinstance(said, Said)
-    ]
+    around = [place for places in grammar.places.values() for place in places]
+    distinct = {place.said.spelled: place.said for place in around}
     for parameter, takes in grammar.takes.items():
-        taken = [(s.parameter == parameter, a, b) for s, a, b in around if takes.accepts(s)]
+        accepted = {spelled for spelled, said in distinct.items() if takes.accepts(said)}
+        taken = [(s.parameter == parameter, a, b) for s, a, b, _ in around if s.spelled in accepted]
         if sum(is_own for is_own, *_ in taken) < (CONFUSED if takes.values else SURE) * len(taken):
-            before = _cues([(is_own, w) for is_own, left, _ in taken for w in left], grammar.words)
-            after = _cues([(is_own, w) for is_own, _, right in taken for w in right], grammar.words)
+            before = _cues([(is_own, w) for is_own, w, _ in taken], grammar.words)
+            after = _cues([(is_own, w) for is_own, _, w in taken], grammar.words)
             if before or after:
                 grammar.cues[parameter] = before, after
 
 
-def _cues(seen: Sequence[tuple[bool, str | Said]], known: set[str]) -> set[str]:
-    total = Counter(word for _, word in seen if isinstance(word, str) and word in known)
-    own = Counter(word for is_own, word in seen if is_own and isinstance(word, str))
+def _cues(seen: Sequence[tuple[bool, str]], known: set[str]) -> set[str]:
+    total = Counter(word for _, word in seen if word in known)
+    own = Counter(word for is_own, word in seen if is_own)
     return {word for word, count in total.items() if own[word] >= max(2, SURE * count)}

@@ -69,7 +69,10 @@ def learn(
 
     rest = [frame for index, frame in enumerate(frames) if index % _HELD_OUT]
     trial, held_out = Induction(rest, signatures).rules(tick), frames[::_HELD_OUT]
-    tried = ((n, _matched(book, held_out, signatures)) for n, book in _books(trial, signatures))
+    tried = (
+        (n, _matched(book, enumerate(held_out), signatures))
+        for n, book in _books(trial, signatures)
+    )
     strength, matched = next((n, m) for n, m in tried if sum(m.values()) >= agreement * len(m))
     right = [held_out[n].example for n, is_right in matched.items() if is_right]
 
@@ -94,9 +97,11 @@ def learn(
         # With inferred tools, the figures say what would be saved once the tools are declared safe.
         safe = {n: s for n, s in signatures.items() if tools is None or may_guess(s.tool)}
         ahead = [e for e in trial if tools is None or signatures[e[0].tool_name].tool.read_only]
-        choices = {}
+        choices, fitting = {}, None
         for least, book in _books(ahead, signatures, strength):
-            matched = _matched(book, frames, signatures)
+            if fitting is None:  # each book is part of the first, so nothing else can match it
+                fitting = {n: f for n, f in enumerate(frames) if book.calls_for(f.example.text)}
+            matched = _matched(book, fitting.items(), signatures)
             new = [is_right for n, is_right in matched.items() if n % _HELD_OUT == 0]
             if sum(new) >= agreement * len(new):
                 share = len(new) / max(len(held_out), 1)
@@ -105,7 +110,8 @@ def learn(
         routed = routing.fit_router(frames, safe, choices, agreement, model, tick)
         report = replace(report, curve=tuple(routed.curve), no_router=routed.why_not)
         if point := routed.point:
-            acting, report = routed.strength, _with_router(report, point, frames)
+            acting = routed.strength
+            report = replace(_with_router(report, point, frames), held_out=routed.held_out)
             support = round(point.routed * len(frames))
             last = [Rule(name=ROUTER, router=routed.router, support=support)]
     found = [
@@ -167,7 +173,6 @@ def _with_router(report: Report, point: Point, frames: Sequence[Frame]) -> Repor
     scale = min(point.coverage * point.agreement * len(frames) / len(taught), 1)
     return replace(
         report,
-        held_out=len(frames),
         coverage=point.coverage,
         agreement=point.agreement,
         at_least=point.at_least,
@@ -185,11 +190,11 @@ def _repaired(example: Example, tool: Tool | None) -> Example:
 
 
 def _matched(
-    book: RuleBook, frames: Sequence[Frame], signatures: Mapping[str, Signature]
+    book: RuleBook, frames: Iterable[tuple[int, Frame]], signatures: Mapping[str, Signature]
 ) -> dict[int, bool]:
     """By index, the frames that a rule matches, and whether it is right."""
-    hits = ((n, book.match(frame.example.text).hit) for n, frame in enumerate(frames) if book.rules)
-    return {n: signatures[h.tool].call(h.arguments) == frames[n].call for n, h in hits if h}
+    hits = ((n, frame, book.match(frame.example.text).hit) for n, frame in frames if book.rules)
+    return {n: signatures[h.tool].call(h.arguments) == frame.call for n, frame, h in hits if h}
 
 
 def _finished(

@@ -34,7 +34,7 @@ class Report:
     left_out: Mapping[str, int]
     """How many requests taught nothing, by the reason."""
     held_out: int
-    """How many were set aside to measure on. For a router, each fifth is set aside in turn."""
+    """How many were set aside to measure on. For a router, several fifths are, in turn."""
     coverage: float
     """The share of the held-out requests that a rule or the router took."""
     agreement: float | None

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...rules.engine.readers import Lexicon
-from ...rules.engine.text import words_of
 from .frames import Frame, Said
 from .values import Takes, Tally, is_id
-from .words import join
+from .words import join, pieces
 
 SURE = 0.97
 """A phrase that has one role in this share of its uses is taken to have no other."""
@@ -21,9 +20,16 @@ FEW = 4
 class _Use(NamedTuple):
     role: str
     """A parameter, or empty."""
-    contexts: tuple[str, ...]
-    """The phrase with the word before it, and with the word after."""
+    words: list[str]
+    start: int
+    end: int
     caller: str
+
+    def contexts(self) -> list[str]:
+        """The phrase with the word before it, and with the word after."""
+        spans = (self.start - 1, self.end), (self.start, self.end + 1)
+        phrases = (self.words[a:b] for a, b in spans if a >= 0 and b <= len(self.words))
+        return [join(words) for words in phrases if not any(map(is_id, words))]
 
 
 def settle_roles(
@@ -50,7 +56,9 @@ def settle_roles(
         had = [name for name, each in takes.items() if phrase in each.values]
         doubts = _doubts(some) if had and not set(had) & set(cued) else set()
         unclear |= doubts
-        counts = Counter(use.role for use in some if doubts.isdisjoint(use.contexts))
+        counts = Counter(
+            use.role for use in some if not doubts or doubts.isdisjoint(use.contexts())
+        )
         is_value = counts[""] < SURE * counts.total()
         if is_value:
             words.discard(join(phrase.split()))
@@ -89,8 +97,8 @@ def value_usage(frames: Sequence[Frame]) -> dict[tuple[str, str], Usage]:
 def _doubts(uses: Sequence[_Use]) -> set[str]:
     """The contexts in which a phrase mostly leaves its usual role."""
     [(usual, _)] = Counter(use.role for use in uses).most_common(1)
-    total = Counter(context for use in uses for context in use.contexts)
-    odd = Tally((c, use.caller) for use in uses if use.role != usual for c in use.contexts)
+    odd = Tally((c, use.caller) for use in uses if use.role != usual for c in use.contexts())
+    total = Counter(context for use in uses if odd.counts for context in use.contexts())
     return {context for context in odd.shared() if 2 * odd.counts[context] >= total[context]}
 
 
@@ -100,7 +108,7 @@ def _uses(frame: Frame, listed: Lexicon[None]) -> Iterator[tuple[str, _Use]]:
     slot_ends: list[int] = []
     places = []
     for part in frame.parts:
-        some = part.words.split() if isinstance(part, Said) else words_of(part)
+        some = part.words.split() if isinstance(part, Said) else pieces(part)
         words += some
         slot_ends += [len(words) if isinstance(part, Said) else 0] * len(some)
         if isinstance(part, Said):
@@ -109,8 +117,4 @@ def _uses(frame: Frame, listed: Lexicon[None]) -> Iterator[tuple[str, _Use]]:
         (start, end, "") for start, end, _ in listed.find_all(words) if end > slot_ends[start]
     ]
     for start, end, role in places:
-        spans = [
-            (a, b) for a, b in ((start - 1, end), (start, end + 1)) if a >= 0 and b <= len(words)
-        ]
-        contexts = tuple(join(words[a:b]) for a, b in spans if not any(map(is_id, words[a:b])))
-        yield " ".join(words[start:end]), _Use(role, contexts, frame.caller)
+        yield " ".join(words[start:end]), _Use(role, words, start, end, frame.caller)

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 __all__ = ["STEPS", "Routed", "Ruled", "fit_router"]
 
-_WORTH_A_RULE = 0.005
-"""People can read rules, so they are kept where they cost no more than this much coverage."""
+_WORTH_RULES = 0.03
+"""Only the router is tried on strays, so rules must save this share of the remaining model runs."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Routed:
     """The key of the rules to keep."""
     curve: Sequence[Point] = ()
     why_not: str | None = None
+    held_out: int = 0
 
 
 def fit_router(
@@ -60,7 +61,7 @@ def fit_router(
     if len({sample.intent for sample in samples if sample.teaches}) < 2:
         return Routed(why_not="every request is for one tool, so there is nothing to tell it from")
     trials = Trials(samples, tools, tick)
-    curves = {strength: Curve(trials, ruled, len(frames)) for strength, ruled in rules.items()}
+    curves = {key: Curve(trials, ruled, usable / len(frames)) for key, ruled in rules.items()}
     points = {key: point for key, curve in curves.items() if (point := curve.best(agreement))}
     # Rules alone, with no router, are the mark to beat.
     most = max((point.coverage for point in points.values()), default=0)
@@ -70,9 +71,8 @@ def fit_router(
             why_not=f"at {agreement * 100:g}%, no threshold can be shown to add to the rules. "
             "That takes more traffic, or a lower agreement",
         )
-    strength, point = next(
-        each for each in points.items() if each[1].coverage > most - _WORTH_A_RULE
-    )
+    enough = most - _WORTH_RULES * max(1 - most, 0)
+    strength, point = next(each for each in reversed(points.items()) if each[1].coverage >= enough)
     reader = with_sample_vector(trials.reader, embeddings) if embeddings else trials.reader
     router = Router(reader, trials.gate, point.threshold, sorted(tools))
-    return Routed(router, point, strength, curves[strength].points())
+    return Routed(router, point, strength, curves[strength].points(), held_out=len(trials.asked))

@@ -12,8 +12,10 @@ from ...rules.router.tagger import Floats
 from .report import Point
 from .trials import Trials
 
-_STRAYS, _JOINED = 0.03, 0.015
-"""The most that it may take of requests for tools that it never saw, and of two requests in one."""
+_JOINED = 0.012
+"""The most that it may take of two requests in one."""
+_FLOOR, _STRAYS = 0.6, 0.1
+"""Up to this share of the requests that it may take, it may take this share of strays."""
 _SHOWN = 10
 
 
@@ -32,7 +34,8 @@ class Ruled:
 class Curve:
     """Coverage and agreement of rules and router together, at every threshold."""
 
-    def __init__(self, trials: Trials, ruled: Ruled, requests: int) -> None:
+    def __init__(self, trials: Trials, ruled: Ruled, usable: float) -> None:
+        """`usable` is the share of the traffic that is for tools that the router may call."""
         left = [n for n, each in enumerate(trials.real) if each.index not in ruled.taken]
         left.sort(key=lambda n: -trials.scores[n])
         scores = trials.scores[left]
@@ -40,7 +43,7 @@ class Curve:
         is_last = np.diff(scores, append=-1) < 0  # a threshold takes equal scores or none of them
         self.thresholds, right, taken = scores[is_last], right[is_last], np.flatnonzero(is_last) + 1
         # Rules match more of the requests that they were learned from than of new ones.
-        self._routed = taken * (1 - ruled.share) / max(requests - len(ruled.taken), 1)
+        self._routed = taken * (1 - ruled.share) / max(len(trials.asked.difference(ruled.taken)), 1)
         self.coverage = ruled.share + self._routed
         self._own = right / taken
         part, matched = self._routed / np.maximum(self.coverage, 1e-9), ruled.right + ruled.wrong
@@ -51,12 +54,16 @@ class Curve:
             part * (self._own - _bound(right, taken)),
             (1 - part) * (theirs - _bound(np.array(ruled.right), np.array(matched))),
         )
-        self._is_wary = (trials.strays_taken(self.thresholds) <= _STRAYS) & (
-            trials.joined_taken(self.thresholds) <= _JOINED
-        )
+        strays = trials.strays_taken(self.thresholds)
+        # Strays would be among what is passed on, so that share stands for how many there may be.
+        self._with_strays = self._agreement - strays * (1 - self.coverage) / self.coverage
+        # Where tools are much alike, allowing for that would leave little to take.
+        self._is_modest = (self.coverage <= _FLOOR * usable) & (strays <= _STRAYS)
+        self._keeps_apart = trials.joined_taken(self.thresholds) <= _JOINED
 
     def best(self, agreement: float) -> Point | None:
-        holds = self._is_wary & (self._bound >= agreement) & (self._own >= agreement)
+        holds = self._keeps_apart & (self._bound >= agreement) & (self._own >= agreement)
+        holds &= self._is_modest | (self._with_strays >= agreement)
         return self._point(int(np.flatnonzero(holds)[-1])) if holds.any() else None
 
     def points(self) -> list[Point]:

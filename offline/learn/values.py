@@ -23,19 +23,17 @@ _EMAIL = r"[A-Za-z0-9._+-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+"
 class Tally(Generic[T]):
     """How often each thing was said, and whether by more than one caller."""
 
-    def __init__(self, said: Iterable[tuple[T, str]] = ()) -> None:
-        self.counts: Counter[T] = Counter()
-        self._callers: dict[T, set[str]] = defaultdict(set)
+    def __init__(self, said: Iterable[tuple[T, str]]) -> None:
+        things, first = [], dict[T, str]()
+        self._shared: set[T] = set()
         for thing, caller in said:
-            self.add(thing, caller)
-
-    def add(self, thing: T, caller: str) -> None:
-        self.counts[thing] += 1
-        if len(callers := self._callers[thing]) < MIN_CALLERS:
-            callers.add(caller)
+            things.append(thing)
+            if first.setdefault(thing, caller) != caller:
+                self._shared.add(thing)
+        self.counts = Counter(things)
 
     def shared(self) -> set[T]:
-        return {thing for thing, callers in self._callers.items() if len(callers) >= MIN_CALLERS}
+        return set(self._shared)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ...core.language import DEFAULT
-from ...rules.engine.text import has_unspaced
+from ...rules.engine.text import has_unspaced, words_of
 from ...rules.router.guards import is_negation
 
 FILLERS = DEFAULT.fillers | DEFAULT.learning_fillers | DEFAULT.before_noun
@@ -16,6 +16,12 @@ UNSAFE = (DEFAULT.logic_words - DEFAULT.negation_lookalikes).union(
 """What free text may not hold, as it may start another request or take this one back."""
 POINTING = DEFAULT.pronouns | DEFAULT.pointing_words
 """What free text may not end with, as it would stand for something said before."""
+
+
+@lru_cache(maxsize=65_536)
+def pieces(word: str) -> tuple[str, ...]:
+    """A frame's word as rules see it: `don't` is three."""
+    return tuple(words_of(word))
 
 
 @lru_cache(maxsize=65_536)

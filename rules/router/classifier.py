@@ -37,6 +37,10 @@ class Scores(NamedTuple):
     """Row `n` is for the words before the one at `n + 1`, as if they stood alone."""
     after: Floats
     """Row `n` is for the other words."""
+    weaker: Floats
+    """By cut, as those rows are: the lower of the two sides' best scores."""
+    differ: NDArray[np.bool_]
+    """By cut: whether the two sides are for different intents."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +51,6 @@ class Classifier:
     weights: Floats
     """By term and intent."""
     bias: Floats
-    seen: NDArray[np.bool_]
-    """By term and intent: whether a request for it had the word or pair outside a value, or
-    the `valued` word inside one."""
     usual_length: float
     """The squared length of a request's terms. A part counts as no shorter: "what" asks nothing."""
     _by_word: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
@@ -75,10 +76,10 @@ class Classifier:
         lengths = np.maximum(sums[:, -1:], self.usual_length)
         lengths[len(words) - 1] = max(running[-1, -1], 1)
         scores = sums[:, :-1] / np.sqrt(lengths) + self.bias
-        return Scores(scores[len(words) - 1], scores[: len(words) - 1], scores[len(words) :])
-
-    def has_seen(self, term: str, intent: int) -> bool:
-        return term in self.rows and bool(self.seen[self.rows[term], intent])
+        cuts, best, intents = len(words) - 1, scores.max(1), scores.argmax(1)
+        first, second = slice(cuts), slice(cuts + 1, None)
+        weaker, differ = np.minimum(best[first], best[second]), intents[first] != intents[second]
+        return Scores(scores[cuts], scores[first], scores[second], weaker, differ)
 
     def _word(self, word: str) -> Floats:
         if (added := self._by_word.get(word)) is None:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
@@ -14,6 +15,7 @@ from .gate import BIAS, Gate
 from .reader import Reader
 from .router import Router
 from .tagger import Tagger
+from .usage import Usage
 
 _FORMAT = 1
 _MAX_BYTES = 2**30
@@ -27,7 +29,7 @@ class _About(BaseModel):
     format: int
     threshold: float
     tools: list[str]
-    gate: dict[str, dict[str, float]]
+    gate: Gate
     intents: list[tuple[str, str]]
     terms: list[str]
     usual_length: float
@@ -41,7 +43,7 @@ def to_bytes(router: Router) -> bytes:
         "format": _FORMAT,
         "threshold": router.threshold,
         "tools": router.tools,
-        "gate": vars(router.gate),
+        "gate": asdict(router.gate),
         "intents": reader.intents,
         "terms": classifier.terms,
         "usual_length": classifier.usual_length,
@@ -53,7 +55,7 @@ def to_bytes(router: Router) -> bytes:
     numbers |= vars(reader.meanings) if reader.meanings else {}
     arrays: dict[str, Any] = {name: array.astype(np.float16) for name, array in numbers.items()}
     text = np.frombuffer(json.dumps(about, sort_keys=True).encode(), np.uint8)
-    np.savez_compressed(file := io.BytesIO(), about=text, seen=classifier.seen, **arrays)
+    np.savez_compressed(file := io.BytesIO(), about=text, counts=reader.usage.counts, **arrays)
     return file.getvalue()
 
 
@@ -80,7 +82,9 @@ def _router(arrays: Any) -> Router:
         return np.asarray_chkfinite(arrays[name], np.float32).reshape(shape)
 
     about = _About.model_validate_json(arrays["about"].tobytes())
-    if about.format != _FORMAT or not all(BIAS in weights for weights in about.gate.values()):
+    gate = about.gate
+    widths = {len(weights) for weights in gate.units.values()}
+    if about.format != _FORMAT or BIAS not in gate.call or widths != {len(gate.outputs)}:
         raise ValueError
     terms, intents = len(about.terms), len(about.intents)
     classifier = Classifier(
@@ -88,7 +92,6 @@ def _router(arrays: Any) -> Router:
         numbers("rarity", terms),
         numbers("weights", terms, intents),
         numbers("bias", intents),
-        arrays["seen"].reshape(terms, intents),
         about.usual_length,
     )
     taggers = {
@@ -108,5 +111,6 @@ def _router(arrays: Any) -> Router:
             numbers("centres", intents, size),
             numbers("sample", size),
         )
-    reader = Reader(about.intents, classifier, taggers, meanings)
-    return Router(reader, Gate(**about.gate), about.threshold, about.tools)
+    counts = arrays["counts"].astype(np.uint32, casting="safe").reshape(terms + 1, intents)
+    reader = Reader(about.intents, classifier, Usage(about.terms, counts), taggers, meanings)
+    return Router(reader, gate, about.threshold, about.tools)

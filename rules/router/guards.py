@@ -1,15 +1,15 @@
 """Signs that a request is not one whole wish of its own, however well it scores."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-
-import numpy as np
+from collections.abc import Container, Iterator, Sequence
+from functools import lru_cache
 
 from ...core.language import DEFAULT, Language
 from ..engine.clauses import joiners
 from ..engine.gist import fillers, is_telling
 from ..engine.text import Utterance
 from .classifier import Scores
+from .tagger import Span
 
 _PAUSE = re.compile(r"[,;!?\r\n。…—&+|]|[.:-]\s")
 _ANYWHERE, _AT_JOINT, _ALIKE = 0.25, -0.2, 0.1
@@ -67,12 +67,57 @@ def negations(words: Sequence[str], language: Language = DEFAULT) -> Iterator[tu
             yield at, f"<{'forbids' if forbids else 'not'}> {next(after, '</s>')}"
 
 
-def may_reverse(word: str, is_seen: Callable[[str], bool]) -> bool:
+def may_reverse(word: str, seen: Container[str]) -> bool:
     """Whether this new word is a seen one behind a prefix, as "unlock" and "disconnect" are.
 
     Its letters speak for the tool that does the opposite.
     """
-    return any(len(word) - size >= 4 and is_seen(word[size:]) for size in (2, 3))
+    return any(len(word) - size >= 4 and word[size:] in seen for size in (2, 3))
+
+
+def asks_otherwise(words: Sequence[str], at: int, language: Language) -> bool:
+    """Whether a question starts at this word, which is new to the intent.
+
+    "Why did you freeze my card" does not ask for what "freeze my card" does.
+    """
+    text = " ".join(words[at : at + 3])
+    return words[at] not in language.fillers and any(f.match(text) for f in language.question_forms)
+
+
+def names_other(utterance: Utterance, at: int) -> bool:
+    """Whether this word, which is new to the intent, names what the call would leave out.
+
+    "My wife's balance", "her balance", "the balance for Bob" and "the balance of my wife" do.
+    """
+    words, language = utterance.words, utterance.language
+    if not is_telling(words[at], language):
+        return words[at] in language.pointing_words
+    is_owner = words[at + 1 : at + 3] == ["'", "s"]
+    is_last_noun = 1 < at == len(words) - 1 and words[at - 1] in language.before_noun
+    is_added = is_last_noun and words[at - 2] in language.fillers
+    return is_owner or is_added or bool(utterance.names >> at & 1)
+
+
+def has_unclear_edge(utterance: Utterance, span: Span, unseen: set[int], new: set[int]) -> bool:
+    """Whether a free text may hold more than the value, as "Oslo tomorrow" does, or less.
+
+    `unseen` are the places of its words that the parameter never had, and `new` of words outside
+    values that the intent never had.
+    """
+    words, names, first, last = utterance.words, utterance.names, span.start, span.end - 1
+    loose = {at for at in unseen if words[at].isalpha() and not names >> at & 1}
+    if any(words[at] in days(utterance.language) for at in loose):
+        return True
+    if (first in loose and first - 1 in new) or (last in loose and last + 1 in new):
+        return True
+    return first < last and last in loose and (len(unseen) == 1 or bool(names >> first & 1))
+
+
+@lru_cache(maxsize=64)
+def days(language: Language) -> frozenset[str]:
+    """The words that say when."""
+    phrases = *language.relative_days, *language.weekdays, *language.day_parts
+    return frozenset(phrase for phrase in phrases if " " not in phrase)
 
 
 def has_two_requests(
@@ -80,8 +125,7 @@ def has_two_requests(
 ) -> bool:
     """`in_values` are the places of words in values, and `new` of others new to this intent."""
     words, spans, language = utterance.words, utterance.spans, utterance.language
-    weaker = np.minimum(scores.before.max(1), scores.after.max(1))
-    differ = scores.before.argmax(1) != scores.after.argmax(1)
+    weaker, differ = scores.weaker, scores.differ
     if (differ & (weaker > _ANYWHERE)).any():
         return True
     joining, has_pause = joiners(language), _PAUSE.search(utterance.body)

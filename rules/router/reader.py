@@ -10,6 +10,7 @@ from datetime import date
 from ...core import schemas
 from ...core.spec import ToolSpec
 from ...core.values import Json, JsonObject
+from ..engine.clauses import joiners
 from ..engine.gist import fillers
 from ..engine.readers import Values
 from ..engine.slots import Slots
@@ -18,6 +19,7 @@ from . import guards
 from .classifier import Classifier, Meanings
 from .tagger import Floats, Span, Tagger
 from .terms import MAX_WORDS, UNKNOWN, cues, known, pairs, valued, words_in
+from .usage import Usage
 
 _ABBREVIATION = re.compile(r"\.[A-Za-z]\.")
 """The end of "6 P.M.", whose last full stop belongs to the value."""
@@ -80,6 +82,7 @@ class Reader:
     intents: Sequence[tuple[str, str]]
     """A tool, and as JSON the arguments that the wording implies. The tool "" is the model."""
     classifier: Classifier
+    usage: Usage
     taggers: Mapping[str, Tagger]
     """By tool, for those whose requests gave values."""
     meanings: Meanings | None = None
@@ -94,7 +97,7 @@ class Reader:
         """`None` if the request is for no tool that `find_tool` gives."""
         if not 0 < len(utterance.words) <= MAX_WORDS:
             return None
-        words, has_seen = words_in(utterance), self.classifier.has_seen
+        words = words_in(utterance)
         scores = self.classifier.scores(words)
         second, intent = scores.whole.argsort()[-2:].tolist()
         name, implied = self.intents[intent]
@@ -105,7 +108,8 @@ class Reader:
         spans, sure = tagger.tag(cues(utterance, words, familiar)) if tagger else ([], 1.0)
         in_values = {at for span in spans for at in range(span.start, span.end)}
         plain = [at for at in range(len(words)) if at not in in_values]
-        new = {at for at in plain if not has_seen(words[at], intent)}
+        seen = self.usage.seen_with(intent)
+        new = {at for at in plain if words[at] not in seen}
         language, size, paired = utterance.language, max(len(plain), 1), pairs(familiar)
         strange = sum(words[at].isalnum() and words[at] not in fillers(language) for at in new)
         top, runner_up = float(scores.whole[intent]), float(scores.whole[second])
@@ -117,9 +121,11 @@ class Reader:
             "strange": strange / size,
             "strange words": min(strange, 3),
             "unknown": sum(familiar[at] == UNKNOWN for at in plain) / size,
-            "seen pairs": sum(has_seen(paired[at], intent) for at in plain) / size,
+            "two intents": float(scores.weaker[scores.differ].max(initial=-1)),
+            "joints": min(sum(words[at] in joiners(language) for at in plain), 2),
             "length": math.log(len(words)),
             "in values": len(in_values) / len(words),
+            **self.usage.signs([words[at] for at in plain], [paired[at] for at in plain], intent),
         }
         if self.meanings and vector is not None:
             distances = self.meanings.distances(vector).tolist()
@@ -135,11 +141,11 @@ class Reader:
         ):
             objection = "it may lean on an earlier turn"
         elif any(
-            not has_seen(term, intent) and not (at in in_values and _in_title(utterance, at, spans))
+            term not in seen and not (at in in_values and _in_title(utterance, at, spans))
             for at, term in guards.negations(words, language)
         ):
             objection = "it has a negation that the router has not seen there"
-        elif any(guards.may_reverse(words[at], lambda w: has_seen(w, intent)) for at in new):
+        elif any(guards.may_reverse(words[at], seen) for at in new):
             objection = "it has a word that may be the negation of one that the router knows"
         elif guards.has_two_requests(utterance, scores, intent, in_values, new):
             objection = "it may hold two requests"
@@ -147,11 +153,19 @@ class Reader:
             words[at].isdecimal() or words[at] in language.number_words for at in new
         ):
             objection = "it has a number that is no argument"
+        elif any(guards.asks_otherwise(words, at, language) for at in new):
+            objection = "it asks a question that the router has not seen there"
+        elif any(guards.names_other(utterance, at) for at in new):
+            objection = "it names someone or something that is no argument"
         marks = []
-        for parameter, start, end in spans:
-            had = [has_seen(valued(parameter, word), intent) for word in words[start:end]]
-            how = "known" if all(had) else "part" if any(had) else "new"
-            marks.append(f"{name} {parameter} {how}")
+        for span in spans:
+            places = range(span.start, span.end)
+            unseen = {at for at in places if valued(span.parameter, words[at]) not in seen}
+            how = "new" if len(unseen) == len(places) else "part" if unseen else "known"
+            marks.append(f"{name} {span.parameter} {how}")
+            is_free = not tool.takers.get(span.parameter)
+            if is_free and guards.has_unclear_edge(utterance, span, unseen, new):
+                objection = objection or "it is unclear where a value starts or ends"
         can_ask = tool.asked == tool.parameters.keys()
         other = self.intents[second][0]
         return Reading(name, other, arguments, signs, 1 - sure, marks, can_ask, objection)

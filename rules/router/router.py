@@ -37,7 +37,7 @@ class Router:
     @cached_property
     def version(self) -> str:
         """The gate is fitted to what every other part does, so it stands for them."""
-        return digest(self.gate.intent, self.gate.values, self.threshold, list(self.tools))
+        return digest(self.gate.outputs, self.gate.call, self.threshold, list(self.tools))
 
 
 def may_guess(tool: ToolSpec) -> bool:

@@ -36,6 +36,10 @@ def valued(parameter: str, word: str) -> str:
     return f"{{{parameter}}} {word}"
 
 
+def is_word(term: str) -> bool:
+    return " " not in term and not term.startswith("~")
+
+
 def grams(word: str) -> Iterator[str]:
     """Runs of letters, by which a typo or another form of a word still counts."""
     marked = f"<{word[:24]}>"

@@ -54,6 +54,16 @@ def test_values_are_tagged_and_read_as_their_schema_says():
         ("unblock the stolen card", "negation"),
         ("and the forecast for Rome", "earlier turn"),
         ("what about the forecast for Rome", "earlier turn"),
+        ("why did you freeze my card", "question"),
+        ("hello did you freeze my card", "question"),
+        ("show my wife's balance", "no argument"),
+        ("show her balance", "no argument"),
+        ("please show my balance for Bob", "no argument"),
+        ("show the balance of my wife", "no argument"),
+        ("what is the weather in Oslo tomorrow", "where a value"),
+        ("what is the weather in tallinn tomorrow", "where a value"),
+        ("what is the weather in Tallinn asap", "where a value"),
+        ("forecast for oslo tonight", "where a value"),
         ("close my account forever", "no tool"),
         ("show my balance " * 30, "no tool"),
         ("", "no tool"),
@@ -63,6 +73,13 @@ def test_it_abstains_and_says_why(text, why):
     rail = Rail(TOOLS, router())
     assert rail.match(text) is None
     assert any(part in rail.explain(text).reason for part in why.split("|"))
+
+
+@pytest.mark.parametrize("text", ["forecast for Oslo tomorrow", "forecast for tallinn tomorrow"])
+def test_no_learned_rule_reads_a_day_as_part_of_a_name(path, text):
+    rail = Rail(TOOLS, path)
+    assert rail.match(text.removesuffix(" tomorrow"))
+    assert rail.match(text) is None
 
 
 def test_a_negation_that_it_has_seen_there_is_taken():
@@ -160,7 +177,9 @@ def test_a_file_that_is_no_router_is_named(path, spoil):
 @pytest.mark.parametrize(
     "change",
     [
-        {"gate": {"intent": {}, "values": {}}},
+        {"gate": {"units": {"top": [1]}, "outputs": [1], "call": {}}},
+        {"gate": {"units": {"top": [1, 2]}, "outputs": [1], "call": {"bias": 0}}},
+        {"gate": {"units": {"top": [1]}, "outputs": [float("nan")], "call": {"bias": 0}}},
         {"tools": None},
         {"threshold": float("nan")},
         {"usual_length": "long"},
