@@ -103,27 +103,22 @@ class Clauses:
     def _reworded(self, utterance: Utterance, places: range, tool: str) -> str | None:
         """A request in another form or order, as in "and order 7 should be cancelled"."""
         words, first = utterance.words, places.start - 1
-        start, has_value = None, False  # of the clause so far
+        is_later = False  # whether a further clause has begun
         for at in places:
             word, opens = words[at], _follows_joiner(utterance, at, first)
-            if opens:
-                start, has_value = at, False
-            has_value = has_value or word[:1].isdigit()
+            is_later, unspaced = is_later or opens, has_unspaced(word)
             # As "invoice 7", or in Chinese also as "7号订单".
-            near = (
-                words[max(at - 2, first) : at + 2] if has_unspaced(word) else words[at + 1 : at + 2]
-            )
-            is_numbered = start is not None and any(each[:1].isdigit() for each in near)
+            beside = words[max(at - 2, first) if unspaced else at + 1 : at + 2]
             other = self._nouns.get(word) or self._nouns.get(word.removesuffix("s"), tool)
-            if is_numbered and other != tool:
+            if is_later and other != tool and _has_number(beside):
                 return other
             is_counted = word.endswith("s") and words[at - 1].isdigit()  # "3 books" are things
-            requests = None if is_counted else self._inflected(word)
-            if requests is None or requests.tool == tool:
+            requests = self._inflected(" ".join(words[at : at + 2]) if unspaced else word)
+            if requests is None or requests.tool == tool or is_counted:
                 continue
             around = {*words[max(at - _REACH, first) : min(at + _REACH, places.stop)]} - {word}
             has_noun = any(each in self._nouns for each in around & requests.words)
-            if opens or (has_noun + has_value + (start is not None)) > 1:
+            if opens or (has_noun + _has_number(around) + is_later) > 1:
                 return requests.tool
         return None
 
@@ -132,6 +127,10 @@ class Clauses:
         word = _unaccented(word[:_LONGEST_WORD])
         roots = (word[:n] for n in range(len(word), 2, -1))
         return next((self._by_root[root] for root in roots if root in self._by_root), None)
+
+
+def _has_number(words: Collection[str]) -> bool:
+    return any(word[:1].isdigit() for word in words)
 
 
 def _root(word: str) -> str:

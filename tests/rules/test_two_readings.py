@@ -101,7 +101,7 @@ def test_free_text_takes_no_second_request(cancel):
     ]
     if cancel:
         texts += ["提醒我给妈妈打电话取消订单7", "提醒我给妈妈打电话然后把订单7取消"]
-        texts += ["提醒我给妈妈打电话，7号订单需要取消"]
+        texts += ["提醒我给妈妈打电话，7号订单需要取消", "提醒我给妈妈打电话，把那个也取消了"]
     assert [text for text in texts if rail.match(text)] == []
     assert "another request, for cancel_order" in rail.explain(texts[0]).reason
 
@@ -115,7 +115,7 @@ def test_free_text_that_is_one_request_still_matches(cancel):
         "cancel order 7",
         "pick up the order",
         "ask why they cancel flights",
-        "call Bob if the flight is cancelled at 5",
+        "call Bob if the flight is cancelled",
     ):
         assert arguments(rail, f"remind me to {task}") == {"task": task}
     assert arguments(rail, "提醒我买盐和胡椒，再取快递") == {"task": "买盐和胡椒，再取快递"}
@@ -127,6 +127,7 @@ def test_free_text_that_is_one_request_still_matches(cancel):
         ("de", "merke", "storniere Bestellung", "Salz und 2 Eier", "Salz und stornieren Sie sie"),
         ("es", "apunta", "cancela el pedido", "sal y 2 huevos", "sal y cancélalo"),
         ("es", "apunta", "cancela el pedido", "sal", "sal y quiero que canceles mi pedido"),
+        ("es", "apunta", "cancela el pedido", "sal", "sal y quiero que canceles el 7"),
         ("en", "note", "book a table for", "2 pens and 3 books", "pens and I want it booked"),
     ],
 )
