@@ -1,5 +1,7 @@
+import functools
 import gc
 import os
+import shutil
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,10 +9,13 @@ from pathlib import Path
 import certifi
 import pytest
 import warm
-from databases import new_url, postgres, postgres_url, sqlite_url, store_url  # noqa: F401
+from databases import new_url, postgres, postgres_url, shared_postgres, sqlite_url, store_url  # noqa: F401
 from desk import Desk
 from model_server import ModelServer
 from replaying import every_run_replays  # noqa: F401
+from xdist.scheduler import LoadFileScheduling
+
+from toolrail import Rail
 
 # Many container images set this. Each process that a test starts would then compile every library
 # again, which takes seconds.
@@ -33,6 +38,17 @@ def pytest_configure(config):
         env = {name: value for name, value in os.environ.items() if not _names_a_service(name)}
         config.add_cleanup((running := ExitStack()).close)
         running.enter_context(warm.parent(env))
+
+
+class _ByFile(LoadFileScheduling):
+    """But the console's files go to one worker, where they share a browser."""
+
+    def _split_scope(self, nodeid):
+        return "console" if nodeid.startswith("tests/console/") else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _ByFile(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 def pytest_collection_finish():
@@ -70,6 +86,24 @@ def server():
         assert not server.replies, "the model was asked less often than scripted"
 
 
+@pytest.fixture(scope="session")
+def _with_tables(tmp_path_factory):
+    """The URL of a store of some kind that has its tables, and no run."""
+
+    @functools.cache
+    def with_tables(kind):
+        with Rail(store=(url := new_url(kind, tmp_path_factory.mktemp("tables")))) as rail:
+            rail.runs()
+        return url
+
+    return with_tables
+
+
 @pytest.fixture(params=["memory", "sqlite", "postgresql"])
-def any_store(request, tmp_path):
+def any_store(request, tmp_path, _with_tables):
+    """A database is a copy, which is quicker than migrating one. `store_url` has no tables yet."""
+    if request.param == "postgresql":
+        return shared_postgres().new_database(_with_tables("postgresql").rpartition("/")[2])
+    if request.param == "sqlite":
+        shutil.copy(_with_tables("sqlite").removeprefix("sqlite:///"), tmp_path)
     return new_url(request.param, tmp_path)

@@ -55,6 +55,7 @@ class Postgres:
     def start(self):
         # A crash of the server loses the same with or without fsync; only a power cut differs.
         options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off -c max_connections=300"
+        options += " -c autovacuum=off"  # it would keep visiting every test's database
         self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
 
     def stop(self, mode="immediate"):
@@ -66,13 +67,13 @@ class Postgres:
         self.stop(mode)
         self.start()
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, template="template1"):
+        """The URL of a copy of that database, which by default is empty."""
         server, name = f"postgresql://toolrail@127.0.0.1:{self.port}", f"db{next(self._numbers)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             # From version 15, the default writes the whole copy to the log as well.
             how = "STRATEGY FILE_COPY" * (connection.info.server_version >= 150000)
-            connection.execute(f"CREATE DATABASE {name} {how}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} {how}")
         return f"{server}/{name}"
 
     def _run(self, program, *arguments):

@@ -11,6 +11,7 @@ import functools
 import gc
 import json
 import os
+import runpy
 import select
 import signal
 import socket
@@ -25,6 +26,7 @@ from types import ModuleType
 _ADDRESS = "WARM_PYTHON_SOCKET"
 IMPORTED = [
     "langchain_openai",
+    "mcp.server.mcpserver",
     "openai.resources.chat",
     "toolrail.appfile",
     "toolrail.cli",
@@ -38,7 +40,7 @@ IMPORTED = [
 
 
 class Popen:
-    """`python SCRIPT ...` or `python -c CODE ...`, with the methods of `subprocess.Popen`."""
+    """`python SCRIPT`, `-c CODE` or `-m MODULE`, with the methods of `subprocess.Popen`."""
 
     def __init__(self, arguments, *, stdin=None, stdout, stderr, cwd=".", env=None):
         self.args, self.returncode = list(map(str, arguments)), None
@@ -160,6 +162,11 @@ def _fork_and_watch(test):
 
 def _run_as_main(first, *rest):
     main = sys.modules["__main__"] = ModuleType("__main__")
+    if first == "-m":
+        sys.argv = list(rest)
+        sys.path.insert(0, os.getcwd())
+        runpy.run_module(rest[0], run_name="__main__", alter_sys=True)
+        return
     if first == "-c":
         (code, *rest), file, folder = rest, "<string>", ""
     else:

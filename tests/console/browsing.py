@@ -1,4 +1,6 @@
-"""What the browser tests share: one tab and one service per module, wiped between tests."""
+"""What the browser tests share: one tab, and one service per module, wiped between tests."""
+
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -22,9 +24,25 @@ CUT_OFF = """() => {
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture(scope="module")
-def tab():
-    """Tests share it, since a new one costs a process, and reading every script again."""
+_TAB = pytest.StashKey()
+
+
+@pytest.fixture
+def tab(request):
+    """The folder's tests share it, since a new one costs several processes.
+
+    It cannot last the session: while Playwright runs, no async test can.
+    """
+    folder = request.node.getparent(pytest.Dir)
+    if _TAB not in folder.stash:
+        folder.addfinalizer((running := ExitStack()).close)
+        folder.stash[_TAB] = running.enter_context(_new_tab())
+        running.callback(folder.stash.__delitem__, _TAB)
+    return folder.stash[_TAB]
+
+
+@contextmanager
+def _new_tab():
     with chromium() as browser:
         page, faults = browser.new_page(), []
         page.on("pageerror", lambda error: faults.append(str(error)))

@@ -11,6 +11,8 @@ PATH = next(filter(None, map(shutil.which, NAMES)), None)
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
     "--no-first-run",
     "--disable-background-networking",
     "--disable-component-update",

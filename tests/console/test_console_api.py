@@ -1,6 +1,5 @@
 """Replay over HTTP, and who is shown what of the console's data."""
 
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -10,6 +9,7 @@ from storefront import *  # noqa: F403 (its fixtures)
 from storefront import ANN, CARD, RULES
 
 from toolrail import Caller
+from toolrail.core.loops import bridge
 from toolrail.offline.replay import Export
 
 pytestmark = pytest.mark.no_replay
@@ -96,7 +96,7 @@ def test_a_secret_that_an_edit_leaves_masked_keeps_its_value_and_stays_masked(fr
     edit = {"call": run.calls[0].id, "arguments": {"card": "[secret]", "amount": 9}}
     fork = ops.post(f"/v1/runs/{run.run_id}/fork", json=edit | {"live_tools": True})
     stored = front.rail.app.store.get(fork.json()["fork_id"])
-    assert asyncio.run(stored).state.calls[0].arguments["card"] == CARD
+    assert bridge.run(stored).state.calls[0].arguments["card"] == CARD
     paths = [f"runs/{run.run_id}", f"runs/{fork.json()['fork_id']}", "inbox"]
     for shown in (fork, *(ops.get(f"/v1/console/{path}") for path in paths)):
         assert "[secret]" in shown.text

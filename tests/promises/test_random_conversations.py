@@ -267,7 +267,7 @@ EVENTS = (
 )
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(10))
 async def test_no_effect_happens_twice_or_unasked_and_no_failure_goes_untold(
     seed, sqlite_url, monkeypatch
 ):

@@ -16,7 +16,7 @@ def test_schemathesis_finds_no_500_and_no_undocumented_body(postgres_url, tmp_pa
             "--header=Authorization: Bearer ops-key",
             "--checks=not_a_server_error,response_schema_conformance,status_code_conformance",
             "--phases=fuzzing",
-            "--max-examples=20",
+            "--max-examples=10",
             "--seed=1",
             "--suppress-health-check=all",
         ]

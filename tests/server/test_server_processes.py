@@ -91,6 +91,11 @@ def test_a_taken_port_and_a_worker_without_temporal_are_plain_errors(app):
     assert "Cannot listen" in server.log and "TOOLRAIL_TEMPORAL" in worker.log
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextmanager
 def temporal_server():
     if shutil.which("temporal") is None:
@@ -101,6 +106,7 @@ def temporal_server():
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             health = ["temporal", "operator", "cluster", "health", f"--address=127.0.0.1:{port}"]
+            eventually(lambda: listens(port), 60)  # which is far cheaper to ask
             eventually(lambda: subprocess.run(health, capture_output=True).returncode == 0, 60)
             yield f"127.0.0.1:{port}"
         finally:

@@ -1,8 +1,8 @@
 """A scripted HTTP server that keeps what it is sent."""
 
 import json
+import os
 import socket
-import subprocess
 import sys
 import threading
 import time
@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import warm
 
 from toolrail import Rail
 
@@ -92,15 +94,19 @@ def run(tools, arguments=None, name=None, **keywords):
 
 @contextmanager
 def listening(*arguments):
-    """A Python program that takes a port as its last argument, once it listens there."""
+    """A Python program that takes a port as its last argument: its URL and its output."""
     port = free_port()
-    with subprocess.Popen([sys.executable, *arguments, port], stdout=subprocess.PIPE) as process:
+    read, write = os.pipe()
+    with open(read) as output, open(write, "w") as theirs:
+        process = warm.Popen([*arguments, port], stdout=theirs, stderr=sys.__stderr__)
+        theirs.close()
         try:
             while process.poll() is None:
                 with socket.socket() as probe:
                     if probe.connect_ex(("127.0.0.1", int(port))) == 0:
                         break
                 time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}", process
+            yield f"http://127.0.0.1:{port}", output
         finally:
             process.kill()
+            process.wait()

@@ -2,12 +2,12 @@ import asyncio
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
+import warm
 from loopback import DROP, listening, refusing, run, serving
 
 from toolrail import Caller, Rail, mcp_tools
@@ -97,7 +97,7 @@ def test_a_script_leaves_no_child_and_no_noise():
         f"tools = toolrail.mcp_tools(sys.executable, [{SERVER!r}], include='whoami')\n"
         "print(asyncio.run(tools[0]())['pid'])"
     )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    done = warm.run("-c", script)
     assert done.stderr == ""
     assert not alive(int(done.stdout))
 

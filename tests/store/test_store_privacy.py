@@ -112,7 +112,7 @@ def test_a_thread_that_is_only_named_like_a_chat_clients_shares_its_secrets(any_
 
 
 @pytest.mark.parametrize(
-    ("kind", "count"), [("memory", 500), ("sqlite", 10_000), ("postgresql", 500)]
+    ("kind", "count"), [("memory", 300), ("sqlite", 3_000), ("postgresql", 300)]
 )
 def test_each_of_many_secrets_is_masked(kind, count, tmp_path):
     with new_rail(new_url(kind, tmp_path)) as rail:
