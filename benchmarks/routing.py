@@ -6,7 +6,7 @@
 import json
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,13 +26,16 @@ NEGATIONS = ("don't ", "do not ", "please don't ", "never ", "I don't want you t
 HEADER = ["set", "coverage", "right", "reported, in scope", "joined", "negated", "s to learn"]
 HEADER += ["µs to route"]
 METHOD = (
-    "Default settings. It learns from four fifths of a set, and is scored on the other fifth, "
-    "which played no part in choosing the router's defaults. A hit is right if the tool and every "
-    "argument are. For CLINC150, out-of-scope requests count as a fifth of all, and a hit on one "
-    "is wrong. They are either its own 200, none of them learned from (157 did help to choose the "
-    "defaults), or the requests of 30 tools that were hidden from the learner. `joined` and "
-    "`negated` are the shares taken of 1,000 test requests that were joined in pairs or negated. "
-    "Times are CPU time, without the embedding model's. Data: as for learned rules."
+    "Default settings. It learns from four fifths of a set, and is scored on the other fifth. A "
+    "hit is right if the tool and every argument are. For CLINC150, out-of-scope requests count as "
+    "a fifth of all, and a hit on one is wrong. They are either its own 200, none of them learned "
+    "from, or the requests of 30 tools that were hidden from the learner: every fifth tool by "
+    "name, or a random draw. The defaults were chosen on these same sets, but by the scores of "
+    "other fifths and other draws; 157 of CLINC150's own 200 helped too. Which tools are hidden "
+    "matters, since most wrong hits are on a near twin of a known tool: the four draws that helped "
+    "to choose the defaults gave 98.1% to 99.0%. `joined` and `negated` are the shares taken of "
+    "1,000 test requests that were joined in pairs or negated. Times are CPU time, without the "
+    "embedding model's. Data: as for learned rules."
 )
 
 
@@ -44,8 +47,7 @@ class Split:
     """Out of scope. Together they count as a fifth of the test."""
 
 
-def split(examples: Sequence[Example], hide: bool = False) -> Split:
-    hidden = set(sorted({e.tool for e in examples if e.tool})[2::5]) if hide else set()
+def split(examples: Sequence[Example], hidden: Collection[str] = ()) -> Split:
     inside = [(n, e) for n, e in enumerate(examples) if e.tool and e.tool not in hidden]
     return Split(
         [e for n, e in inside if n % 5],
@@ -139,11 +141,20 @@ def measure(data: Path | None) -> list[Table]:
     )
     model = Remembered(embeddings_for(True))
     model.embed_documents([example.text for example in clinc])
+    names = sorted({example.tool for example in clinc if example.tool})
+    mixed = [example for example in (*snips, *clinc) if example.tool][:25_000]
     rows = [
         row("Bitext", split(bitext)),
         row("SNIPS", split(snips)),
         row("CLINC150", split(clinc)),
-        row("CLINC150, hidden tools", split(clinc, hide=True)),
+        row("CLINC150, hidden tools", split(clinc, names[2::5])),
+        *(
+            row(
+                f"CLINC150, hidden tools, draw {n}", split(clinc, Random(100 + n).sample(names, 30))
+            )
+            for n in (1, 2, 3)
+        ),
+        row("SNIPS and CLINC150, 20,000 to learn from", split(mixed)),
         row("CLINC150, MiniLM", split(clinc), model),
     ]
     if find_spec("tracer"):

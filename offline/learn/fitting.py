@@ -91,11 +91,13 @@ def _classifier(
     samples: Sequence[Sample], targets: Floats, vocabulary: set[str]
 ) -> tuple[Classifier, Usage]:
     familiar = [known(sample.words, vocabulary) for sample in samples]
+    paired = [pairs(words) for words in familiar]
+    said = [list(_seen(*each)) for each in zip(samples, familiar, paired, strict=True)]
     phrases = Tally(
         (phrase, sample.frame.caller)
-        for sample, words in zip(samples, familiar, strict=True)
+        for sample, own_pairs, own in zip(samples, paired, said, strict=True)
         if sample.frame.intent
-        for phrase in (*pairs(words), *_seen(sample, words))
+        for phrase in (*own_pairs, *own)
     ).shared()
     # One caller can show that "can't pay" belongs to an intent. "Don't pay" takes two.
     phrases |= {t for words in familiar for _, t in negations(words) if t.startswith("<not>")}
@@ -108,14 +110,13 @@ def _classifier(
     }
     seen = np.zeros((len(terms) + 1, int(targets.max()) + 1), np.uint32)
     columns, starts = [], [0]
-    for sample, words, target in zip(samples, familiar, targets.tolist(), strict=True):
+    for sample, own_pairs, own, target in zip(samples, paired, said, targets.tolist(), strict=True):
         columns += [row for word in sample.words for row in by_word[word]]
-        columns += [rows[pair] for pair in pairs(words) if pair in rows]
+        columns += [rows[pair] for pair in own_pairs if pair in rows]
         starts.append(len(columns))
         if sample.frame.intent:
-            plain = (w for w, label in zip(words, sample.labels, strict=False) if label == OUTSIDE)
-            had = [row for word in plain for row in by_word.get(word, ())]
-            had += [rows[term] for term in _seen(sample, words) if term in rows]
+            had = [row for term in own for row in by_word.get(term, ())]
+            had += [rows[term] for term in own if term in rows]
             seen[[*had, -1], target] += 1  # once, however often a row is listed
     counts = csr_matrix((np.ones(len(columns)), columns, starts), (len(samples), len(terms)))
     counts.sum_duplicates()
@@ -135,9 +136,9 @@ def _classifier(
     return Classifier(terms, rarity, _stored(weights), _stored(bias), usual), Usage(terms, seen)
 
 
-def _seen(sample: Sample, words: list[str]) -> Iterator[str]:
+def _seen(sample: Sample, words: list[str], paired: list[str]) -> Iterator[str]:
     """Its words, pairs and negations. A word in a value counts only for that parameter."""
-    for word, pair, label in zip(words, pairs(words), sample.labels, strict=False):
+    for word, pair, label in zip(words, paired, sample.labels, strict=False):
         if label == OUTSIDE:
             yield from (word, pair)
         elif word != UNKNOWN:

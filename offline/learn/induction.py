@@ -24,6 +24,8 @@ from .vocabulary import has_many_typos, intents_with_names, with_compounds
 
 FOLDS = 6
 STEPS = FOLDS + 2
+_PLENTY = 12_000
+"""From this many frames on, half as many parts check the rules as well, in less time."""
 _LAST_CHECK = 0.95
 """A finished rule that agrees with less of all the traffic is dropped."""
 
@@ -33,6 +35,7 @@ Learned: TypeAlias = tuple[Rule, Evidence]
 class Induction:
     def __init__(self, frames: Sequence[Frame], signatures: Mapping[str, Signature]) -> None:
         self._frames, self._signatures = with_compounds(frames), signatures
+        self._folds = FOLDS if len(frames) < _PLENTY else FOLDS // 2
         self._with_names = intents_with_names(frames)
         self._trials: dict[Intent, Trial] = defaultdict(Trial)
         self._gaps: dict[tuple[Intent, tuple[str, ...]], dict[Gap, Evidence]] = defaultdict(dict)
@@ -40,7 +43,8 @@ class Induction:
     def rules(self, tick: Callable[[], None]) -> list[Learned]:
         """`tick` is called `STEPS` times."""
         for fold in range(FOLDS):
-            self._try(fold)
+            if fold < self._folds:
+                self._try(fold)
             tick()
         draft = Draft(self._frames, self._signatures, self._with_names)
         found = list(self._keyword_rules(draft))
@@ -52,7 +56,7 @@ class Induction:
         return found
 
     def _try(self, fold: int) -> None:
-        others = [frame for index, frame in enumerate(self._frames) if index % FOLDS != fold]
+        others = [frame for index, frame in enumerate(self._frames) if index % self._folds != fold]
         draft = Draft(others, self._signatures, self._with_names)
         tried: list[tuple[Rule, Intent, Phrasing | None]] = []
         for intent in draft.grammars:
@@ -60,7 +64,7 @@ class Induction:
                 tried.append((rule, intent, None))
         tried += [(draft.phrasing_rule(*found), *found) for found in draft.phrasings()]
         book = book_of((rule for rule, *_ in tried), self._signatures)
-        for index in range(fold, len(self._frames), FOLDS):
+        for index in range(fold, len(self._frames), self._folds):
             for number, hits in book.calls_for(self._frames[index].example.text).items():
                 if len(hits) == 1:
                     self._note(index, *tried[number][1:], hits[0].arguments)

@@ -1,8 +1,10 @@
 """Finds where a request gives its arguments: a linear-chain conditional random field."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, chain, pairwise, repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -37,24 +39,22 @@ class Tagger:
     def _tables(self) -> tuple[Floats, Floats]:
         """The weights, with a last row for unknown cues; and the transitions, as factors."""
         padded = np.vstack([self.weights, np.zeros(len(self.labels))])
-        return padded.astype(np.float32), np.exp(self.transitions.astype(np.float64))
+        return padded, np.exp(self.transitions.astype(np.float64))
 
     def tag(self, cues: list[list[str]]) -> tuple[list[Span], float]:
-        """The likeliest reading of words with these cues, and its probability."""
+        """Each word's likeliest label, as spans, and the probability of those labels together."""
         weights, transitions = self._tables
-        row = self._rows.get
-        scores = weights[[[row(cue, -1) for cue in word] for word in cues]].sum(1, np.float64)
+        rows = np.fromiter(map(self._rows.get, chain.from_iterable(cues), repeat(-1)), np.intp)
+        scores = weights.take(rows, 0).reshape(len(cues), -1, len(self.labels)).sum(1)
         factors = np.exp(scores - scores.max(1, keepdims=True))
-        best = total = factors[0]
-        bests = [best]
-        for factor in factors[1:]:
-            best = (best[:, None] * transitions).max(0) * factor
-            total = total.dot(transitions) * factor
-            bests.append(best)
-        path = [int(best.argmax())]
-        for earlier in reversed(bests[:-1]):
-            path.append(int((earlier * transitions[:, path[-1]]).argmax()))
-        return _spans([self.labels[n] for n in reversed(path)]), float(best.max() / total.sum())
+        steps = list(transitions * factors[1:, None])
+        forward = np.array([*accumulate(steps, np.ndarray.dot, initial=factors[0])])
+        last = np.ones(len(self.labels))
+        backward = [*accumulate(steps[::-1], lambda later, step: step.dot(later), initial=last)]
+        path = (forward * backward[::-1]).argmax(1).tolist()
+        weight = math.prod(step[pair] for step, pair in zip(steps, pairwise(path), strict=True))
+        chance = factors[0, path[0]] * weight / forward[-1].sum()
+        return _spans([self.labels[n] for n in path]), float(chance)
 
 
 def _spans(labels: list[str]) -> list[Span]:
