@@ -33,7 +33,7 @@ METHOD = (
     "name, or a random draw. The defaults were chosen on these same sets, but by the scores of "
     "other fifths and other draws; 157 of CLINC150's own 200 helped too. Which tools are hidden "
     "matters, since most wrong hits are on a near twin of a known tool: the four draws that helped "
-    "to choose the defaults gave 98.1% to 99.0%. `joined` and `negated` are the shares taken of "
+    "to choose the defaults gave from 98% to 99%. `joined` and `negated` are the shares taken of "
     "1,000 test requests that were joined in pairs or negated. Times are CPU time, without the "
     "embedding model's. Data: as for learned rules."
 )

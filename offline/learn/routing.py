@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = ["STEPS", "Routed", "Ruled", "fit_router"]
 
-_WORTH_RULES = 0.03
+_WORTH_RULES = 0.02
 """Only the router is tried on strays, so rules must save this share of the remaining model runs."""
 
 

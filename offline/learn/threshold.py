@@ -14,7 +14,7 @@ from .trials import Trials
 
 _JOINED = 0.012
 """The most that it may take of two requests in one."""
-_FLOOR, _STRAYS = 0.6, 0.1
+_FLOOR, _STRAYS = 0.62, 0.1
 """Up to this share of the requests that it may take, it may take this share of strays."""
 _SHOWN = 10
 

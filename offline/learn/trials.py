@@ -21,6 +21,8 @@ _ENOUGH = 8_000
 """Folds are tried until about this many requests have been."""
 _PER_FOLD, _PAIRS = 1_500, 600
 """The most strays and the most familiar requests that a fold gives the gate; and joined pairs."""
+_HIDDEN = 50
+"""All strays from hidden tools count for as much as this many real ones."""
 _JOINTS = (" and ", ". ", ", also ", " and then ", ", ", " ")
 
 
@@ -71,7 +73,13 @@ class Trials:
         self.scores = self._scores(self.real)
 
     def strays_taken(self, thresholds: Floats) -> Floats:
-        return self._taken(self._strays, thresholds)
+        """The traffic's own requests with no tool are real strays, so the more there are, the
+        less the hidden tools count."""
+        own = {n for n in self.asked if self._samples[n].frame.example.tool is None}
+        real = _False(len(own), [each for each in self.real if each.index in own])
+        taken = real.asked * self._taken(real, thresholds)
+        taken += _HIDDEN * self._taken(self._strays, thresholds)
+        return taken / (real.asked + _HIDDEN)
 
     def joined_taken(self, thresholds: Floats) -> Floats:
         return self._taken(self._joined, thresholds)

@@ -10,6 +10,7 @@ from ..engine.gist import fillers, is_telling
 from ..engine.text import Utterance
 from .classifier import Scores
 from .tagger import Span
+from .terms import grams
 
 _PAUSE = re.compile(r"[,;!?\r\n。…—&+|]|[.:-]\s")
 _ANYWHERE, _AT_JOINT, _ALIKE = 0.25, -0.2, 0.1
@@ -84,18 +85,20 @@ def asks_otherwise(words: Sequence[str], at: int, language: Language) -> bool:
     return words[at] not in language.fillers and any(f.match(text) for f in language.question_forms)
 
 
-def names_other(utterance: Utterance, at: int) -> bool:
+def names_other(utterance: Utterance, at: int, seen: Container[str]) -> bool:
     """Whether this word, which is new to the intent, names what the call would leave out.
 
-    "My wife's balance", "her balance", "the balance for Bob" and "the balance of my wife" do.
+    "My wife's balance", "her balance", "the balance for Bob" and "show my calendar" do.
     """
     words, language = utterance.words, utterance.language
     if not is_telling(words[at], language):
         return words[at] in language.pointing_words
     is_owner = words[at + 1 : at + 3] == ["'", "s"]
-    is_last_noun = 1 < at == len(words) - 1 and words[at - 1] in language.before_noun
-    is_added = is_last_noun and words[at - 2] in language.fillers
-    return is_owner or is_added or bool(utterance.names >> at & 1)
+    if is_owner or utterance.names >> at & 1:
+        return True
+    runs = list(grams(words[at]))
+    is_typo = 5 * sum(run in seen for run in runs) >= len(runs)
+    return 0 < at == len(words) - 1 and words[at - 1] in language.before_noun and not is_typo
 
 
 def has_unclear_edge(utterance: Utterance, span: Span, unseen: set[int], new: set[int]) -> bool:

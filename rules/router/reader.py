@@ -155,7 +155,7 @@ class Reader:
             objection = "it has a number that is no argument"
         elif any(guards.asks_otherwise(words, at, language) for at in new):
             objection = "it asks a question that the router has not seen there"
-        elif any(guards.names_other(utterance, at) for at in new):
+        elif any(guards.names_other(utterance, at, seen) for at in new):
             objection = "it names someone or something that is no argument"
         marks = []
         for span in spans:

@@ -272,3 +272,9 @@ def test_a_learned_rule_does_not_drop_a_value_of_an_earlier_turn():
     assert rail.invoke("will it rain", thread="a").path == "fast"
     assert rail.invoke("forecast for Oslo", thread="b").path == "fast"
     assert rail.invoke("will it rain", thread="b").calls[0].arguments == {"city": "Oslo"}
+
+
+def test_it_passes_on_requests_for_a_tool_that_it_never_saw():
+    rail = Rail(TOOLS, router())
+    strays = ["show my calendar", "what is my name", "read the bible", "when does the train leave"]
+    assert [text for text in strays if rail.match(text)] == []
