@@ -473,7 +473,7 @@ pointing_requests: ['(.* )?the \S+ (\S+ )?ones?']
 linking_verbs: [is]
 
 # Free text may not end with a pronoun or one of these, which would stand for something said before.
-pointing_words: [her, him, one, ones, there]
+pointing_words: [her, him, his, one, ones, their, there]
 
 # A request that starts with one of these, or with a conjunction, carries on from an earlier turn.
 follow_ups: [what about, how about, same for, now for]

@@ -57,6 +57,7 @@ def test_values_are_tagged_and_read_as_their_schema_says():
         ("why did you freeze my card", "question"),
         ("hello did you freeze my card", "question"),
         ("show my wife's balance", "no argument"),
+        ("show his balance", "no argument"),
         ("show her balance", "no argument"),
         ("please show my balance for Bob", "no argument"),
         ("show the balance of my wife", "no argument"),
