@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from .examples import Example
 NOT_IN_TEXT = "an argument is not in the text"
 _NO_DAY = date(1, 6, 1)
 """Read against this day, "tomorrow" explains no argument: that value came from the clock."""
+_PRIVATE = re.compile(r"\w@\w|://|\d{5}|\d(?:[ ().-]{0,2}\d){5}|[^\W\d][-_#]?\d{3}")
 _LOGIN_CODE = re.compile(
     r"(^|[\W_])(pin|passcode|passphrase|passwd|pwd|otp|cv[cv])(_?code)?$", re.I
 )
@@ -134,6 +135,14 @@ def frame_of(example: Example, caller: str, signatures: Mapping[str, Signature])
     else:
         why = NOT_IN_TEXT
     return Frame(example, caller, words, call, left_out=why)
+
+
+def without_ids(frame: Frame) -> Frame:
+    """Rules quote their requests, so one with an id or an address beside its values gives none."""
+    text = frame.example.text
+    for said in frame.slots:
+        text = text.replace(said.spelled, " ")
+    return replace(frame, intent=None, parts=()) if _PRIVATE.search(text) else frame
 
 
 def _units(utterance: Utterance, start: int, end: int) -> list[str]:

@@ -22,7 +22,7 @@ from ...tools.tool import Tool
 from .draft import book_of
 from .evidence import Evidence, members
 from .examples import Example, infer_tools
-from .frames import Frame, Said, Signature, frame_of
+from .frames import Frame, Said, Signature, frame_of, without_ids
 from .induction import STEPS, Induction, Learned
 from .report import Point, Report
 from .values import Tally, is_id
@@ -67,7 +67,8 @@ def learn(
         if progress:
             progress(next(done), steps)
 
-    rest = [frame for index, frame in enumerate(frames) if index % _HELD_OUT]
+    quotable = [without_ids(frame) for frame in frames]
+    rest = [frame for index, frame in enumerate(quotable) if index % _HELD_OUT]
     trial, held_out = Induction(rest, signatures).rules(tick), frames[::_HELD_OUT]
     tried = (
         (n, _matched(book, enumerate(held_out), signatures))
@@ -116,7 +117,7 @@ def learn(
             last = [Rule(name=ROUTER, router=routed.router, support=support)]
     found = [
         (rule, evidence)
-        for rule, evidence in Induction(frames, signatures).rules(tick)
+        for rule, evidence in Induction(quotable, signatures).rules(tick)
         if _strength(evidence)
         >= (acting if signatures[rule.tool_name].tool.read_only else strength)
     ]

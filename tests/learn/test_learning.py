@@ -140,6 +140,15 @@ def test_no_private_value_is_in_the_file():
     assert [v for v in [*values, "smallville", "zorblax"] if v.lower() in written] == []
 
 
+@pytest.mark.parametrize("private", ["4111222233334444", "555 867 5309", "jkvw@xqz.com", "AC-9928"])
+def test_an_id_that_is_no_argument_stays_out_though_two_callers_said_it(private):
+    texts = ["show my balance"] * 20 + [f"show my balance {private}"] * 6
+    examples = [Example(text, "balance", {}, "ab"[n % 2]) for n, text in enumerate(texts)]
+    written = to_yaml(learn(examples, [make_tool("balance")]).rules)
+    assert "balance" in written
+    assert [part for part in ("4111", "5309", "xqz", "9928") if part in written] == []
+
+
 def test_examples_show_neither_a_phone_number_nor_one_callers_prefix():
     tools = [make_tool("find", key=TEXT)]
     keys = [("555 867 5309", None)] * 30 + [(f"ANNQ-{n}", "ann") for n in range(100, 190)]
