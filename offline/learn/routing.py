@@ -65,7 +65,10 @@ def fit_router(
     points = {key: point for key, curve in curves.items() if (point := curve.best(agreement))}
     # Rules alone, with no router, are the mark to beat.
     most = max((point.coverage for point in points.values()), default=0)
-    if most <= max(ruled.share for ruled in rules.values()):
+    by_rules = max(ruled.share for ruled in rules.values())
+    if by_rules >= 1 - _WORTH_RULES and most <= by_rules + 1e-9:
+        return Routed(why_not="the rules leave next to nothing for it to take")
+    if most <= by_rules:
         return Routed(
             curve=curves[max(curves)].points(),
             why_not=f"at {agreement * 100:g}%, no threshold can be shown to add to the rules. "

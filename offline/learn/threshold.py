@@ -16,6 +16,10 @@ _JOINED = 0.012
 """The most that it may take of two requests in one."""
 _FLOOR, _STRAYS = 0.62, 0.1
 """Up to this share of the requests that it may take, it may take this share of strays."""
+_SOME_STRAYS = 0.03
+"""Even traffic that is covered whole is taken to lack this share of strays."""
+_LOWEST = 0.3
+"""Or a few odd requests in regular traffic would take the threshold down to nothing."""
 _SHOWN = 10
 
 
@@ -56,7 +60,8 @@ class Curve:
         )
         strays = trials.strays_taken(self.thresholds)
         # Strays would be among what is passed on, so that share stands for how many there may be.
-        self._with_strays = self._agreement - strays * (1 - self.coverage) / self.coverage
+        expected = np.maximum(1 - self.coverage, _SOME_STRAYS)
+        self._with_strays = self._agreement - strays * expected / self.coverage
         # Where tools are much alike, allowing for that would leave little to take.
         self._is_modest = (self.coverage <= _FLOOR * usable) & (strays <= _STRAYS)
         self._keeps_apart = trials.joined_taken(self.thresholds) <= _JOINED
@@ -64,6 +69,7 @@ class Curve:
     def best(self, agreement: float) -> Point | None:
         holds = self._keeps_apart & (self._bound >= agreement) & (self._own >= agreement)
         holds &= self._is_modest | (self._with_strays >= agreement)
+        holds &= self.thresholds >= _LOWEST
         return self._point(int(np.flatnonzero(holds)[-1])) if holds.any() else None
 
     def points(self) -> list[Point]:

@@ -133,6 +133,7 @@ class Reader:
             lead = 5 * (min(distances) - own)
             signs |= {"distance": 3 * own, "lead": min(lead, 3), "low lead": min(lead, 0.5)}
 
+        telling = (word for word in words if word not in fillers(language))
         arguments, objection = _arguments(utterance, spans, tool, implied, today)
         if top < -0.5 or strange > size / 2:
             objection = "it is far from the router's traffic"
@@ -145,6 +146,8 @@ class Reader:
             for at, term in guards.negations(words, language)
         ):
             objection = "it has a negation that the router has not seen there"
+        elif not (spans or new or any(self.usage.marks(word, intent) for word in telling)):
+            objection = "none of its words tells one tool from another"
         elif any(guards.may_reverse(words[at], seen) for at in new):
             objection = "it has a word that may be the negation of one that the router knows"
         elif guards.has_two_requests(utterance, scores, intent, in_values, new):

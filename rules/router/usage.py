@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 from .terms import UNKNOWN, grams, is_word
 
+_MARKED = 3
+
 
 class _Habits(NamedTuple):
     """Of one intent."""
@@ -63,6 +65,13 @@ class Usage:
 
     def seen_with(self, intent: int) -> Collection[str]:
         return self._habits[intent].counts
+
+    def marks(self, word: str, intent: int) -> bool:
+        """Whether the word is clearly commoner in the intent's requests than in all others."""
+        counts, size, *_ = self._habits[intent]
+        own = counts.get(word, 0)
+        others = (self._totals.get(word, 0) - own + 1) / (self._requests - size + 1)
+        return own / size >= _MARKED * others
 
     def signs(self, words: list[str], pairs: list[str], intent: int) -> dict[str, float]:
         """For the words outside any value, and the pair that each of them ends."""

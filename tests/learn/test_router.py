@@ -11,7 +11,7 @@ from langchain_core.embeddings import Embeddings
 from routed_traffic import PRIVATE, TOOLS, report, router, traffic
 from rule_tools import arguments
 
-from toolrail import Caller, Rail
+from toolrail import Caller, Rail, Tool
 from toolrail.core.errors import ConfigError, InputError
 from toolrail.offline.learn import Example, learn, write_rules
 from toolrail.testing import ScriptedModel, call
@@ -32,6 +32,22 @@ def test_the_files_keep_the_reported_rate_on_new_requests(path):
     assert report().at_least >= 0.95
     coverages = [point.coverage for point in report().curve]
     assert coverages == sorted(coverages) and len(coverages) > 3
+
+
+def test_a_few_odd_requests_do_not_open_it_to_everything():
+    said = {"balance": ("show my balance", "check my funds"), "track": ("where is my parcel",)}
+    regular = [
+        Example(f"{before}{text}{after}", name)
+        for name, texts in said.items()
+        for text in texts
+        for before in ("", "please ", "hello ", "hey ", "kindly ", "can you ")
+        for after in ("", " now", " thanks", " for me", " today")
+    ]
+    odd = [Example(f"show my balance {word}", "balance") for word in ("zork", "blip", "quux")]
+    tools = [Tool(name=name, handler=dict, read_only=True) for name in said]
+    rail = Rail(tools, learn(regular * 4 + odd * 2, tools, router=True, agreement=0.95).rules)
+    assert rail.match("hey show my balance now")
+    assert [t for t in ("hello", "cancel my parcel", "hide my funds") if rail.match(t)] == []
 
 
 def test_values_are_tagged_and_read_as_their_schema_says():
@@ -65,6 +81,8 @@ def test_values_are_tagged_and_read_as_their_schema_says():
         ("what is the weather in tallinn tomorrow", "where a value"),
         ("what is the weather in Tallinn asap", "where a value"),
         ("forecast for oslo tonight", "where a value"),
+        ("please", "far from"),
+        ("what is the", "tells one tool"),
         ("close my account forever", "no tool"),
         ("show my balance " * 30, "no tool"),
         ("", "no tool"),
