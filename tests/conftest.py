@@ -41,10 +41,11 @@ def pytest_configure(config):
 
 
 class _ByFile(LoadFileScheduling):
-    """But the console's files go to one worker, where they share a browser."""
+    """But the console's files share a browser on one worker, and the learner's a router."""
 
     def _split_scope(self, nodeid):
-        return "console" if nodeid.startswith("tests/console/") else super()._split_scope(nodeid)
+        folder = nodeid.split("/")[1]
+        return folder if folder in ("console", "learn") else super()._split_scope(nodeid)
 
 
 def pytest_xdist_make_scheduler(config, log):

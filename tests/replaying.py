@@ -20,7 +20,11 @@ from toolrail.tools.calling.guard import Guard
 
 @pytest.fixture(autouse=True)
 def every_run_replays(request):
-    if request.node.get_closest_marker("no_replay"):
+    # The same test on the memory store records the same runs.
+    store = getattr(request.node, "callspec", None) and request.node.callspec.params.get(
+        "any_store"
+    )
+    if request.node.get_closest_marker("no_replay") or store in ("sqlite", "postgresql"):
         yield
         return
     recorded, save = {}, Journal.save

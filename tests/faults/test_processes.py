@@ -139,6 +139,7 @@ def test_a_dead_holders_lease_expires_within_15_seconds_by_default():
     assert Rail().app.limits.lease_ttl <= 15
 
 
+@pytest.mark.no_replay  # 200 runs that are all alike
 def test_a_thread_grows_the_store_linearly(tmp_path):
     file, sizes = tmp_path / "runs.db", []
     rail = Rail(model=ScriptedModel(*["Noted. " * 20] * 200), store=f"sqlite:///{file}")
