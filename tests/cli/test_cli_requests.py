@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from chance import without_chance
 from model_server import call
 from serving import Process, eventually
 from terminal import COMMAND, cli, model, shop  # noqa: F401
@@ -286,7 +287,7 @@ def test_ctrl_c_ends_a_run_with_no_traceback(python_app, request_text):
 def test_chat_masks_secrets(python_app):
     ended = python_app("chat", typed="pay 4111222233334444\nyes\n")
     assert "token: [secret]" in ended.out
-    assert "4111" not in ended.out
+    assert "4111" not in without_chance(ended.out)
 
 
 @pytest.mark.parametrize("app", ["toolrail.yaml", "plain.py"])

@@ -7,6 +7,7 @@ from typing import Literal
 import openai
 import pytest
 from cafe import Cafe
+from chance import without_chance
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
@@ -209,7 +210,9 @@ def test_a_long_list_is_matched_but_not_shown():
 def test_the_reply_to_a_secrets_question_is_masked_valid_or_not(cafe, typed):
     rail = cafe.rail(ScriptedModel("Hm."))
     talk(rail, "unlock", typed)
-    assert "4821" not in repr([rail.get(run.id).steps[-1].update for run in rail.runs()])
+    assert "4821" not in without_chance(
+        repr([rail.get(run.id).steps[-1].update for run in rail.runs()])
+    )
     assert "4821" not in repr([line.text for line in rail.transcript("t")])
 
 

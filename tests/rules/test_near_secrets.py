@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import pytest
+from chance import without_chance
 from pydantic import Field
 from serving import client_of, serving
 
@@ -40,7 +41,7 @@ def shown(rail, text, secret, path):
         pages = [client.get(page) for page in ("/v1/runs", f"/v1/runs/{result.run_id}")]
     assert all(page.is_success for page in pages)
     views = [path.read_text("utf-8"), *(page.text for page in pages)]
-    return any(secret in view for view in views) or bool(rail.runs(text=secret))
+    return any(secret in without_chance(view) for view in views) or bool(rail.runs(text=secret))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 
 import pytest
 import warm
+from chance import without_chance
 from collector import Collector
 from model_server import call, completion
 from opentelemetry.sdk.trace import TracerProvider
@@ -103,7 +104,7 @@ def test_a_value_is_masked_in_spans_from_before_it_was_known_as_a_secret(server)
     traced.rail.invoke("thanks", thread="t")
     assert "It says [secret]" in traced.spans("execute_tool")[0].to_json()
     assert "try [secret]" in traced.spans("chat")[-1].attributes["gen_ai.input.messages"]
-    assert not [span.name for span in traced.spans() if "8642" in span.to_json()]
+    assert not [span.name for span in traced.spans() if "8642" in without_chance(span.to_json())]
 
 
 async def test_a_stream_tells_when_its_first_text_came(server):
