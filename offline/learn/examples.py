@@ -9,7 +9,7 @@ from ...core.runs import Record
 from ...core.spec import ToolSpec
 from ...core.values import JsonObject, dumps
 from ...rules.engine.text import words_of
-from ...store.base import Query, Store
+from ...store.base import Query, Store, each_run
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,14 +38,10 @@ async def read_records(
     store: Store, query: Query | None = None, limit: int = 50_000
 ) -> AsyncIterator[Record]:
     """The latest finished runs, newest first, without forks and those with a bad verdict."""
-    query = replace(query or Query(), forks=False)
-    while limit > 0 and (runs := await store.find(query, min(limit, 500))):
-        for run in runs:
-            is_bad = run.feedback is not None and run.feedback.rating == "bad"
-            if not is_bad and (record := await store.get(run.id)):
-                yield record
-        limit -= len(runs)
-        query = replace(query, before=(runs[-1].started, runs[-1].id))
+    async for run in each_run(store, replace(query or Query(), forks=False), limit):
+        is_bad = run.feedback is not None and run.feedback.rating == "bad"
+        if not is_bad and (record := await store.get(run.id)):
+            yield record
 
 
 async def read_runs(store: Store, query: Query | None = None, limit: int = 50_000) -> list[Example]:
