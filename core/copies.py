@@ -9,9 +9,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from operator import attrgetter
-from typing import Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import pydantic_core
+
+__all__ = ["Sealed", "changed", "copied", "sealed"]
 
 T = TypeVar("T")
 
@@ -34,6 +36,18 @@ def copied(value: T) -> T:
     return sealed(value).open()
 
 
+if TYPE_CHECKING:
+    from dataclasses import replace as changed  # so that the names of the fields are checked
+else:
+
+    def changed(value, /, **changes):
+        """`dataclasses.replace` for a large class of a record, at a third of the cost."""
+        members, positions = list(_members(type(value))(value)), _positions(type(value))
+        for name, member in changes.items():
+            members[positions[name]] = member
+        return type(value)(*members)
+
+
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         """Called for all but the built-in types."""
@@ -53,6 +67,11 @@ def _members(kind: type) -> Callable[[Any], tuple[Any, ...]] | None:
         return None
     names = [field.name for field in fields(kind)]
     return attrgetter(*names) if len(names) > 1 else lambda held: (getattr(held, names[0]),)
+
+
+@cache
+def _positions(kind: type) -> dict[str, int]:
+    return {field.name: position for position, field in enumerate(fields(kind))}
 
 
 def _itself(value: T) -> T:

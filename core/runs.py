@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from .attachments import Attachment
 from .caller import Caller
 from .calls import Call, PlannedCall
+from .copies import changed
 from .errors import ErrorType
 from .feedback import Feedback
 from .questions import Question, question_at
@@ -106,7 +107,7 @@ class Run:
 
     def traced(self, traceparent: str) -> "Run":
         """A copy that belongs to this trace."""
-        return replace(self, traceparent=traceparent, trace_id=traceparent.split("-")[1])
+        return changed(self, traceparent=traceparent, trace_id=traceparent.split("-")[1])
 
     @property
     def thread_key(self) -> str | None:

@@ -148,6 +148,10 @@ class State:
         return merged
 
 
+NEW = State()
+"""The state before a run's first step."""
+
+
 @dataclass(frozen=True, slots=True)
 class Step:
     """One visit to a node: its change to the state, the reason, and the timing."""
@@ -205,7 +209,7 @@ def usage_of(steps: Iterable[Step]) -> Usage:
     return sum((step.exchange.usage for step in steps if step.exchange), Usage())
 
 
-def state_after(steps: Iterable[Step], state: State = State()) -> State:
+def state_after(steps: Iterable[Step], state: State = NEW) -> State:
     for step in steps:
         state = state.merge(step.update)
     return state

@@ -199,8 +199,9 @@ class Scheduler:
         if known and (known.consents or known.attempts or not (known.answered or known.wanted)):
             call = self._readmitted(tool, known)
         else:
-            call = known or admission.new_call(step, place, arguments)
-            call = self._ledger.take_admitted(id) or admission.admitted(tool, call, state, may_ask)
+            call = self._ledger.take_admitted(id) or admission.admitted(
+                tool, known or admission.new_call(step, place, arguments), state, may_ask
+            )
             call = await self._prepared(tool, call) if tool else call
         if tool and call.waits and self._ledger.memory.handoff:
             call = call.ended(ErrorType.AFTER_REFUSED, "A person has taken over.")

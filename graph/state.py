@@ -7,15 +7,13 @@ behind a function, where a tracer's serializer does not look.
 from collections.abc import Callable, Sequence
 from typing import Annotated, TypedDict
 
-from ..core.steps import State, Step, state_after
-
-_NEW = State()
+from ..core.steps import NEW, State, Step, state_after
 
 
 class Current:
     __slots__ = ("get",)
 
-    def __init__(self, state: State = _NEW) -> None:
+    def __init__(self, state: State = NEW) -> None:
         self.get: Callable[[], State] = lambda: state
 
     def __repr__(self) -> str:

@@ -13,7 +13,6 @@ from ..core.errors import StoreError
 from ..core.masking import masked
 from ..core.steps import Node, State, Step
 from ..runtime.session import Move, Session
-from ..telemetry.callbacks import listening
 from .state import GraphState, NewSteps
 
 Job = Callable[[State, Session], Awaitable[Move]]
@@ -33,7 +32,8 @@ def visiting(name: Node, job: Job) -> Any:
     ) -> Command[Any]:
         session = runtime.context
         observer, first, began = session.app.observer, len(session.steps), session.begin_step()
-        with listening(config), observer.spans.node(name) as span:
+        session.callbacks.enter_node(config)
+        with observer.spans.node(name) as span:
             try:
                 step = session.add_step(name, await job(graph["state"].get(), session))
             except StoreError:

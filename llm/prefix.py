@@ -1,8 +1,8 @@
 """Whether a request extends the one before it, which is what a provider's cache needs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from ..core.copies import changed
 from ..core.messages import Exchange, Prefix
 from ..core.steps import Step
 from ..core.values import JsonObject, digest
@@ -16,7 +16,7 @@ def last_request(steps: Sequence[Step]) -> Exchange | None:
 
 def as_sent(prefix: Prefix, exchange: Exchange) -> Prefix:
     system, messages = _parts(exchange)
-    return replace(
+    return changed(
         prefix,
         tools=digest(exchange.tools),
         system=digest(system),

@@ -21,6 +21,8 @@ def compact(result: Json) -> str:
             again = json.dumps(result, ensure_ascii=text.isascii(), allow_nan=False)
             if "".join(again.split()) != "".join(text.split()):
                 return text
+        elif "[" not in text:  # only a list can become a table
+            return text
         return dumps(_tabled(result))
     except (ValueError, RecursionError):
         return text

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..core.calls import Plan, PlannedCall
+from ..core.copies import changed
 from ..core.errors import ErrorType
 from ..core.failures import MODEL_ADVICE
 from ..core.ids import mint_proposal_id
@@ -134,7 +135,7 @@ async def _exchange(
         await session.callbacks.model_ended(traced, exchange)
     before = last_request(session.steps)
     price = app.observer.prices.get(exchange.model)
-    return replace(
+    return changed(
         exchange,
         cost=price.of(exchange) if price else exchange.cost,
         broke=what_broke(as_sent(recall.prefix, before) if before else recall.prefix, exchange),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 
 from ..core.routing import Miss
 from .engine.automaton import Automaton, Search, State, TooManyReadings
@@ -83,10 +84,8 @@ class Explainer:
 
     def _most_words(self, utterance: Utterance) -> Miss:
         words = utterance.words[:40]
-        shared: Counter[int] = Counter()
-        for word in dict.fromkeys(words):
-            if len(rules := self._with_word.get(word, ())) <= _COMMON:
-                shared.update(rules)
+        having = (self._with_word.get(word, ()) for word in dict.fromkeys(words))
+        shared = Counter(chain.from_iterable(rules for rules in having if len(rules) <= _COMMON))
         if not shared:
             return Miss(None, "no rule comes close")
         rule = self._rules[max(shared, key=shared.__getitem__)]

@@ -2,7 +2,7 @@
 
 from ..core.calls import Call
 from ..core.memory import Memory
-from ..core.steps import State
+from ..core.steps import NEW, State
 from ..core.values import JsonObject
 
 
@@ -14,7 +14,7 @@ class Ledger:
         """A side effect has ended since the last commit."""
         self._changed: dict[str, Call] = {}
         self._admitted: dict[str, Call] = {}
-        self._state = State()
+        self._state = NEW
         self._state_changes: dict[str, Call] = {}
 
     def open(self, state: State) -> None:

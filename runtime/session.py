@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from ..core.attachments import MARKER, Attachment
 from ..core.caller import Context
 from ..core.calls import Call, Choice
-from ..core.copies import copied
+from ..core.copies import changed, copied
 from ..core.errors import LeaseLost, StoreError
 from ..core.hooks import call_with, parameters_of
 from ..core.language import Language
@@ -132,11 +132,11 @@ class Session:
 
     def add_step(self, node: Node, move: Move) -> Step:
         now, update = time.perf_counter(), move.update
-        if changed := self.changed_calls():
-            if any(call.changes for call in changed.values()):
+        if calls := self.changed_calls():
+            if any(call.changes for call in calls.values()):
                 update["changes"] = self.ledger.state_changes
-            changed.update((call.id, call) for call in update.get("calls", ()))
-            update["calls"] = tuple(changed.values())
+            calls.update((call.id, call) for call in update.get("calls", ()))
+            update["calls"] = tuple(calls.values())
         seconds, self._mark = now - self._mark, now
         step = Step(
             len(self.steps),
@@ -167,7 +167,7 @@ class Session:
 
     def summary(self) -> Run:
         state = self.state
-        return replace(
+        return changed(
             self.run,
             status=state.status,
             path=state.path,
@@ -291,7 +291,7 @@ class Session:
             tools,
             deadline=self.deadline.at,
             on_token=self._stream if self._streams_tokens else None,
-            caller=replace(self.run.caller, user="").key(),  # a key's users count as one
+            caller=changed(self.run.caller, user="").key(),  # a key's users count as one
             tool_choice="none" if last and tools else None,
             cache_key=self.run.thread_key or self.run.caller.key(),
         )
@@ -300,8 +300,8 @@ class Session:
 
     async def _attachments(self, markers: Sequence[tuple[str, str]]) -> dict[str, Attachment]:
         """By id: this run's own, and those of the same caller's runs that the markers name."""
-        changed = (each for call in self.ledger.calls.values() for each in call.attachments)
-        known = {each.id: each for each in (*self.state.all_attachments, *changed)}
+        new = (each for call in self.ledger.calls.values() for each in call.attachments)
+        known = {each.id: each for each in (*self.state.all_attachments, *new)}
         for run_id in {run_id for run_id, id in markers if id not in known}:
             record = await self.app.store.get(run_id)
             if record and record.run.caller.is_same(self.run.caller):

@@ -4,9 +4,8 @@ They are reported from here, and not by the model or the tool, so that their con
 unless capture is on, and is masked when it is.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection, Sequence
+from typing import cast
 
 from langchain_core.callbacks import (
     AsyncCallbackManager,
@@ -24,20 +23,6 @@ from ..core.masking import masked
 from ..core.messages import Exchange
 from ..core.values import JsonObject, dumps
 
-_manager: ContextVar[AsyncCallbackManager | None] = ContextVar("toolrail_callbacks", default=None)
-
-
-@contextmanager
-def listening(config: RunnableConfig) -> Iterator[None]:
-    """Inside a node, whose callbacks are in `config`."""
-    manager = config.get("callbacks")
-    heard = manager if isinstance(manager, AsyncCallbackManager) and manager.handlers else None
-    token = _manager.set(heard)
-    try:
-        yield
-    finally:
-        _manager.reset(token)
-
 
 class Callbacks:
     """`secrets` is the run's own set, which grows while the run goes on."""
@@ -45,11 +30,18 @@ class Callbacks:
     def __init__(self, capture: bool, secrets: Collection[str]) -> None:
         self._capture = capture
         self._secrets = secrets
+        self._manager: AsyncCallbackManager | None = None
+
+    def enter_node(self, config: RunnableConfig) -> None:
+        """From here on, calls are reported as children of the node that has this `config`."""
+        manager = config.get("callbacks")
+        is_heard = isinstance(manager, AsyncCallbackManager) and manager.handlers
+        self._manager = cast(AsyncCallbackManager, manager) if is_heard else None
 
     async def model_started(
         self, name: str, messages: Sequence[JsonObject]
     ) -> AsyncCallbackManagerForLLMRun | None:
-        if (manager := _manager.get()) is None:
+        if (manager := self._manager) is None:
             return None
         manager = manager.copy()
         manager.add_tags([TAG_NOSTREAM], inherit=False)  # `as_node` streams the answer itself
@@ -80,7 +72,7 @@ class Callbacks:
         await run.on_llm_end(LLMResult(generations=[[ChatGeneration(message=reply)]]))
 
     async def tool_started(self, call: Call) -> AsyncCallbackManagerForToolRun | None:
-        if (manager := _manager.get()) is None:
+        if (manager := self._manager) is None:
             return None
         inputs = masked(call.arguments, self._secrets) if self._capture else {}
         return await manager.on_tool_start(

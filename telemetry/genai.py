@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from opentelemetry.util.types import AttributeValue
@@ -42,6 +43,7 @@ _OPTIONS = {
 }
 
 
+@lru_cache(maxsize=256)
 def target(model: str, provider: str, address: str) -> Attributes:
     """Of the address, only the host and the port are told, since the rest may hold a key."""
     attributes: Attributes = {

@@ -247,7 +247,6 @@ class ModelSpan(Span):
 
     def answered(self, finish_reason: str, input_tokens: int, output_tokens: int) -> None:
         self._reason = finish_reason
-        self._span.set_attribute("gen_ai.response.finish_reasons", (finish_reason,))
         if input_tokens or output_tokens:  # or else the provider did not count them
             self._tokens = {"input": input_tokens, "output": output_tokens}
 
@@ -260,6 +259,8 @@ class ModelSpan(Span):
 
     def report(self, exchange: Exchange | None, capture: bool, last: bool) -> None:
         told: Attributes = {f"gen_ai.usage.{kind}_tokens": n for kind, n in self._tokens.items()}
+        if not self._error:
+            told["gen_ai.response.finish_reasons"] = (self._reason,)
         if exchange and last:  # an earlier attempt may have had other options
             told |= genai.options(exchange) | genai.response(exchange)
         if exchange and capture:

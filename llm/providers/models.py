@@ -24,12 +24,13 @@ from ..parsing.text import Relay
 from .backend import Backend, ModelRequest
 from .compat import WORKAROUNDS, Workaround, fitted
 from .failures import ModelFailure, failure_of
-from .usage import usage_of
+from .usage import Usage, usage_of
 
 _ERROR_CHARS = 1_000
 _LONGEST_WAIT = 5.0
 """The longest `Retry-After` worth waiting for while another model could answer."""
 _NO_DEFINITIONS = Definitions((), result_shapes=False)
+_NO_USAGE = usage_of(None)
 
 
 @dataclass(slots=True)
@@ -49,6 +50,7 @@ class _Asking:
     attempts: list[Attempt] = field(default_factory=list)
     options: JsonObject = field(default_factory=dict)
     """Those of the latest attempt."""
+    usage: Usage = field(default_factory=_NO_USAGE.copy)
 
 
 class Models:
@@ -105,7 +107,7 @@ class Models:
         if asking.relay:
             asking.relay.settle(_answer(reply, tools))
         versions = tuple(tool.version for tool in tools)
-        attempts, usage = tuple(asking.attempts), usage_of(reply)
+        attempts, usage = tuple(asking.attempts), asking.usage
         return Exchange(
             tuple(messages), versions, attempts, name, reply, options=asking.options, **usage
         )
@@ -196,7 +198,8 @@ class Models:
                 failure = failure_of(error)
                 span.fail(failure.kind)
             else:
-                finish, usage = str(first_choice(reply).get("finish_reason"))[:40], usage_of(reply)
+                finish = str(first_choice(reply).get("finish_reason"))[:40]
+                usage = asking.usage = usage_of(reply)
                 span.answered(finish, usage["input_tokens"], usage["output_tokens"])
         ms = (time.monotonic() - clock) * 1000
         if failure is None:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import dropwhile
 
-from ...core.language import Language
+from ...core.language import Language, Regexes
 from ..engine.numbers import in_digits
 from ..engine.readers import Lexicon
 from ..engine.text import to_plain
@@ -16,10 +16,17 @@ _CLAUSE_END = re.compile(r"[.,](?!\d)|[!?;\n。]")
 
 def is_question(answer: str, language: Language) -> bool:
     """Whether the model's answer asks the user for something. A sign-off does not."""
-    for regex in language.sign_offs:
-        answer = re.sub(regex.pattern, " ", answer, flags=re.IGNORECASE)
-    asks = (re.search(regex.pattern, answer, re.IGNORECASE) for regex in language.questions)
-    return bool(_QUESTION_MARK.search(answer)) or any(asks)
+    asks = _any_case(language.questions)
+    if not (_QUESTION_MARK.search(answer) or any(regex.search(answer) for regex in asks)):
+        return False  # as for most answers, which then need no search for sign-offs
+    for regex in _any_case(language.sign_offs):
+        answer = regex.sub(" ", answer)
+    return bool(_QUESTION_MARK.search(answer)) or any(regex.search(answer) for regex in asks)
+
+
+@lru_cache(maxsize=64)
+def _any_case(regexes: Regexes) -> Regexes:
+    return tuple(re.compile(regex.pattern, re.IGNORECASE) for regex in regexes)
 
 
 def is_aside(text: str, language: Language) -> bool:

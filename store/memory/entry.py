@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass, field, replace
 
 from ...core.calls import Call, Wanted
-from ...core.copies import Sealed, copied, sealed
+from ...core.copies import Sealed, changed, copied, sealed
 from ...core.runs import Record, Run
 from ...core.steps import Step
 from ..base import Commit, Lease, Query
@@ -131,7 +131,7 @@ def copy_of(run: Run) -> Run:
     """In most runs only the caller's empty attributes are mutable, so a shallow copy will do."""
     if run.caller.attributes or run.call or run.earlier_callers or run.referents or run.output:
         return copied(run)
-    return replace(run, caller=replace(run.caller))
+    return changed(run, caller=changed(run.caller))
 
 
 def size_of(run: Run) -> int:

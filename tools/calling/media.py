@@ -15,32 +15,38 @@ _WIDTH = 200
 
 def without_media(value: Any, run_id: str) -> tuple[Any, tuple[Attachment, ...]]:
     """The result with a marker in place of the bytes of each image or PDF, and those."""
-    found: dict[str, Attachment] = {}
-    size = 0
+    media = _Media(run_id)
+    return media.marked(value, _DEPTH), tuple(media.found.values())
 
-    def visit(held: Any, depth: int) -> Any:
-        nonlocal size
+
+class _Media:
+    def __init__(self, run_id: str) -> None:
+        self._run_id, self._size = run_id, 0
+        self.found: dict[str, Attachment] = {}
+
+    def marked(self, held: Any, depth: int) -> Any:
         if isinstance(held, bytes | bytearray):
-            if (attachment := Attachment.of(bytes(held))) is None:
-                return held
-            size += len(held)
-            if size > MAX_BYTES or len(found) == MAX_COUNT:
-                return f"[left out: {attachment.media_type}, {len(held)} bytes, over the limit]"
-            found[attachment.id] = attachment
-            return attachment.marker(run_id)
-        if not depth:
+            return self._marker(held)
+        if not depth or isinstance(held, str):
             return held
         if isinstance(held, list | tuple) and len(held) <= _WIDTH:
-            items = [visit(item, depth - 1) for item in held]
+            items = [self.marked(item, depth - 1) for item in held]
             return items if any(a is not b for a, b in zip(items, held, strict=True)) else held
         if isinstance(held, dict | BaseModel) and len(members := dict(held)) <= _WIDTH:
-            new = {k: item for k, v in members.items() if (item := visit(v, depth - 1)) is not v}
+            new = {k: it for k, v in members.items() if (it := self.marked(v, depth - 1)) is not v}
             if new and isinstance(held, BaseModel):
                 return held.model_dump(by_alias=True, exclude=set(new)) | new
             return members | new if new else held
         return held
 
-    return visit(value, _DEPTH), tuple(found.values())
+    def _marker(self, data: bytes | bytearray) -> str | bytes | bytearray:
+        if (attachment := Attachment.of(bytes(data))) is None:
+            return data
+        self._size += len(data)
+        if self._size > MAX_BYTES or len(self.found) == MAX_COUNT:
+            return f"[left out: {attachment.media_type}, {len(data)} bytes, over the limit]"
+        self.found[attachment.id] = attachment
+        return attachment.marker(self._run_id)
 
 
 def with_media(value: Json, known: Mapping[str, Attachment]) -> Json:

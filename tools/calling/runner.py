@@ -8,6 +8,7 @@ from functools import partial
 
 from ...core.caller import Context
 from ...core.calls import Call
+from ...core.copies import changed
 from ...core.errors import ErrorType
 from ...core.limits import Limits
 from ...core.loops import Gate
@@ -54,7 +55,7 @@ class Runner:
             if not tool.read_only:  # callers must see their own writes
                 for stale in list(self._caches.values()):
                     stale.forget(context.caller.key())
-        call = replace(
+        call = changed(
             call,
             status="ok",
             result=without_echoes(outcome.result, context),
