@@ -15,7 +15,7 @@ from ..runtime.session import Session
 from ..tools.catalog import SEARCH_TOOL
 from .admission import with_defaults
 from .outcomes import failed_effects, is_failure, open_failures
-from .previews import action_of, asking, labelled
+from .question_text import action_of, asking, labelled
 
 _QUIET = (
     ErrorType.CONDITION,

@@ -23,14 +23,14 @@ from ..plans.workflow import Workflow, alternatives
 from ..runtime.session import Move, Session
 from ..tools.tool import Tool
 from .admission import Admission
-from .asking import with_question, without_last_answer
 from .call import make_call
+from .call_limit import calls_needed, calls_of, over_the_limit
 from .checks import checked, checked_again
 from .consent import consents_for
+from .missing_values import with_question, without_last_answer
 from .outcomes import SAID_NO, has_result, may_have_happened, with_lost_tries
-from .previews import preview_of
+from .question_text import preview_of
 from .repeats import repeat_of
-from .size import calls_needed, calls_of, over_the_limit
 
 
 class Ending(IntEnum):

@@ -7,7 +7,7 @@ from ..plans.check import problems_of
 from ..plans.workflow import alternatives
 from ..tools.catalog import PLAN_TOOL
 from .admission import Admission
-from .size import calls_needed, over_the_limit
+from .call_limit import calls_needed, over_the_limit
 
 
 def rejected_calls(admission: Admission) -> tuple[Call, ...]:

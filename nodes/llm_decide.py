@@ -15,10 +15,10 @@ from ..core.values import Json, dumps
 from ..execution.answers import report
 from ..execution.finishing import finished, gave_up_on_output, output_in
 from ..execution.outcomes import found_nothing, is_repeat, open_failures
-from ..execution.progress import is_stuck
 from ..execution.proposals import plan_of
 from ..execution.secrets import keep_named_secrets
 from ..execution.shadows import verdicts
+from ..execution.stuck import is_stuck
 from ..llm.history import halved
 from ..llm.parsing.reply import Unusable, read_reply
 from ..llm.prefix import as_sent, last_request, what_broke

@@ -5,10 +5,10 @@ from ..core.errors import ErrorType
 from ..core.messages import Message
 from ..core.steps import State, Update
 from ..execution.answers import report
-from ..execution.feedback import note_of, tool_messages
 from ..execution.finishing import finished
 from ..execution.outcomes import SAID_NO, is_repeat, open_failures
 from ..execution.shadows import verdicts
+from ..execution.tool_messages import note_of, tool_messages
 from ..runtime.session import Move, Session
 from ..tools.catalog import SEARCH_TOOL
 

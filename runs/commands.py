@@ -20,11 +20,11 @@ from ..runtime.app import App
 from ..runtime.session import Emit, Reader, Session
 from ..store.base import Query
 from ..tools.calling.results import as_json
-from .doubts import settle_in
 from .expiry import end_expired, end_if_expired, may_have_expired
-from .holding import holding
+from .lease import holding
 from .request import check_caller
 from .resume import end_early, go_on
+from .settle import settle_in
 from .start import begin
 
 

@@ -10,7 +10,7 @@ from ..core.errors import Conflict, ErrorType
 from ..core.runs import Record, Run
 from ..runtime.app import App
 from ..store.base import Query
-from .holding import holding
+from .lease import holding
 from .resume import end_early
 
 _AT_ONCE = 64

@@ -15,7 +15,7 @@ from ..core.values import JsonObject, digest
 from ..runtime.app import App
 from ..runtime.session import Emit, Move, Session
 from ..store.base import Commit, Query
-from .holding import holding
+from .lease import holding
 from .request import Request, check_text, new_run, same_request
 from .resume import end_early
 from .threads import turn_of

@@ -22,7 +22,7 @@ from ..execution.consent import may_decide, refusal_for
 from ..runtime.app import App
 from ..runtime.session import Emit, Session
 from . import commands
-from .reading import read_reply
+from .replies.read import read_reply
 from .request import Request, new_run, run_id_of
 from .start import start
 from .threads import turn_of

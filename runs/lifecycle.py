@@ -24,9 +24,9 @@ from ..graph.visit import NodeFailed
 from ..runtime.hooks import ask
 from ..runtime.session import Move, Session
 from ..telemetry.logs import log
-from .showing import mark_shown
+from .delivery import mark_shown
+from .failure_notices import notices_for, telling
 from .threads import turn_of
-from .untold import notices_for, telling
 
 _CALLBACK_SECONDS = 10
 _SAID_AS = {ErrorType.INTERRUPTED: ErrorType.CANCELLED, ErrorType.LEASE_LOST: ErrorType.STORE_ERROR}
@@ -69,7 +69,7 @@ async def drive(session: Session, first: Move | None = None) -> Result:
 async def _tidy_other_runs(session: Session) -> None:
     """Imported here, since ending or reviving another run goes through `drive` in its turn."""
     if any(call.key for call in session.state.calls):
-        from .doubts import close_twins
+        from .settle import close_twins
 
         await close_twins(session)
     if any(HANDOFF in call.changes for call in session.state.calls):

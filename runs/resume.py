@@ -15,8 +15,8 @@ from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Move, Reader, Session
 from ..store.deleting import conversation_of
+from .delivery import show
 from .lifecycle import drive, lost_call, stopping
-from .showing import show
 
 
 async def go_on(

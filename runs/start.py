@@ -17,12 +17,12 @@ from ..runtime.leases import Hold
 from ..runtime.session import Emit, Reader, Session
 from ..store.base import Commit
 from . import commands
-from .answering import Utterance, answer_named
 from .handoff import with_a_person
-from .holding import holding
+from .lease import holding
 from .lifecycle import drive
-from .reading import read_reply
-from .replies import on_thread
+from .replies.act import Utterance, answer_named
+from .replies.on_thread import on_thread
+from .replies.read import read_reply
 from .request import Request, new_run, same_request
 from .resume import go_on
 from .threads import LATEST, awaiting_reply, last_shown

@@ -13,9 +13,9 @@ from ..core.questions import questions_in
 from ..core.steps import State, usage_of
 from ..core.usage import Usage
 from ..core.values import JsonObject, dumps
-from ..execution.feedback import note_of
-from ..execution.previews import secrets_of
+from ..execution.question_text import secrets_of
 from ..execution.referents import values_of
+from ..execution.tool_messages import note_of
 from ..llm.parsing.reply import first_choice
 from ..llm.prefix import as_sent, last_request
 from ..llm.prompts import dated, day

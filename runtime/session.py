@@ -32,12 +32,12 @@ from ..tools.calling.failures import failure_of
 from ..tools.calling.media import with_media
 from ..tools.tool import Tool
 from .app import App, secret_parameters
+from .calls_in_doubt import done_since, is_half_done, lost_twin
 from .deadline import Deadline
 from .hooks import ask
 from .journal import Journal
 from .leases import Hold
 from .ledger import Ledger
-from .twins import done_since, is_half_done, lost_twin
 
 _EMBEDDING_SECONDS = 5.0
 

@@ -26,11 +26,11 @@ from ..replay import Export, load
 from ..replay.isolation import isolated
 from .cases import Case, Turn
 from .checking import differences
+from .fake_tools import CaseRunner
 from .observing import Observed
 from .questions import showing
 from .reading import THREAD
 from .report import Attempt, Failure, Outcome, Report
-from .stand_ins import CaseRunner
 
 _DIFFERENCE_CHARS = 2_000
 

@@ -17,7 +17,7 @@ from ...plans.workflow import Workflow
 from ...runs.transcript import unmasked_records_of
 from ...runtime.app import App
 from ..replay import Comparison, replay
-from ..replay.standins import TRIES, as_typed, stand_in
+from ..replay.fake_secrets import TRIES, as_typed, stand_in
 from .observing import Observed
 from .questions import shown_in
 

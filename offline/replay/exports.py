@@ -18,11 +18,11 @@ from ...store.base import Commit, Store
 from ...store.deleting import conversation_of
 from ...tools.tool import WHOLE_STATE
 from .comparing import Comparison
+from .fake_secrets import TRIES, disguised
 from .isolation import isolated
 from .recording import Recording
 from .replaying import replay
 from .session import ReplaySession
-from .standins import TRIES, disguised
 
 FORMAT, VERSION = "toolrail.run", 1
 RECORDED = "recorded"

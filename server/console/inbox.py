@@ -15,7 +15,7 @@ from ...core.masking import masked
 from ...core.runs import Record, Run
 from ...core.values import JsonObject
 from ...execution.consent import may_decide
-from ...execution.previews import action_of
+from ...execution.question_text import action_of
 from ...runs.expiry import end_expired
 from ...runtime.app import App
 from ...runtime.session import Session

@@ -9,7 +9,7 @@ from ...core.caller import Caller
 from ...core.messages import Turn
 from ...core.values import JsonObject
 from ...runs.handoff import handed_over_by
-from ...runs.reading import read_reply
+from ...runs.replies.read import read_reply
 from ...runs.request import Request, new_run
 from ...runs.threads import LATEST, awaiting_reply, last_shown
 from ...runtime.app import App

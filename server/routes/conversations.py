@@ -27,11 +27,11 @@ from ...core.values import digest
 from ...llm.history import placed, turns_to_recall
 from ...rules.replies import is_question
 from ...runs import commands
-from ...runs.holding import holding
+from ...runs.failure_notices import failures_of
+from ...runs.lease import holding
 from ...runs.request import Request, new_run
 from ...runs.start import start
 from ...runs.threads import memory_after, turn_of
-from ...runs.untold import failures_of
 from ...runtime.app import App
 from ...runtime.session import Emit, Session
 from ...store.base import Commit, Query

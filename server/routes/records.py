@@ -16,7 +16,7 @@ from ...core.runs import Run
 from ...core.steps import Path, RunStatus
 from ...core.views import Result, result_json
 from ...runs import commands
-from ...runs.showing import mark_shown
+from ...runs.delivery import mark_shown
 from ...store.base import Query
 from .. import schemas
 from ..auth import CurrentCaller

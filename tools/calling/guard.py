@@ -22,8 +22,8 @@ from ..handlers import is_from_another_tool
 from ..tool import Tool
 from .failures import BUSY, CIRCUIT_OPEN, DEADLINE, Failure, failure_of
 from .media import without_media
+from .pool import threads
 from .results import as_json, awaited, drained
-from .threads import threads
 
 _DEFAULT_RETRIES = 2
 _THREADS_PER_TOOL = 32

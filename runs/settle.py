@@ -10,11 +10,11 @@ from ..core.steps import State, Update
 from ..execution.answers import report
 from ..execution.outcomes import open_failures
 from ..runtime.session import Move, Session
-from .holding import holding
+from .failure_notices import telling
+from .lease import holding
 from .lifecycle import drive
 from .resume import current_memory, resumed
 from .threads import turn_of
-from .untold import telling
 
 _HELD_BACK = (
     ErrorType.AFTER_FAILED,

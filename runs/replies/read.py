@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
-from ..core.calls import Call, Wanted
-from ..core.questions import Question
-from ..core.runs import Run
-from ..core.values import Json, JsonObject
-from ..rules.replies import BadValue, Value, is_aside, is_never_mind, read_value, yes_or_no
-from ..runtime.app import App, secret_parameters
+from ...core.calls import Call, Wanted
+from ...core.questions import Question
+from ...core.runs import Run
+from ...core.values import Json, JsonObject
+from ...rules.replies import BadValue, Value, is_aside, is_never_mind, read_value, yes_or_no
+from ...runtime.app import App, secret_parameters
 
 
 @dataclass(frozen=True, slots=True)

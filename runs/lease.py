@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from ..core.runs import Run
 from ..runtime.app import App
 from ..runtime.leases import Hold
+from .failure_notices import crashes_on
 from .threads import LATEST
-from .untold import crashes_on
 
 
 @asynccontextmanager

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..core.errors import Conflict
-from ..core.messages import Turn
-from ..core.questions import questions_in
-from ..core.runs import Record, Result
-from ..runtime.app import App
-from ..runtime.leases import Hold
-from ..runtime.session import Session
-from .answering import Utterance, answer
-from .reading import Reply, read_reply
-from .resume import end_early, go_on
-from .showing import ask_again, show
-from .threads import awaiting_reply, last_shown
+from ...core.errors import Conflict
+from ...core.messages import Turn
+from ...core.questions import questions_in
+from ...core.runs import Record, Result
+from ...runtime.app import App
+from ...runtime.leases import Hold
+from ...runtime.session import Session
+from ..delivery import ask_again, show
+from ..resume import end_early, go_on
+from ..threads import awaiting_reply, last_shown
+from .act import Utterance, answer
+from .read import Reply, read_reply
 
 
 async def on_thread(app: App, said: Utterance, turns: Sequence[Turn], hold: Hold) -> Result:

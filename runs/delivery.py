@@ -12,9 +12,9 @@ from ..execution.outcomes import failed_effects
 from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Move, Reader, Session
-from .holding import holding
+from .failure_notices import is_untold, telling
+from .lease import holding
 from .threads import turn_of
-from .untold import is_untold, telling
 
 _PATIENCE = 1.0
 

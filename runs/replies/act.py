@@ -3,19 +3,19 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from ..core.calls import Call
-from ..core.errors import ErrorType
-from ..core.questions import Question
-from ..core.runs import Record, Result, Run, Token
-from ..core.steps import state_after
-from ..execution.previews import asking
-from ..runtime.app import App
-from ..runtime.leases import Hold
-from ..runtime.session import Reader, Session
-from .holding import holding
-from .reading import Reply, read_reply
-from .resume import end_early, go_on
-from .showing import ask_again
+from ...core.calls import Call
+from ...core.errors import ErrorType
+from ...core.questions import Question
+from ...core.runs import Record, Result, Run, Token
+from ...core.steps import state_after
+from ...execution.question_text import asking
+from ...runtime.app import App
+from ...runtime.leases import Hold
+from ...runtime.session import Reader, Session
+from ..delivery import ask_again
+from ..lease import holding
+from ..resume import end_early, go_on
+from .read import Reply, read_reply
 
 _MAX_ASIDES = 2
 
