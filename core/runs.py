@@ -32,6 +32,8 @@ class Run:
     """The ids of its calls derive from this, so a resume or a replay mints the same ones."""
     thread: str | None = None
     """The name of its thread, if it has one."""
+    filed: bool = False
+    """The chat endpoint put it on `thread` after it had ended, to find it again by its words."""
     trace_id: str = ""
     """The id of its trace."""
     traceparent: str = ""
@@ -108,6 +110,11 @@ class Run:
     def traced(self, traceparent: str) -> "Run":
         """A copy that belongs to this trace."""
         return changed(self, traceparent=traceparent, trace_id=traceparent.split("-")[1])
+
+    @property
+    def conversation(self) -> str | None:
+        """Its thread, or `None` if a chat client or a parent graph supplies the history."""
+        return None if self.filed else self.thread
 
     @property
     def thread_key(self) -> str | None:

@@ -14,7 +14,6 @@ from ..execution.consent import decided, denial
 from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Move, Reader, Session
-from ..store.deleting import conversation_of
 from .delivery import show
 from .lifecycle import drive, lost_call, stopping
 
@@ -79,7 +78,7 @@ def resumed(session: Session, reason: str, changed: tuple[Call, ...]) -> Move:
 
 def current_memory(session: Session) -> Update:
     """The thread's state may have changed while the run waited."""
-    if (hold := session.journal.hold) is None or conversation_of(session.run) is None:
+    if (hold := session.journal.hold) is None or session.run.conversation is None:
         return {}
     memory = Memory.after(hold.lease.changes)
     return {} if memory.values == session.state.memory.values else {"memory": memory}

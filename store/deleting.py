@@ -4,7 +4,6 @@ Their copies of its messages become placeholders, in the recall and in each requ
 alike, so those runs still replay.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -18,15 +17,6 @@ from .deleting_state import without_state_of
 
 DELETED = "[deleted]"
 _OPENING = 100
-_CHAT_THREAD = re.compile("chat-[0-9a-f]{24}")
-
-
-def conversation_of(run: Run) -> str | None:
-    """Its thread, or `None` where a chat client or a parent graph supplies the history.
-
-    The chat endpoint files each run under a thread of its own, which no other run is on.
-    """
-    return None if run.thread is None or _CHAT_THREAD.fullmatch(run.thread) else run.thread
 
 
 def recall_in(steps: Iterable[Step]) -> Recall:
@@ -48,14 +38,14 @@ class DeletedRuns:
         if run.parent is None:  # nothing recalls a fork
             self.openings.add(_opening(run.text))
             self.secrets.update(run.secrets)
-            self.conversations.add(conversation_of(run))
+            self.conversations.add(run.conversation)
 
     def may_be_in(self, run: Run) -> bool:
         """Whether this run may hold a copy of their texts or secrets."""
         if run.id in self.ids or not self.conversations:
             return False
-        if (conversation := conversation_of(run)) is not None:
-            return conversation in self.conversations
+        if run.conversation is not None:
+            return run.conversation in self.conversations
         if run.parent is not None:
             return True
         return None in self.conversations and (

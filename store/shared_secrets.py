@@ -10,7 +10,6 @@ from ..core.masking import Substitutes, masked
 from ..core.runs import Record, Run
 from ..core.steps import Step
 from .base import Query
-from .deleting import conversation_of
 
 
 class SharedSecrets:
@@ -38,7 +37,7 @@ class SharedSecrets:
         while origin.parent and origin.parent not in seen and (above := self._run(origin.parent)):
             origin = above
             seen.add(above.id)
-        thread = None if conversation_of(origin) is None else origin.thread_key
+        thread = None if origin.conversation is None else origin.thread_key
         if (name := thread or origin.id) not in self._masks:
             secrets = self._of_thread(name) if thread else self._of_recallers(name)
             self._masks[name] = Substitutes.masks(set(secrets))

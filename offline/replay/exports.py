@@ -15,7 +15,6 @@ from ...core.steps import Step, tool_versions, with_each_call
 from ...core.values import JsonObject, digest, dumps
 from ...runtime.app import App
 from ...store.base import Commit, Store
-from ...store.deleting import conversation_of
 from ...tools.tool import WHOLE_STATE
 from .comparing import Comparison
 from .fake_secrets import TRIES, disguised
@@ -180,5 +179,5 @@ def _without_digests(record: Record, secrets: set[str]) -> Record:
         return with_each_call(step, of_call)
 
     # The chat endpoint marks a run, and names its thread, after the words that were exchanged.
-    thread = conversation_of(run) or (run.thread and f"chat-{digest(salt, size=24)}")
+    thread = run.conversation or (run.thread and f"chat-{digest(salt, size=24)}")
     return Record(replace(run, marks=(), thread=thread), tuple(map(of_step, record.steps)))

@@ -203,7 +203,7 @@ class Conversation:
             async with holding(app, run) as hold:
                 record = await commands.load(app, run.id, self._caller)
                 turn = turn_of(Session(app, record))
-                filed = replace(record.run, thread=self._thread(said))
+                filed = replace(record.run, thread=self._thread(said), filed=True)
                 turn = replace(turn, reply_key=self._chain[-1])
                 await app.store.commit(Commit(filed, (), hold.lease, turn, release=True))
                 hold.released()

@@ -9,7 +9,7 @@ from ...core.runs import Record, Run
 from ...core.steps import Step
 from ..base import Commit, Lease, Query
 from ..commits import Stored, is_listed, is_open
-from ..deleting import conversation_of, recall_in
+from ..deleting import recall_in
 from ..shared_secrets import has_text
 from .leases import Leases
 
@@ -68,7 +68,7 @@ class Entry:
         """Where its secrets apply: its thread's key or, with no thread, the runs it recalled."""
         if self.run.parent is not None:
             return ()
-        return self.recalls if conversation_of(self.run) is None else (self.run.lease_key,)
+        return self.recalls if self.run.conversation is None else (self.run.lease_key,)
 
     def apply(self, commit: Commit) -> None:
         feedback = self.run.feedback if self.run is not commit.run else None

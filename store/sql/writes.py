@@ -12,7 +12,7 @@ from ...core.messages import Turn
 from ...core.runs import Run
 from ..base import Commit
 from ..commits import Stored, is_listed, is_open, unstored
-from ..deleting import conversation_of, recall_in
+from ..deleting import recall_in
 from ..overview import Totals, is_traffic
 from . import leases
 from .database import Database, Session
@@ -109,7 +109,7 @@ def write(session: Session, commit: Commit, search: bytes) -> None:
     row = run_row(new, stored.last_step if stored else -1, list(latest.values()), search)
     # These tags link the runs of a conversation that has no thread.
     links = {name for name in old_tags if name.startswith(tag("recalls"))}
-    if conversation_of(new.run) is None and new.run.parent is None:
+    if new.run.conversation is None and new.run.parent is None:
         links.update(tag("recalls", id) for id in recall_in(new.steps).runs if id)
     row["tags"] = " ".join([row["tags"], *links])
     if stored:

@@ -8,10 +8,11 @@ import pytest
 from databases import new_url
 from serving import serving
 
-from toolrail import Caller, Rail, Rule, tool
+from toolrail import Caller, Context, Rail, Rule, tool
 from toolrail.testing import ScriptedModel, call, plan
 
 ANN = Caller("ann", tenant="acme")
+LIKE_A_CHAT = "chat-507f1f77bcf86cd799439011"
 
 
 @tool(read_only=True, secret=["password"], reply="Welcome.")
@@ -106,9 +107,28 @@ def test_a_secret_is_masked_in_the_earlier_and_later_runs_of_its_thread(any_stor
 
 def test_a_thread_that_is_only_named_like_a_chat_clients_shares_its_secrets(any_store):
     with new_rail(any_store) as rail:
-        first = rail.invoke("note hunter2", thread="chat-42")
-        rail.invoke("log in hunter2", thread="chat-42")
+        first = rail.invoke("note hunter2", thread=LIKE_A_CHAT)
+        rail.invoke("log in hunter2", thread=LIKE_A_CHAT)
         assert rail.get(first.run_id).run.text == "note [secret]"
+
+
+def test_such_a_thread_has_its_state_checked_again_after_an_approval(any_store):
+    @tool(approval="boss", requires=["customer"])
+    def pay() -> None:
+        """Pay."""
+
+    @tool(read_only=True)
+    def become(customer: int | None, ctx: Context) -> None:
+        """Log in, or out."""
+        ctx.state["customer"] = customer
+
+    with new_rail(any_store, tools=[pay, become]) as rail:
+        rail.call("become", {"customer": 1}, thread=LIKE_A_CHAT)
+        paused = rail.call("pay", thread=LIKE_A_CHAT)
+        rail.call("become", {"customer": None}, thread=LIKE_A_CHAT)
+        boss = Caller("b", scopes=["boss"])
+        [ended] = rail.resume(paused.run_id, {paused.calls[0].id: True}, boss).calls
+        assert (ended.status, ended.error_type) == ("denied", "requires")
 
 
 @pytest.mark.parametrize(

@@ -23,15 +23,27 @@ def done():
 
 
 @pytest.fixture
-def rail(store_url, tmp_path, done):
+def prefix():
+    return ""
+
+
+@pytest.fixture
+def rail(store_url, tmp_path, done, prefix):
     if store_url.startswith("sqlite"):
         with closing(sqlite3.connect(tmp_path / "runs.db")) as database:
-            database.executescript((SAMPLES / "sqlite.sql").read_text())
+            database.executescript((SAMPLES / f"{prefix}sqlite.sql").read_text())
     else:
         with psycopg.connect(store_url) as database:
-            database.execute((SAMPLES / "postgresql.sql").read_text())
+            database.execute((SAMPLES / f"{prefix}postgresql.sql").read_text())
     with new_rail(store_url, done, ScriptedModel()) as rail:
         yield rail
+
+
+@pytest.mark.parametrize("prefix", ["chats-"])
+def test_a_chat_clients_runs_are_told_from_a_thread_of_a_like_name(rail):
+    conversations = {run.text: run.conversation for run in rail.runs()}
+    assert conversations == {"pay 1": MAKER["LIKE_A_CHAT"], "pay 2": None, "pay 3": None}
+    assert all(run.thread.startswith("chat-") for run in rail.runs())
 
 
 def test_every_run_opens_with_its_secret_masked(rail):

@@ -1,6 +1,7 @@
-"""A run's feedback, and the figures that an overview adds up."""
+"""A run's feedback, the figures that an overview adds up, and `Run.filed`."""
 
 import json
+import re
 from typing import Any
 
 from alembic import op
@@ -26,12 +27,15 @@ _TYPES: dict[str, Any] = {
     "bad": Integer,
 }
 _NEXT = text(
-    "SELECT number, search, body FROM toolrail_runs WHERE number > :last ORDER BY number LIMIT 2000"
+    "SELECT number, search, body, id = lease_key AS alone FROM toolrail_runs "
+    "WHERE number > :last ORDER BY number LIMIT 2000"
 )
 _FILL = text(
     f"UPDATE toolrail_runs SET {', '.join(f'{name} = :{name}' for name in _TYPES)} "
     "WHERE number = :number"
 )
+_SET_BODY = text("UPDATE toolrail_runs SET body = :body WHERE number = :number")
+_CHAT_THREAD = re.compile("chat-[0-9a-f]{24}")
 
 
 def upgrade() -> None:
@@ -39,9 +43,19 @@ def upgrade() -> None:
         op.add_column("toolrail_runs", Column(name, kind))
     connection, last = op.get_bind(), -1
     while rows := connection.execute(_NEXT, {"last": last}).all():
-        connection.execute(_FILL, [_figures(*row) for row in rows])
+        connection.execute(_FILL, [_figures(*row[:3]) for row in rows])
+        for row in (row for row in rows if _is_filed(row.body, row.alone)):
+            body = bytes(row.body).removesuffix(b"}") + b',"filed":true}'
+            connection.execute(_SET_BODY, {"number": row.number, "body": body})
         last = rows[-1].number
     op.create_index("toolrail_runs_overview", "toolrail_runs", ["started", "status", *_TYPES])
+
+
+def _is_filed(body: bytes, alone: bool) -> bool:
+    """An app may name a thread as the chat endpoint does. But a run on the app's thread has no
+    marks, and held the thread's lease, where a chat client's run held one for itself `alone`."""
+    run = json.loads(body) if b'"thread":"chat-' in body else {}
+    return bool(_CHAT_THREAD.fullmatch(run.get("thread", "")) and (alone or run.get("marks")))
 
 
 def _figures(number: int, search: bytes, body: bytes) -> dict[str, Any]:
