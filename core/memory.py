@@ -1,9 +1,8 @@
 """A thread's own values, which tools see as `ctx.state`."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
-from .messages import Turn
 from .values import JsonObject
 
 HANDOFF = "$handoff"
@@ -11,16 +10,30 @@ HANDOFF = "$handoff"
 
 
 @dataclass(frozen=True, slots=True)
+class StateChange:
+    """What one step did to its thread's state."""
+
+    run_id: str
+    """The run that it is stored and deleted with."""
+    at: float
+    """When, in Unix time."""
+    changes: JsonObject
+    """The new values. `None` removes a key."""
+
+
+@dataclass(frozen=True, slots=True)
 class Memory:
+    """A thread's state. It is not the graph's `State`, which belongs to one run."""
+
     values: JsonObject = field(default_factory=dict)
     runs: Mapping[str, str] = field(default_factory=dict)
     """By key, the earlier run that set it, so that deleting that run reaches this copy."""
 
     @classmethod
-    def after(cls, changes: Iterable[Turn]) -> "Memory":
+    def after(cls, changes: Iterable[StateChange]) -> "Memory":
         memory = cls()
-        for turn in changes:
-            memory = memory.changed(turn.changes).handed_on(turn.run_id)
+        for change in changes:
+            memory = memory.changed(change.changes).handed_on(change.run_id)
         return memory
 
     @property
@@ -46,23 +59,3 @@ class Memory:
 
 
 NO_MEMORY = Memory()
-
-
-def without_overwritten(changes: Iterable[Turn], deleted: Collection[str]) -> list[Turn]:
-    """Those of a thread's changes that must lose keys, or deleting these runs would bring back
-    what they replaced, such as an earlier login."""
-    gone: set[str] = set()
-    shorter = []
-    for turn in reversed([*changes]):
-        if turn.run_id in deleted:
-            gone.update(turn.changes)
-        elif not gone.isdisjoint(turn.changes):
-            shorter.append(
-                replace(turn, changes=turn.changes | dict.fromkeys(gone & {*turn.changes}))
-            )
-    return shorter
-
-
-def state_key(thread_key: str) -> str:
-    """Changes are stored as turns under this key, so that each is deleted with its run."""
-    return f"{thread_key}:state"

@@ -153,12 +153,6 @@ class Turn:
     """The idempotency key of the yes or no that led here, which has no run of its own."""
     shown: bool = True
     """Its answer went to the requester, and not to an approver or a worker."""
-    changes: JsonObject = field(default_factory=dict)
-    """To the thread's state."""
-    failures: str = ""
-    """Which of its run's side effects have failed. Such a turn is kept among the `changes`."""
-    told: tuple[str, ...] = ()
-    """Digests of the `failures`, of any run, that the requester has read with it."""
     values: JsonObject = field(default_factory=dict)
     """From the turn's successful calls, for a later "it"."""
     kind: str = ""
@@ -166,3 +160,17 @@ class Turn:
     """If a model answered in its run."""
     usage: Usage | None = None
     """Of its whole run so far. Turns of format 1 have none."""
+
+
+@dataclass(frozen=True, slots=True)
+class FailureNotice:
+    """Which of a run's side effects have failed, and which failures its requester has read."""
+
+    run_id: str
+    """The run that it is stored and deleted with."""
+    at: float
+    """When, in Unix time. Of one run's notices, the latest counts."""
+    failures: str
+    """In words for the user. Empty if there are none, as after a call was settled."""
+    told: tuple[str, ...] = ()
+    """A digest of each run id and `failures` that this run's answer gave to the user."""

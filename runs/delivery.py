@@ -5,18 +5,32 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..core.errors import Conflict, StoreError
-from ..core.masking import masked
-from ..core.runs import Record, Result, Token
+from ..core.messages import Turn
+from ..core.runs import Record, Result, Run, Token
 from ..core.steps import Update
 from ..execution.outcomes import failed_effects
 from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Move, Reader, Session
-from .failure_notices import is_untold, telling
+from .failure_notices import is_untold, notice_of
 from .lease import holding
 from .threads import turn_of
 
 _PATIENCE = 1.0
+
+
+async def save_answer(
+    session: Session, run: Run, turn: Turn | None, shown: bool, durable: bool = True
+) -> Result:
+    """The last commit of a run that has ended or paused. It lets go of the lease.
+
+    `shown` says whether the answer reaches the requester.
+    """
+    notice = notice_of(session, run, shown)
+    await session.journal.save(
+        run, session.steps, durable=durable, last=True, turn=turn, notice=notice
+    )
+    return Result.of(run, session.state, tuple(session.steps))
 
 
 async def show(
@@ -45,12 +59,9 @@ async def ask_again(
     await asyncio.sleep(0)  # so that a reply sent at the same moment finds the thread busy
     session.add_step("approve", Move("approve", "asked again", update, kind="outside"))
     shown = session.reader is not None and await session.reader.is_there()
-    run, turn = session.summary(), turn_of(session, shown) if session.run.thread else None
-    told = telling(session, run, shown)
-    told = told if told and told.failures in masked(text, run.secrets) else None
-    await session.journal.save(run, session.steps, durable=True, last=True, turn=turn, telling=told)
+    result = await save_answer(session, session.summary(), turn_of(session, shown), shown)
     session.stream_rest(text)
-    return Record(run, tuple(session.steps)).result
+    return result
 
 
 async def mark_shown(app: App, record: Record) -> None:
@@ -69,9 +80,7 @@ async def mark_shown(app: App, record: Record) -> None:
 
 
 async def _mark_told(app: App, record: Record, hold: Hold) -> None:
-    session = Session(app, record, hold)
-    told = telling(session, record.run, shown=True)
-    await session.journal.save(record.run, session.steps, last=True, telling=told)
+    await save_answer(Session(app, record, hold), record.run, None, shown=True, durable=False)
 
 
 async def _add_turn(app: App, record: Record, hold: Hold, shown: bool, reply_key: str) -> None:
@@ -81,7 +90,4 @@ async def _add_turn(app: App, record: Record, hold: Hold, shown: bool, reply_key
     for last in hold.lease.turns[-1:]:
         if (last.run_id, last.shown) == (turn.run_id, True) and reply_key in ("", last.reply_key):
             return
-    told = telling(session, record.run, shown)
-    await session.journal.save(
-        record.run, session.steps, durable=True, last=True, turn=turn, telling=told
-    )
+    await save_answer(session, record.run, turn, shown)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..core.errors import ErrorType, StoreError
 from ..core.masking import masked
-from ..core.messages import Turn
+from ..core.messages import FailureNotice
 from ..core.runs import Record, Run
 from ..core.values import digest
 from ..execution.answers import report
@@ -47,8 +47,11 @@ def notices_for(session: Session) -> dict[str, str]:
     return {id: session.say("earlier", failures=text) for id, text in others}
 
 
-def telling(session: Session, run: Run, shown: bool) -> Turn | None:
-    """What to record with an answer of this run: its failures, and all that it has told."""
+def notice_of(session: Session, run: Run, shown: bool) -> FailureNotice | None:
+    """What to store with the run's answer: its own failures, and all that the answer reports.
+
+    `None` if that would add nothing.
+    """
     if not (run.thread and (hold := session.journal.hold)):
         return None
     untold = _untold(hold)
@@ -58,8 +61,11 @@ def telling(session: Session, run: Run, shown: bool) -> Turn | None:
     is_over = shown and session.next == "end"  # read as it happened, and never to come up again
     if not ((own and not is_over) or run.id in untold or said):
         return None
-    told = tuple(digest(*each) for each in (said | {run.id: own}).items()) if shown else ()
-    return Turn(run.id, time.time(), (), failures=own, told=told)
+    # A question that is asked again leaves out what was said before it.
+    answer = masked(run.answer, run.secrets)
+    if shown and (run.status != "paused" or all(line in answer for line in own.split("\n"))):
+        said[run.id] = own
+    return FailureNotice(run.id, time.time(), own, tuple(digest(*each) for each in said.items()))
 
 
 def is_untold(hold: Hold, run: Run) -> bool:
@@ -70,19 +76,20 @@ def is_untold(hold: Hold, run: Run) -> bool:
 
 
 def _untold(hold: Hold) -> dict[str, str]:
-    tellings = [turn for turn in (*hold.lease.changes, *hold.crashes) if not turn.changes]
-    told = {each for turn in tellings for each in turn.told}
-    latest = {turn.run_id: turn.failures for turn in sorted(tellings, key=lambda turn: turn.at)}
+    """By run id, the failures that the thread's user has yet to read."""
+    notices = sorted((*hold.lease.notices, *hold.crashes), key=lambda notice: notice.at)
+    told = {each for notice in notices for each in notice.told}
+    latest = {notice.run_id: notice.failures for notice in notices}
     return {id: text for id, text in latest.items() if text and digest(id, text) not in told}
 
 
-async def crashes_on(app: App, run: Run) -> tuple[Turn, ...]:
+async def crashes_on(app: App, run: Run) -> tuple[FailureNotice, ...]:
     """A process that died recorded no failure. A worker goes on with a background run."""
     query = Query(tenant=run.caller.tenant, caller=run.caller.id, thread=run.thread, forks=False)
     with suppress(StoreError):
         runs = await app.store.find(replace(query, abandoned=True, background=False))
         ids = [other.id for other in runs if other.thread_key == run.thread_key]
         records = await app.store.get_many(ids, prompts=False)
-        found = (Turn(r.run.id, r.run.updated, (), failures=failures_of(app, r)) for r in records)
-        return tuple(turn for turn in found if turn.failures)
+        found = (FailureNotice(r.run.id, r.run.updated, failures_of(app, r)) for r in records)
+        return tuple(notice for notice in found if notice.failures)
     return ()

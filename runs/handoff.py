@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..core.caller import Caller
 from ..core.errors import Conflict, StoreError
-from ..core.memory import HANDOFF, state_key
+from ..core.memory import HANDOFF
 from ..core.messages import Message, Turn
 from ..core.runs import Record, Result, Token
 from ..core.steps import Update
@@ -15,6 +15,7 @@ from ..core.values import JsonObject, digest
 from ..runtime.app import App
 from ..runtime.session import Emit, Move, Session
 from ..store.base import Commit, Query
+from .delivery import save_answer
 from .lease import holding
 from .request import Request, check_text, new_run, same_request
 from .resume import end_early
@@ -49,8 +50,7 @@ async def release(
 
 async def handed_over_by(app: App, thread: str, caller: Caller) -> str | None:
     """While a person has the thread, the id of the run that handed it over."""
-    changes = await app.store.turns(state_key(caller.key("thread", thread)), sys.maxsize)
-    for change in reversed(changes):
+    for change in reversed(await app.store.changes(caller.key("thread", thread))):
         if HANDOFF in change.changes:
             return change.run_id if change.changes[HANDOFF] else None
     record = await origin_of(app, thread, caller)
@@ -115,11 +115,9 @@ async def _note(
         turn = turn_of(session, shown=kind == "post")
         if kind == "release":  # the model must see both, and providers want turns that alternate
             turn = replace(turn, messages=(*turn.messages, Message("assistant", "[Noted]")))
-        summary = session.summary()
-        await session.journal.save(
-            summary, session.steps, durable=True, last=True, turn=None if kind == "state" else turn
+        return await save_answer(
+            session, session.summary(), None if kind == "state" else turn, shown=False
         )
-    return Record(summary, tuple(session.steps)).result
 
 
 async def cancel_questions(session: Session, approvals: bool = True) -> None:

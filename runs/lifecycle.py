@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -24,8 +24,8 @@ from ..graph.visit import NodeFailed
 from ..runtime.hooks import ask
 from ..runtime.session import Move, Session
 from ..telemetry.logs import log
-from .delivery import mark_shown
-from .failure_notices import notices_for, telling
+from .delivery import mark_shown, save_answer
+from .failure_notices import notices_for
 from .threads import turn_of
 
 _CALLBACK_SECONDS = 10
@@ -36,33 +36,32 @@ async def drive(session: Session, first: Move | None = None) -> Result:
     """Run until the end or a pause. `first` is what came from outside: decisions, or a resume."""
     app, asked_before = session.app, _awaited(session)
     with app.observer.spans.run(app.name, session.run) as span:
-        if not session.run.traceparent:
-            session.run = session.run.traced(span.traceparent)
+        session.join_trace(span.traceparent)
         app.leases.running[session.run.id] = session.deadline.stop
-        shown = False
+        shown, notices = False, {}
         try:
             await _advance(session, first)
             await _tidy_other_runs(session)
-            session.notices = notices_for(session)
-            shown = await _reaches_reader(session)
+            notices = notices_for(session)
+            shown = await _reaches_reader(session, bool(notices))
         finally:
             # Also when the caller's task is cancelled: what happened must be recorded.
             try:
-                # A question is not on its way to the user for as long as `on_pause` holds it up.
+                # `on_pause` runs before the answer is returned, so a question is shown after it.
                 notifies = bool(app.on_pause and _awaited(session) - asked_before)
                 held_up = notifies and session.state.question_pending
-                result = await _finish(session, shown and not held_up)
-                span.ran(session.run, result.error)
+                run, result = await _finish(session, notices, shown and not held_up)
+                span.ran(run, result.error)
             finally:
                 app.leases.running.pop(session.run.id, None)
                 await session.journal.close()
         if app.on_pause and notifies and result.status == "paused":
-            await _notify(app.on_pause, session.run, result)
+            await _notify(app.on_pause, run, result)
             if shown and held_up:
-                await mark_shown(app, Record(session.run, result.steps))
+                await mark_shown(app, Record(run, result.steps))
         is_news = not first or any(HANDOFF in call.changes for call in result.calls)
         if result.handoff and is_news and (callback := app.on_handoff or app.on_pause):
-            await _notify(callback, session.run, result)
+            await _notify(callback, run, result)
     return result
 
 
@@ -79,10 +78,10 @@ async def _tidy_other_runs(session: Session) -> None:
             await cancel_questions(session)
 
 
-async def _reaches_reader(session: Session) -> bool:
-    """Only a question or a failure is worth a look at the connection."""
+async def _reaches_reader(session: Session, has_notices: bool) -> bool:
+    """Whether the requester gets the answer. Only a question or a failure needs to be sure."""
     reader, state = session.reader, session.state
-    matters = state.question_pending or state.status != "done" or session.notices
+    matters = state.question_pending or state.status != "done" or has_notices
     return reader is not None and (not matters or await reader.is_there())
 
 
@@ -177,33 +176,29 @@ def lost_call(session: Session, call: Call) -> Call | None:
     )
 
 
-async def _finish(session: Session, shown: bool) -> Result:
-    state = session.state
-    stops = state.status != "running"
-    remembered = session.run.thread is not None and session.run.refusal is None
-    turn = turn_of(session, shown) if stops and remembered else None
-    run, seconds, recorded = session.summary(), session.seconds, True
-    told = telling(session, run, shown) if stops else None
+async def _finish(session: Session, notices: Mapping[str, str], shown: bool) -> tuple[Run, Result]:
+    state, run, seconds = session.state, session.summary(notices), session.seconds
+    durable = state.status == "paused" or session.journal.has_effects
     try:
-        durable = state.status == "paused" or session.journal.has_effects
-        await session.journal.save(
-            run, session.steps, durable=durable, last=True, turn=turn, telling=told
-        )
+        if state.status == "running":  # a worker will go on with it
+            await session.journal.save(run, session.steps, durable=durable, last=True)
+            result = Record(run, tuple(session.steps)).result
+        else:
+            turn = turn_of(session, shown) if run.thread and run.refusal is None else None
+            result = await save_answer(session, run, turn, shown, durable)
     except StoreError:
         log(logging.ERROR, "store_error", run)
-        recorded = False
         if state.status == "paused":  # a question that nobody could answer
             answer = report(state, session, state.calls, session.say(ErrorType.STORE_ERROR))
             state = state.merge(
                 {"status": "failed", "error": ErrorType.STORE_ERROR, "answer": answer}
             )
             run = replace(run, status="failed")
-    session.run = run
-    if stops:
+        result = replace(Result.of(run, state, tuple(session.steps)), recorded=False)
+    if run.status != "running":
         session.app.observer.ran(run, state.error, seconds)
-    result = Result.of(run, state, tuple(session.steps))
     session.stream_rest(result.answer)
-    return result if recorded else replace(result, recorded=False)
+    return run, result
 
 
 def _awaited(session: Session) -> set[tuple[str, str | None]]:

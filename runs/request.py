@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from ..core.calls import PlannedCall
 from ..core.copies import copied
 from ..core.errors import Conflict, InputError, Refusal
 from ..core.hooks import call_with, parameters_of
-from ..core.memory import NO_MEMORY, Memory, state_key
+from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Turn
 from ..core.places import Place
 from ..core.runs import Record, Run
@@ -171,7 +170,6 @@ async def _checked_text(app: App, request: Request) -> tuple[str, str | None]:
 async def _context_for(app: App, request: Request) -> Context:
     caller, memory = request.caller, request.memory
     if request.thread is not None:
-        key = state_key(caller.key("thread", request.thread))
-        memory = Memory.after(await app.store.turns(key, sys.maxsize))
+        memory = Memory.after(await app.store.changes(caller.key("thread", request.thread)))
     objects = await ask(app.context, caller) if app.context else None
     return Context(caller, thread=request.thread, app=objects, state=copied(memory.state))

@@ -30,13 +30,13 @@ async def go_on(
     reader: Reader | None = None,
 ) -> Result:
     """`answered` is a call with the value that it waited for, and `reply` what the user typed."""
-    session = Session(app, record, hold, reader)
-    if caller and caller.is_same(record.run.caller):  # with today's scopes, and their credentials
-        was, earlier = record.run.caller, record.run.earlier_callers
-        caller = caller.in_place_of(was)
-        if storable(caller) != was:
-            earlier += ((len(record.steps), was),)
-        session.run = replace(record.run, caller=caller, earlier_callers=earlier)
+    run = record.run
+    if caller and caller.is_same(run.caller):  # with today's scopes, and their credentials
+        caller, earlier = caller.in_place_of(run.caller), run.earlier_callers
+        if storable(caller) != run.caller:
+            earlier += ((len(record.steps), run.caller),)
+        run = replace(run, caller=caller, earlier_callers=earlier)
+    session = Session(app, replace(record, run=run), hold, reader)
     first = resuming(session, decisions or {}, caller or ANONYMOUS, answered)
     if first is None:
         return await show(app, record, hold, reader)

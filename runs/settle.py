@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from ..core.calls import Call
 from ..core.errors import Conflict, ErrorType, StoreError
-from ..core.runs import Record, Result
+from ..core.runs import Result
 from ..core.steps import State, Update
 from ..execution.answers import report
 from ..execution.outcomes import open_failures
 from ..runtime.session import Move, Session
-from .failure_notices import telling
+from .delivery import save_answer
 from .lease import holding
 from .lifecycle import drive
 from .resume import current_memory, resumed
@@ -64,11 +64,7 @@ async def close_with(session: Session, call: Call, reason: str) -> Result:
     else:
         update |= {"status": "done", "error": None}
     session.add_step("execute", Move("end", reason, update, kind="outside"))
-    turn = turn_of(session, shown=False) if session.run.thread else None
-    run = session.summary()
-    told = telling(session, run, shown=False)
-    await session.journal.save(run, session.steps, durable=True, last=True, turn=turn, telling=told)
-    return Record(run, tuple(session.steps)).result
+    return await save_answer(session, session.summary(), turn_of(session, False), shown=False)
 
 
 async def settle_in(session: Session, call: Call, reason: str, go_on: bool = True) -> Result:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..core.errors import ErrorType, LeaseLost, StoreError
-from ..core.messages import Turn
+from ..core.messages import FailureNotice, Turn
 from ..core.resilience import backoff
 from ..core.runs import Run
 from ..core.secrets import storable
@@ -22,6 +22,8 @@ _PATIENCE = 5.0
 
 
 class Journal:
+    """Commits a run's steps under its lease, and knows which of them are safely stored."""
+
     def __init__(self, app: App, run_id: str, hold: Hold | None, saved: int) -> None:
         self._app = app
         self.hold = hold
@@ -49,7 +51,7 @@ class Journal:
         durable: bool = False,
         last: bool = False,
         turn: Turn | None = None,
-        telling: Turn | None = None,
+        notice: FailureNotice | None = None,
     ) -> None:
         app = self._app
         if self.hold is None and not last:  # a run that is written only once needs no lease
@@ -63,8 +65,8 @@ class Journal:
             last and lease is not None and not self._shares_lease,
         )
         count = len(steps)
-        tellings = (*(self.hold.crashes if self.hold else ()), *filter(None, [telling]))
-        commit = Commit(run, unsaved, lease, turn, self.definitions, durable, release, tellings)
+        notices = (*(self.hold.crashes if self.hold else ()), *filter(None, [notice]))
+        commit = Commit(run, unsaved, lease, turn, self.definitions, durable, release, notices)
         await self._commit(commit)
         if durable:  # a database that crashes forgets the other commits, so they are sent again
             self._saved, self.definitions = count, {}

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from ..core.errors import Conflict, ErrorType, StoreError
 from ..core.loops import Gate
-from ..core.messages import Turn
+from ..core.messages import FailureNotice
 from ..store.base import Lease, Store
 
 _POLL_SECONDS = 0.05
@@ -32,9 +32,9 @@ class Hold:
     def __init__(self, store: Store, lease: Lease, ttl: float, line: _Line) -> None:
         self.lease = lease
         self.overlapped = False
-        """Whoever had it before was still at work when it was asked for."""
-        self.crashes: tuple[Turn, ...] = ()
-        """The failures of whoever died with it, which go with every commit under it."""
+        """It had to wait for another request on the same thread."""
+        self.crashes: tuple[FailureNotice, ...] = ()
+        """Of runs that crashed while they held this lease. Each commit under it stores them."""
         self.shared = False
         """A run that ends now must keep the lease, since another is to use it."""
         self.on_lost: Callable[[], None] = lambda: None

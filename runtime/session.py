@@ -74,6 +74,8 @@ class Move:
 
 @dataclass(init=False, repr=False, eq=False)  # LangGraph types a context as a dataclass
 class Session:
+    """What nodes work with: the app, the steps so far, and every way to the outside world."""
+
     def __init__(
         self,
         app: App,
@@ -90,7 +92,7 @@ class Session:
         self.run = record.run
         self.steps = list(record.steps)
         self.state = record.state
-        """As recorded so far, for the run's start and end. Nodes are given the graph's state."""
+        """After the steps so far. A node is given the graph's, which is as its visit began."""
         self.reader = reader
         self.history = history
         self.memory = memory
@@ -99,7 +101,6 @@ class Session:
         self.deadline = Deadline(app.limits.deadline)
         self.journal = Journal(app, self.run.id, hold, len(self.steps))
         self.ledger = Ledger()
-        self.notices: Mapping[str, str] = {}
         self.secrets = set(self.run.secrets)
         self._guesses = set() if self.steps else set(self.run.secrets)
         """Secrets that only the user's wording suggests, and that no call has carried as one."""
@@ -165,14 +166,20 @@ class Session:
     def changed_calls(self) -> dict[str, Call]:
         return self.ledger.take_changes()
 
-    def summary(self) -> Run:
+    def join_trace(self, traceparent: str) -> None:
+        """A resumed run stays in the trace that it began."""
+        if not self.run.traceparent:
+            self.run = self.run.traced(traceparent)
+
+    def summary(self, notices: Mapping[str, str] | None = None) -> Run:
+        """The run with its figures as they stand. Its result will begin with the `notices`."""
         state = self.state
         return changed(
             self.run,
             status=state.status,
             path=state.path,
             answer=state.answer,
-            notices=self.notices,
+            notices=notices or {},
             tools=state.tools,
             marks=_marks(self.run, state),
             model_calls=state.model_calls,

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import ConfigError
+from ..core.memory import StateChange
+from ..core.messages import FailureNotice
 from .base import Commit, Lease, OpenEffect, Query, Store, ToolStats
 from .memory import MemoryStore
 from .overview import Overview, Totals
@@ -15,11 +17,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Commit",
+    "FailureNotice",
     "Lease",
     "MemoryStore",
     "OpenEffect",
     "Overview",
     "Query",
+    "StateChange",
     "Store",
     "ToolStats",
     "Totals",

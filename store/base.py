@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Protocol, get_args
 from ..core.calls import Call, CallStatus
 from ..core.errors import InputError
 from ..core.feedback import Feedback, Rating
-from ..core.memory import state_key
-from ..core.messages import Turn
+from ..core.memory import StateChange
+from ..core.messages import FailureNotice, Turn
 from ..core.runs import Record, Run
 from ..core.steps import Path, RunStatus, Step, calls_in
 from ..core.values import JsonObject
@@ -36,8 +36,10 @@ class Lease:
     """Random and never reused, so that it fences writes even after the lease's row is gone."""
     turns: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
     """The thread's latest turns, if `acquire` was asked for some. This saves a read."""
-    changes: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
-    """With those, every change to the thread's state, and all `Commit.tellings`."""
+    changes: tuple[StateChange, ...] = field(default=(), compare=False, repr=False)
+    """With the turns, every change to the thread's state, oldest first."""
+    notices: tuple[FailureNotice, ...] = field(default=(), compare=False, repr=False)
+    """With the turns, all of the thread's failure notices."""
     taken_over: bool = field(default=False, compare=False)
     """Its last holder may never have let go of it."""
 
@@ -60,21 +62,18 @@ class Commit:
     """Must survive a power cut, not only the death of the process."""
     release: bool = False
     """Give the lease back in the same transaction."""
-    tellings: tuple[Turn, ...] = ()
-    """Failures and their telling. Like the thread's state, they are read with every lease."""
+    notices: tuple[FailureNotice, ...] = ()
+    """Added to the run's thread."""
 
     @property
-    def turns(self) -> list[tuple[str, Turn]]:
-        """What to append to its thread and to that thread's state, each with its key."""
-        if (key := self.run.thread_key) is None:
-            return []
-        changes = [
-            (state_key(key), Turn(self.run.id, step.started, (), changes=step.update["changes"]))
-            for step in self.steps
-            if "changes" in step.update and self.run.parent is None
+    def changes(self) -> list[StateChange]:
+        """What these steps did to the state. They are added to the run's thread too."""
+        steps = self.steps if self.run.parent is None else ()
+        return [
+            StateChange(self.run.id, step.started, step.update["changes"])
+            for step in steps
+            if "changes" in step.update
         ]
-        changes += [(state_key(key), turn) for turn in self.tellings]
-        return [*changes, (key, self.turn)] if self.turn else changes
 
     @property
     def calls(self) -> list[Call]:
@@ -220,6 +219,9 @@ class Store(Protocol):
 
     async def turns(self, thread_key: str, limit: int, before: float | None = None) -> list[Turn]:
         """The thread's latest turns, oldest first."""
+
+    async def changes(self, thread_key: str) -> list[StateChange]:
+        """Every change to the thread's state, oldest first."""
 
     async def open_effects(self, effect: str) -> list[OpenEffect]:
         """Those whose `Call.effect` is this."""

@@ -1,7 +1,6 @@
 """Playing cases on an app: its own rules, checks and model, and a store for each conversation."""
 
 import os
-import sys
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -9,7 +8,7 @@ from dataclasses import replace
 from ...core.caller import Caller
 from ...core.errors import InputError, ToolrailError
 from ...core.masking import masked
-from ...core.memory import Memory, state_key
+from ...core.memory import Memory
 from ...core.runs import Result
 from ...core.secrets import credentials_in
 from ...core.steps import Step
@@ -124,7 +123,7 @@ class _Conversation:
         result = self._note(await self._act(turn))
         while self._case.agree and result.question and result.question.calls[0].awaited:
             result = self._note(await self._decide(True))
-        key = state_key(self._case.caller.key("thread", THREAD))
+        key = self._case.caller.key("thread", THREAD)
         return replace(
             Observed.in_steps(self._steps),
             status=result.status,
@@ -132,7 +131,7 @@ class _Conversation:
             answer=result.answer,
             error=result.error,
             waits=result.question.calls if result.question else (),
-            state=Memory.after(await self._app.store.turns(key, sys.maxsize)).state,
+            state=Memory.after(await self._app.store.changes(key)).state,
         )
 
     async def _act(self, turn: Turn) -> Result:

@@ -51,7 +51,7 @@ class RecordedSession(Session):
         if self.run.kind:  # a person's message, which no node made
             return Record(self.run, self.recording.steps)
         await drive(self)
-        return self.record
+        return Record(self.summary(), tuple(self.steps))
 
     def changed_calls(self) -> dict[str, Call]:
         """Parallel calls are listed as they start, and the model reads them in that order."""

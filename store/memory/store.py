@@ -2,7 +2,6 @@
 
 import heapq
 import secrets
-import sys
 import threading
 import time
 from collections import OrderedDict, defaultdict
@@ -14,7 +13,7 @@ from ...core.copies import Sealed, sealed
 from ...core.errors import ConfigError, LeaseLost
 from ...core.feedback import Feedback
 from ...core.masking import masked
-from ...core.memory import state_key
+from ...core.memory import StateChange
 from ...core.messages import Turn
 from ...core.runs import Record, Run
 from ...core.steps import Path, RunStatus
@@ -24,6 +23,7 @@ from ..commits import unstored
 from ..deleting import Candidate, DeletedRuns, Deletion, owner_of, without
 from ..overview import COMMON_REQUESTS, Overview, Totals, common_requests, is_traffic
 from ..shared_secrets import SharedSecrets, has_text, plain_request
+from ..threads import changes_in, rows_of, state_key, with_thread
 from .entry import Entry, copy_of
 from .eviction import Quota
 from .leases import Leases
@@ -70,9 +70,8 @@ class MemoryStore:
             self._leases.grant(lease, ttl)
             if not turns:
                 return lease
-            changes = self._threads.latest(state_key(key), sys.maxsize, None)
-            latest = self._threads.latest(key, turns, None)
-            return replace(lease, turns=tuple(latest), changes=tuple(changes))
+            rows = self._threads.latest(state_key(key))
+            return with_thread(lease, self._threads.latest(key, turns), rows)
 
     async def renew(self, lease: Lease, ttl: float) -> bool:
         with self._lock:
@@ -159,6 +158,10 @@ class MemoryStore:
         with self._lock:
             return self._threads.latest(thread_key, limit, before)
 
+    async def changes(self, thread_key: str) -> list[StateChange]:
+        with self._lock:
+            return changes_in(self._threads.latest(state_key(thread_key)))
+
     async def open_effects(self, effect: str) -> list[OpenEffect]:
         alive = self._leases.alive
         with self._lock:
@@ -231,8 +234,8 @@ class MemoryStore:
         self._note_secrets(entry)
         if deleted := {id for id in entry.recalls if id in self._deleted}:
             self._erase(entry, DeletedRuns(deleted))
-        for key, turn in commit.turns:
-            self._threads.append(key, turn, entry.run)
+        for key, row in rows_of(commit):
+            self._threads.append(key, row, entry.run)
         if entry.open:
             self._open[entry.run.id] = entry
         if (expires := entry.expires) is not None:

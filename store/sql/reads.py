@@ -1,8 +1,10 @@
 """Reading records, threads, open effects and statistics in SQL."""
 
 import json
+import math
+import sys
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import bindparam, case, func, or_, select, union_all
 
@@ -14,6 +16,7 @@ from ...core.steps import Step
 from ...core.values import JsonObject
 from ..base import OpenEffect, Query, ToolStats
 from ..shared_secrets import SharedSecrets, has_text
+from ..threads import StateRow, state_key
 from .database import Database, Session, Statement
 from .leases import alive
 from .search import page, tag
@@ -138,6 +141,15 @@ def _with_secrets(database: Database, numbers: Any) -> Any:
 def latest_turns(session: Session, thread: str, limit: int, before: float) -> list[Turn]:
     rows = session.run(_TURNS, thread=key(thread), limit=limit, before=before)
     return [decode(Turn, body) for (body,) in reversed(rows)]
+
+
+def state_rows(session: Session, thread: str) -> list[StateRow]:
+    rows = session.run(_TURNS, thread=key(state_key(thread)), limit=sys.maxsize, before=math.inf)
+    return [state_row(body) for (body,) in reversed(rows)]
+
+
+def state_row(body: bytes) -> StateRow:
+    return decode(cast(type[StateRow], StateRow), body)
 
 
 def open_effects(session: Session, effect: str) -> list[OpenEffect]:

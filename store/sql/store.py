@@ -3,7 +3,6 @@
 import asyncio
 import math
 import secrets
-import sys
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from concurrent.futures import Future
@@ -14,13 +13,14 @@ from typing import TypeVar
 
 from ...core.errors import StoreError
 from ...core.feedback import Feedback
-from ...core.memory import state_key
+from ...core.memory import StateChange
 from ...core.messages import Turn
 from ...core.runs import Record, Run
 from ...core.values import JsonObject
 from ..base import Commit, Lease, OpenEffect, Query, ToolStats
 from ..deleting import Candidate, DeletedRuns, Deletion
 from ..overview import Overview
+from ..threads import changes_in, with_thread
 from . import erasing, leases, reads, tables, writes
 from .database import Database, Mode, Session
 from .overview import overview
@@ -52,8 +52,7 @@ class SqlStore:
             if not (taken := leases.acquire(session, lease, ttl, evict)) or not turns:
                 return taken
             latest = reads.latest_turns(session, key, turns, math.inf)
-            changes = reads.latest_turns(session, state_key(key), sys.maxsize, math.inf)
-            return replace(taken, turns=tuple(latest), changes=tuple(changes))
+            return with_thread(taken, latest, reads.state_rows(session, key))
 
         try:
             return await self._write(key, take)
@@ -93,6 +92,9 @@ class SqlStore:
     async def turns(self, thread_key: str, limit: int, before: float | None = None) -> list[Turn]:
         until = math.inf if before is None else before
         return await self._read(lambda s: reads.latest_turns(s, thread_key, limit, until))
+
+    async def changes(self, thread_key: str) -> list[StateChange]:
+        return changes_in(await self._read(lambda s: reads.state_rows(s, thread_key)))
 
     async def open_effects(self, effect: str) -> list[OpenEffect]:
         return await self._read(lambda s: reads.open_effects(s, effect))

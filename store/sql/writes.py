@@ -7,16 +7,16 @@ from sqlalchemy import Table, bindparam, delete, insert, select, update
 
 from ...core.codec import decode, encode
 from ...core.feedback import Feedback
-from ...core.memory import state_key, without_overwritten
-from ...core.messages import Turn
 from ...core.runs import Run
 from ..base import Commit
 from ..commits import Stored, is_listed, is_open, unstored
 from ..deleting import recall_in
 from ..overview import Totals, is_traffic
+from ..threads import is_state_key, rows_of, without_overwritten
 from . import leases
 from .database import Database, Session
 from .erasing import without_deleted
+from .reads import state_row
 from .search import request_key, searchable, tag, tags_of
 from .tables import calls, definitions, escape, key, runs, steps, tags, turns, unescape
 from .tables import leases as lease_table
@@ -129,8 +129,8 @@ def write(session: Session, commit: Commit, search: bytes) -> None:
         _add_definition, ({"version": key(v), "body": encode(new.definitions[v])} for v in unsent)
     )
     session.definitions.update(unsent)
-    for thread, turn in new.turns:
-        session.run(_add_turn, thread=thread, run=number, at=turn.at, body=encode(turn))
+    for thread, each in rows_of(new):
+        session.run(_add_turn, thread=thread, run=number, at=each.at, body=encode(each))
 
 
 def _retag(session: Session, of_run: dict[str, Any], old: set[str], new: set[str]) -> None:
@@ -214,9 +214,9 @@ def delete_runs(session: Session, ids: list[str], unfinished: bool) -> int:
 
 def _drop_overwritten(session: Session, numbers: set[int]) -> None:
     named = {name for number in numbers for (name,) in session.run(_THREADS_OF, run=number)}
-    for name in (name for name in named if name.endswith(state_key(""))):
-        changes = [(run, decode(Turn, body)) for run, body in session.run(_CHANGES, name=name)]
-        number_of = {turn.run_id: run for run, turn in changes}
+    for name in filter(is_state_key, named):
+        rows = [(run, state_row(body)) for run, body in session.run(_CHANGES, name=name)]
+        number_of = {row.run_id: run for run, row in rows}
         deleted = {id for id, run in number_of.items() if run in numbers}
-        for turn in without_overwritten((turn for _, turn in changes), deleted):
-            session.run(_SET_TURN, of=number_of[turn.run_id], when=turn.at, new=encode(turn))
+        for row in without_overwritten((row for _, row in rows), deleted):
+            session.run(_SET_TURN, of=number_of[row.run_id], when=row.at, new=encode(row))
