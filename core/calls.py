@@ -162,7 +162,7 @@ class Call:
     preview: str = ""
     """The tool's own words for it, in a question."""
     basis: JsonObject = field(default_factory=dict)
-    """What it takes from the state: by parameter, and as `state.KEY` for what it requires."""
+    """The state values that it uses: bound ones by parameter, required ones by `state.KEY`."""
     changes: JsonObject = field(default_factory=dict)
     """What it did to the state. `None` removes a key."""
     attachments: tuple[Attachment, ...] = ()

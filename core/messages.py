@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from .calls import Attempt
 from .usage import Usage
 from .values import Json, JsonObject
+
+RunKind: TypeAlias = Literal["request", "post", "release", "state"]
+"""The last three record what a person or the app did to a thread. No node runs for them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,8 @@ class Proposal:
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One message of the history that the model sees."""
+
     role: Literal["user", "assistant", "tool", "remark"]
     """A remark is from code to the model. It is sent as the user's, but begins no turn."""
     content: str
@@ -106,10 +111,11 @@ class Prefix:
     room: int = 0
     """Tokens for the history, once a model has found a request too long."""
     tools: str = ""
-    """A digest, as are `system` and the `length` `messages` that follow it."""
+    """This, `system` and `messages` are digests of those parts of the request."""
     system: str = ""
     messages: str = ""
     length: int = 0
+    """How many messages that digest covers."""
 
 
 NO_PREFIX = Prefix()
@@ -134,6 +140,16 @@ NO_RECALL = Recall()
 
 
 @dataclass(frozen=True, slots=True)
+class Referent:
+    """An argument of an earlier call, which a later "it" may stand for."""
+
+    value: Json
+    schema: str | None
+    """A digest of its parameter's schema. `None` if the call did not succeed: "it" then takes
+    neither this value nor a different, earlier one."""
+
+
+@dataclass(frozen=True, slots=True)
 class Turn:
     """What a run adds to its thread each time that it ends or pauses."""
 
@@ -150,12 +166,15 @@ class Turn:
     untrusted: bool = False
     secrets: tuple[str, ...] = field(default=(), repr=False)
     reply_key: str = ""
-    """The idempotency key of the yes or no that led here, which has no run of its own."""
+    """The idempotency key of the reply that led here, which has no run of its own. In the turn
+    of a `filed` run, a digest of the chat that came before it."""
     shown: bool = True
     """Its answer went to the requester, and not to an approver or a worker."""
-    values: JsonObject = field(default_factory=dict)
-    """From the turn's successful calls, for a later "it"."""
-    kind: str = ""
+    referents: dict[str, Referent | None] = field(default_factory=dict)
+    """By parameter. `None` where the turn speaks of several values, as a list of orders does."""
+    forgets: bool = False
+    """It replaced a value of the state, such as the login, so earlier referents may be stale."""
+    kind: RunKind = "request"
     prefix: Prefix | None = None
     """If a model answered in its run."""
     usage: Usage | None = None

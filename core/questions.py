@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from .calls import Call, Choice
+from .ids import question_id
 from .steps import State, Step, state_after
 
 Kind: TypeAlias = Literal["confirmation", "approval", "value", "choice"]
@@ -50,7 +51,7 @@ def question_at(run_id: str, state: State, steps: Sequence[Step]) -> Question | 
         kind, waiting = "choice" if state.choices else "value", wanting[:1]
     elif own := [call for call in waiting if call.waits_for_requester]:
         kind, waiting = "confirmation", own
-    id, step = f"{run_id}-{first.index}", pauses[-1].index
+    id, step = question_id(run_id, first.index), pauses[-1].index
     return Question(id, run_id, kind, state.answer, state.choices, (*waiting,), step, state.asides)
 
 

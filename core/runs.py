@@ -10,6 +10,7 @@ from .calls import Call, PlannedCall
 from .copies import changed
 from .errors import ErrorType
 from .feedback import Feedback
+from .messages import Referent, RunKind
 from .questions import Question, question_at
 from .steps import Path, RunStatus, State, Step, state_after, usage_of
 from .usage import Usage
@@ -67,10 +68,10 @@ class Run:
     """The requester as they were before each of these steps, where a resume changed them."""
     language: str = ""
     """The code of the language that it is read and answered in."""
-    referents: JsonObject = field(default_factory=dict)
-    """If its text holds an "it": by parameter, the latest value and a digest of its schema."""
-    kind: str = ""
-    """`post`, `release` or `state` for what a person or the app did to a thread: no request."""
+    referents: dict[str, Referent] = field(default_factory=dict)
+    """If its text holds an "it": by parameter, the latest value that it may stand for."""
+    kind: RunKind = "request"
+    """Or `post`, `release` or `state`, for what a person or the app did to a thread."""
     author: str = ""
     """The person who posted or released."""
     output: JsonObject | None = None
@@ -110,6 +111,11 @@ class Run:
     def traced(self, traceparent: str) -> "Run":
         """A copy that belongs to this trace."""
         return changed(self, traceparent=traceparent, trace_id=traceparent.split("-")[1])
+
+    @property
+    def is_request(self) -> bool:
+        """Whether it went through the graph, and is no note of a person or the app."""
+        return self.kind == "request"
 
     @property
     def conversation(self) -> str | None:

@@ -58,8 +58,14 @@ class Update(TypedDict, total=False):
     output: Json
 
 
+RUNNING_AGAIN: Update = {"status": "running", "answer": "", "error": None}
+"""Part of each step that lets a paused or stopped run go on."""
+
+
 @dataclass(frozen=True)
 class State:
+    """The graph's state: what a run's steps add up to."""
+
     path: Path = "fast"
     status: RunStatus = "running"
     answer: str = ""

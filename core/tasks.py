@@ -10,7 +10,8 @@ R = TypeVar("R")
 
 
 async def in_own_task(work: Callable[[], Awaitable[T]], context: Context | None = None) -> T:
-    """Before Python 3.13, a `TaskGroup` whose child fails leaves its task marked as cancelled."""
+    """Await `work` in a new task, since before Python 3.13 a `TaskGroup` whose child fails leaves
+    its task marked as cancelled."""
 
     async def caught() -> T | SystemExit:
         try:

@@ -33,11 +33,11 @@ def report(state: State, session: Session, calls: Sequence[Call], first: str = "
     finished = {(call.round, call.at) for call in calls if call.status == "ok"}
     lines = [first]
     for call in calls:
-        made_good = is_failure(call) and call.id not in still_failed
+        replaced = is_failure(call) and call.id not in still_failed
         # Of a workflow that did not finish, say which of its side effects happened.
         inner = bool(call.at.parent and call.status == "ok" and not call.effect)
         inner = inner or any((call.round, place) in finished for place in call.at.parents)
-        if call.settled and not (made_good or inner or call.tool == SEARCH_TOOL):
+        if call.settled and not (replaced or inner or call.tool == SEARCH_TOOL):
             line = "" if call.error_type in _QUIET else _line(state, session, call, calls)
             if call.status != "invalid" or line not in lines:  # a model may repeat one mistake
                 lines.append(line)

@@ -9,6 +9,7 @@ from ..core.messages import Message
 from ..core.steps import State, Update
 from ..core.values import Json, dumps
 from ..llm.parsing.arguments import Unreadable, read_nested
+from ..runtime.hooks import Check
 from ..runtime.outputs import OUTPUT_TOOL, Output
 from ..runtime.session import Session
 from ..tools.calling.results import as_json
@@ -40,7 +41,7 @@ async def finished(
     return update if output is None else {**update, "output": output}
 
 
-async def _checked(session: Session, check: Json, text: str, output: Json) -> tuple[str, Json]:
+async def _checked(session: Session, check: Check, text: str, output: Json) -> tuple[str, Json]:
     kind = session.output if output is not None else None
     given = await session.hook(check, kind.typed(output) if kind else text, session.run.caller)
     if given is None:

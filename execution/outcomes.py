@@ -76,13 +76,13 @@ def with_lost_tries(call: Call, before: Call) -> Call:
 
 
 def open_failures(calls: Sequence[Call]) -> list[Call]:
-    """The failures that no fallback and no later round made good."""
+    """The failures that no fallback and no later call replaced with a success."""
     failures = [call for call in calls if is_failure(call)]
     if not failures:
         return []
     done = [call for call in calls if has_result(call)]
     corrected = _corrected(calls, done)
-    return [c for c in failures if c.id not in corrected and not _made_good(c, done)]
+    return [c for c in failures if c.id not in corrected and not _is_replaced(c, done)]
 
 
 def failed_effects(calls: Sequence[Call]) -> list[Call]:
@@ -92,7 +92,7 @@ def failed_effects(calls: Sequence[Call]) -> list[Call]:
     return [call for call in failures if call.effect or any(e.holds(call) for e in effects)]
 
 
-def _made_good(failed: Call, done: Sequence[Call]) -> bool:
+def _is_replaced(failed: Call, done: Sequence[Call]) -> bool:
     if failed.status == "unknown":
         return False
     for call in done:
@@ -100,7 +100,7 @@ def _made_good(failed: Call, done: Sequence[Call]) -> bool:
             first = call.at.first_choice
             if failed.at.first_choice == first or failed.at.is_inside(first):
                 return True
-        # Only the very same call makes good a side effect. For a read, any other way will do.
+        # Only the very same call replaces a side effect. For a read, any other way will do.
         elif call.round > failed.round and call.tool != SEARCH_TOOL:
             if failed.effect:
                 if call.effect == failed.effect:
@@ -113,7 +113,8 @@ def _made_good(failed: Call, done: Sequence[Call]) -> bool:
 def _corrected(calls: Sequence[Call], done: Sequence[Call]) -> set[str]:
     """The ids of invalid writes that were sent again with only their faults changed.
 
-    A later call stands for one call of a round. Those that had no fault get theirs first.
+    Each later success corrects at most one rejected call of a round. Calls that were rejected
+    only for another's fault are matched first.
     """
     rejected = [c for c in calls if c.effect and c.error_type == ErrorType.NOT_REACHED]
     rejected += [c for c in calls if c.effect and _never_ran(c)]

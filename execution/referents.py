@@ -1,71 +1,69 @@
 """What "it" stands for: a value from one of the thread's earlier calls."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..core.language import Language
-from ..core.messages import Turn
+from ..core.messages import Referent, Turn
 from ..core.routing import Hit
-from ..core.values import Json, JsonObject, digest
+from ..core.values import Json, digest
 from ..rules.replies import has_pronoun, with_referent
 from ..runtime.app import App
 from ..runtime.session import Session
 from ..tools.tool import Tool
 
 _WORDING = ("title", "description", "default", "examples")
-_UNCLEAR = None
-_FORGET = "$forget"
-"""The turn replaced a value of the state, such as the login, so earlier values may be stale."""
-_ONLY_NAMED = None
-"""In place of the digest: its call did not succeed. It can only make an earlier value unclear."""
 _MAX_NAMES = 16
 _MAX_CHARS = 200
 
 
-def values_of(session: Session) -> JsonObject:
-    """By parameter, its one value in the run's calls and a digest of its schema; or `None` if they
-    speak of several, as a list of orders does."""
-    app, calls = session.app, session.state.calls
-    before = next(
-        (step.update["memory"].values for step in session.steps if "memory" in step.update), {}
-    )
-    replaced = any(key in before for call in calls for key in call.changes)
-    found: JsonObject = {_FORGET: _UNCLEAR} if replaced else {}
-    named: JsonObject = {}
-    made = [(tool, call) for call in calls if (tool := app.catalog.of(call))]
+def referents_of(session: Session) -> dict[str, Referent | None]:
+    """By parameter, its one value in the run's calls, or `None` if they speak of several."""
+    app = session.app
+    found: dict[str, Referent | None] = {}
+    only_named: dict[str, Referent | None] = {}
+    made = [(tool, call) for call in session.state.calls if (tool := app.catalog.of(call))]
     for tool, call in made:
         for name, value in call.arguments.items():
             plain = type(value) in (str, int) and len(str(value)) <= _MAX_CHARS
             if plain and name.lower() != "id" and str(value) not in session.secrets:
-                into = found if call.status == "ok" else named
-                entry = [value, _schema_digest(tool, name) if into is found else _ONLY_NAMED]
-                into[name] = entry if into.get(name, entry) == entry else _UNCLEAR
+                into = found if call.status == "ok" else only_named
+                referent = Referent(value, _schema_digest(tool, name) if into is found else None)
+                into[name] = referent if into.get(name, referent) == referent else None
     for _, call in made:
         for name, value in _members(call.result):
-            if name in app.parameter_names and (found.get(name) or [_members])[0] != value:
-                found[name] = _UNCLEAR
-    return named | found
+            given = found.get(name)
+            if name in app.parameter_names and (given is None or given.value != value):
+                found[name] = None
+    return only_named | found
 
 
-def referents_in(turns: Sequence[Turn]) -> JsonObject:
+def replaces_state(session: Session) -> bool:
+    """Whether a call changed a value that the thread's state had before the run."""
+    found = (step.update["memory"].values for step in session.steps if "memory" in step.update)
+    before = next(found, {})
+    return any(key in before for call in session.state.calls for key in call.changes)
+
+
+def referents_in(turns: Sequence[Turn]) -> dict[str, Referent]:
     """Of each parameter, what the latest turn that speaks of it says."""
-    latest: JsonObject = {}
+    latest: dict[str, Referent | None] = {}
     for turn in turns:
-        if _FORGET in turn.values:
+        if turn.forgets:
             latest.clear()
-        for name, entry in turn.values.items():
-            if not entry or entry[1] is not _ONLY_NAMED:
-                latest[name] = entry
-            elif latest.get(name) and latest[name][0] != entry[0]:
-                latest[name] = _UNCLEAR
-    return dict([each for each in latest.items() if each[1]][-_MAX_NAMES:])
+        for name, referent in turn.referents.items():
+            if referent is None or referent.schema is not None:
+                latest[name] = referent
+            elif (earlier := latest.get(name)) and earlier.value != referent.value:
+                latest[name] = None
+    return dict([(name, each) for name, each in latest.items() if each][-_MAX_NAMES:])
 
 
 def resolved(
     app: App,
     text: str,
     language: Language,
-    referents: JsonObject,
+    referents: Mapping[str, Referent],
     hit: Hit | None,
     match: Callable[[str], Hit | None],
 ) -> tuple[Hit | None, tuple[str, ...]]:
@@ -73,17 +71,18 @@ def resolved(
 
     def takes(found: Hit, name: str) -> bool:
         tool = app.catalog.find(found.tool)
-        return tool is not None and _schema_digest(tool, name) == referents[name][1]
+        return tool is not None and _schema_digest(tool, name) == referents[name].schema
 
     candidates: dict[str, tuple[Hit, str]] = {}
     if hit and (tool := app.catalog.find(hit.tool)):  # its rule left the value out, or took "it"
         taken = [n for n, v in hit.arguments.items() if _is_pronoun(v, language)]
         for name in (*tool.lacks(hit.arguments), *taken):
             if name in referents and takes(hit, name):
-                arguments = {**hit.arguments, name: referents[name][0]}
+                arguments = {**hit.arguments, name: referents[name].value}
                 candidates[name] = replace(hit, arguments=arguments), name
     elif not hit:
-        for name, (value, _) in referents.items():
+        for name, referent in referents.items():
+            value = referent.value
             for found in map(match, with_referent(text, language, str(value), name)):
                 if found and found.arguments.get(name) == value and takes(found, name):
                     candidates[digest(found.tool, found.arguments)] = found, name

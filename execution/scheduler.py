@@ -44,19 +44,21 @@ class Ending(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class StepResult:
     ending: Ending
     value: Json = None
 
 
-_WAITING = Outcome(Ending.WAITING)
+_WAITING = StepResult(Ending.WAITING)
 
 
-def _worst(outcomes: Sequence[Outcome]) -> Ending:
+def _worst(outcomes: Sequence[StepResult]) -> Ending:
     return max((outcome.ending for outcome in outcomes), default=Ending.OK)
 
 
 class Scheduler:
+    """One walk through a plan, for one visit of `execute`."""
+
     def __init__(self, state: State, session: Session) -> None:
         self._state, self._session = state, session
         self._admission = Admission(state, session)
@@ -74,10 +76,10 @@ class Scheduler:
 
     async def run(
         self, plan: Sequence[PlannedCall], given: JsonObject, parent: Place | None = None
-    ) -> dict[str, Outcome]:
+    ) -> dict[str, StepResult]:
         if len(plan) == 1:
             return {plan[0].id: await self._step(plan[0], {}, given, parent)}
-        tasks: dict[str, asyncio.Task[Outcome]] = {}
+        tasks: dict[str, asyncio.Task[StepResult]] = {}
         try:
             for step in plan:
                 writes = self._writes(step, parent)
@@ -104,15 +106,15 @@ class Scheduler:
     async def _step(
         self,
         step: PlannedCall,
-        inputs: dict[str, asyncio.Task[Outcome]],
+        inputs: dict[str, asyncio.Task[StepResult]],
         given: JsonObject,
         parent: Place | None,
-    ) -> Outcome:
+    ) -> StepResult:
         place, writes = Place(step.id, parent), self._writes(step, parent)
         earlier = {name: await task for name, task in inputs.items()}
         scope = {**given, **{name: outcome.value for name, outcome in earlier.items()}}
         if blocked := [name for name, outcome in earlier.items() if outcome.ending]:
-            outcome = Outcome(_worst([earlier[name] for name in blocked]))
+            outcome = StepResult(_worst([earlier[name] for name in blocked]))
             if outcome.ending is not Ending.WAITING:
                 why = ErrorType.DEPENDENCY
                 if outcome.ending is Ending.LEFT_OUT:
@@ -128,7 +130,7 @@ class Scheduler:
             self._after_write(outcome)
         return outcome
 
-    def _after_write(self, outcome: Outcome) -> None:
+    def _after_write(self, outcome: StepResult) -> None:
         if outcome.ending is Ending.WAITING:
             self._reads_wait = True
         else:
@@ -136,7 +138,7 @@ class Scheduler:
 
     async def _each(
         self, step: PlannedCall, scope: JsonObject, place: Place, writes: bool
-    ) -> Outcome:
+    ) -> StepResult:
         limit = self._session.app.limits.max_items
         try:
             if step.when and "item" not in names(step.when) and not holds(step.when, scope):
@@ -153,7 +155,7 @@ class Scheduler:
             if problem := over_the_limit(self._admission, self._ledger.calls.values(), needed):
                 return self._end(step, place, ErrorType.TOO_MANY_CALLS, problem)
 
-        async def one(index: int) -> Outcome:
+        async def one(index: int) -> StepResult:
             await asyncio.sleep(0)  # or a deadline could not act among items that are left out
             own = {**scope, "item": items[index]}
             outcome = await self._conditional(step, own, replace(place, index=index))
@@ -166,9 +168,9 @@ class Scheduler:
         else:
             outcomes = await asyncio.gather(*map(one, range(len(items))))
         kept = [outcome for outcome in outcomes if outcome.ending is not Ending.LEFT_OUT]
-        return Outcome(_worst(kept), [outcome.value for outcome in kept])
+        return StepResult(_worst(kept), [outcome.value for outcome in kept])
 
-    async def _conditional(self, step: PlannedCall, scope: JsonObject, place: Place) -> Outcome:
+    async def _conditional(self, step: PlannedCall, scope: JsonObject, place: Place) -> StepResult:
         """One call, unless its `when` is false, and then its fallback if it failed."""
         try:
             if step.when and not holds(step.when, scope):
@@ -185,7 +187,7 @@ class Scheduler:
         fallback = replace(step.fallback, proposal=step.proposal)
         return await self._conditional(fallback, scope, replace(place, fallback=place.fallback + 1))
 
-    async def _call(self, step: PlannedCall, scope: JsonObject, place: Place) -> Outcome:
+    async def _call(self, step: PlannedCall, scope: JsonObject, place: Place) -> StepResult:
         app, admission = self._session.app, self._admission
         known = self._ledger.calls.get(id := admission.call_id(place))
         if known and known.settled:
@@ -225,7 +227,7 @@ class Scheduler:
             )
 
     def _readmitted(self, tool: Tool | None, known: Call) -> Call:
-        """Its arguments are final: consent was asked for them, or an attempt was made."""
+        """Validate a recorded call again. It is refused if the state that it uses has changed."""
         call = replace(known, status="pending")
         call = self._admission.admitted(tool, call, self._ledger.memory.state)
         if call.basis == known.basis or call.settled or (tool and self._has_begun(tool, call)):
@@ -259,7 +261,8 @@ class Scheduler:
         return self._stopped(tool, call) or call
 
     def _stopped(self, tool: Tool, call: Call) -> Call | None:
-        """After a refusal, only a side effect with consent of its own goes on."""
+        """The call, skipped, if it is a write after a handoff or a failed write. After a refused
+        write, only one with consent of its own still runs."""
         if not tool.read_only and self._ledger.memory.handoff:
             return call.ended(ErrorType.AFTER_REFUSED, "A person has taken over.")
         if not tool.read_only and self._halted is Ending.FAILED:
@@ -314,14 +317,14 @@ class Scheduler:
             span.called(call)
         return self._note(call)
 
-    def _outcome(self, call: Call) -> Outcome:
+    def _outcome(self, call: Call) -> StepResult:
         if not call.settled:
             return _WAITING
         if has_result(call):
-            return Outcome(Ending.OK, call.result)
+            return StepResult(Ending.OK, call.result)
         if call.effect and may_have_happened(call):
             self._in_doubt = True
-        return Outcome(Ending.REFUSED if call.error_type in SAID_NO else Ending.FAILED)
+        return StepResult(Ending.REFUSED if call.error_type in SAID_NO else Ending.FAILED)
 
     def _note(self, call: Call) -> Call:
         known = self._ledger.calls.get(call.id)
@@ -329,12 +332,12 @@ class Scheduler:
             self._ledger.note(with_lost_tries(call, known or call))
         return self._ledger.calls[call.id]
 
-    def _end(self, step: PlannedCall, place: Place, error_type: ErrorType, why: str) -> Outcome:
+    def _end(self, step: PlannedCall, place: Place, error_type: ErrorType, why: str) -> StepResult:
         """Record a step that does not become a call."""
         self._note(self._admission.new_call(step, place).ended(error_type, why))
-        return Outcome(Ending.LEFT_OUT if error_type == ErrorType.CONDITION else Ending.FAILED)
+        return StepResult(Ending.LEFT_OUT if error_type == ErrorType.CONDITION else Ending.FAILED)
 
-    def _left_out(self, step: PlannedCall, place: Place) -> Outcome:
+    def _left_out(self, step: PlannedCall, place: Place) -> StepResult:
         return self._end(step, place, ErrorType.CONDITION, f"Its condition is false: {step.when}")
 
 

@@ -21,7 +21,7 @@ async def reinject(state: State, session: Session) -> Move:
         update["untrusted"] = True
     if state.path == "fast" and any(call.error_type == ErrorType.GUESSED for call in calls):
         return Move("inject", "a guess must not change the state", {"path": "smart", "hit": None})
-    # After a settlement, the model has had its say on these calls already.
+    # If the run goes on after `settle`, the model has been told of these calls, so code answers.
     if state.path == "fast" or not state.messages[-1].proposals:
         return await _reply(state, session, update)
 

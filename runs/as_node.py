@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import count
 from typing import Any
@@ -30,10 +30,10 @@ from ..core.errors import InputError
 from ..core.loops import bridge
 from ..core.masking import masked
 from ..core.memory import NO_MEMORY, Memory
-from ..core.messages import Message, Prefix, Turn
+from ..core.messages import Message, Prefix, Referent, Turn
 from ..core.questions import questions_in
 from ..core.runs import Record, Result, Run, Token
-from ..core.steps import Step, state_after
+from ..core.steps import Step
 from ..core.values import JsonObject, digest
 from ..llm.history import placed, turns_to_recall
 from ..rules.replies import is_question
@@ -42,7 +42,7 @@ from ..runtime.session import Event, Session
 from .interrupts import Pauses
 from .request import Request, run_id_of
 from .start import start
-from .threads import holds_untrusted, memory_after, turn_of
+from .threads import memory_after, turn_of
 
 
 def as_node(app: Callable[[], App], caller: Caller | Callable[..., Caller]) -> Runnable[Any, Any]:
@@ -99,9 +99,9 @@ def _attached(message: BaseMessage) -> list[bytes]:
 
 async def _memory(app: App, messages: list[BaseMessage], caller: Caller) -> Memory:
     """The state is kept with the last run, so that a parent's checkpoints hold none of it."""
-    facts = (message.response_metadata.get("toolrail") for message in reversed(messages))
-    last: JsonObject = next(filter(None, facts), {})
-    return await memory_after(app, last["run_id"], caller) if last.get("stateful") else NO_MEMORY
+    ours = (message for message in reversed(messages) if message.response_metadata.get("toolrail"))
+    last = next(map(_facts_in, ours), _Facts())
+    return await memory_after(app, last.run_id, caller) if last.stateful else NO_MEMORY
 
 
 class _MessageStream:
@@ -133,9 +133,9 @@ async def _keyed(
     app: App, request: Request, messages: list[BaseMessage], config: RunnableConfig
 ) -> Request:
     """With a key that finds the same run whenever the parent comes with this request again."""
-    metadata = config.get("metadata", {})
-    namespace = metadata.get("langgraph_checkpoint_ns", "")
-    nodes = [part.partition(":")[0] for part in namespace.split("|")]
+    metadata = config["metadata"]
+    # The namespace names each enclosing node, and its task, which differs when input comes again.
+    nodes = [part.partition(":")[0] for part in metadata["langgraph_checkpoint_ns"].split("|")]
     said = [(message.type, message.text) for message in messages]
     while len(said) > 1 and said[-1] == said[-2] and said[-1][0] == "human":
         said.pop()  # input that got no answer, and was sent again
@@ -147,7 +147,7 @@ async def _keyed(
         size=32,
     )
     # The words alone do not tell: a parent that keeps no history may get them twice.
-    marks = (f"step {metadata.get('langgraph_step')}", *filter(None, [messages[-1].id]))
+    marks = (f"step {metadata['langgraph_step']}", *filter(None, [messages[-1].id]))
     for attempt in count():
         record = await app.store.get(run_id_of(request.caller, key := f"{base}:{attempt}"))
         if record is None:
@@ -168,29 +168,55 @@ class _Sent:
     prefix: Prefix | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class _Facts:
+    """What an answer's message carries for later turns, under `toolrail` in its metadata."""
+
+    run_id: str = ""
+    path: str = ""
+    status: str = ""
+    tools: tuple[str, ...] = ()
+    note: str = ""
+    """What was added to the user's text for the model, as are the `markers` of attachments."""
+    markers: str = ""
+    sent: _Sent = field(default_factory=_Sent)
+    asked: bool | None = None
+    stateful: bool = False
+    referents: dict[str, Referent | None] = field(default_factory=dict)
+    forgets: bool = False
+    menu: tuple[str, ...] = ()
+    untrusted: bool = False
+
+
+def _facts_in(message: BaseMessage) -> _Facts:
+    return from_json(_Facts, message.response_metadata.get("toolrail", {}))
+
+
 def _message(app: App, result: Result, caller: Caller, id: str) -> AIMessage:
-    state = state_after(result.steps)
     started = result.steps[0].started if result.steps else time.time()
-    turn = turn_of(
-        Session(app, Record(Run("", "", caller, started, "", secrets=result.secrets), result.steps))
-    )
+    run = Run("", "", caller, started, "", secrets=result.secrets)
+    session = Session(app, Record(run, result.steps))
+    state, turn = session.state, turn_of(session)
     note, *rest = turn.messages  # the run has no text, so the first holds only what was added
     extra = rest.pop().extra if state.answer else {}
-    facts = {
-        "run_id": result.run_id,
-        "path": result.path,
-        "status": result.status,
-        "tools": [call.tool for call in state.calls if call.version],
-        "note": masked(note.content, result.secrets),
-        "sent": to_json(masked(_Sent(tuple(rest), extra, turn.prefix), result.secrets)),
-        "asked": state.asked,
-        "markers": "".join(f"\n{each.marker(result.run_id)}" for each in state.attachments),
-        "stateful": bool(state.memory.values),
-        "values": turn.values,
-        "menu": list(state.menu),
-        "untrusted": holds_untrusted(app, state),
-    }
-    return AIMessage(result.answer, id=id, response_metadata={"toolrail": facts})
+    facts = _Facts(
+        result.run_id,
+        result.path,
+        result.status,
+        tools=tuple(call.tool for call in state.calls if call.version),
+        note=masked(note.content, result.secrets),
+        markers="".join(f"\n{each.marker(result.run_id)}" for each in state.attachments),
+        sent=masked(_Sent(tuple(rest), extra, turn.prefix), result.secrets),
+        asked=turn.asked,
+        stateful=bool(state.memory.values),
+        referents=turn.referents,
+        forgets=turn.forgets,
+        menu=turn.menu,
+        untrusted=turn.untrusted,
+    )
+    # The app may read any of them, so none is left out for having its default.
+    whole = {each.name: getattr(facts, each.name) for each in fields(facts)}
+    return AIMessage(result.answer, id=id, response_metadata={"toolrail": to_json(whole)})
 
 
 def _spoken(messages: Sequence[BaseMessage]) -> list[tuple[str, BaseMessage | None]]:
@@ -217,22 +243,21 @@ def _turn(app: App, said: str, answer: BaseMessage | None) -> Turn:
     """The words are the parent's, which may have edited them."""
     if answer is None:
         return Turn("", 0, (Message("user", said),))
-    facts = answer.response_metadata.get("toolrail", {})
-    sent = from_json(_Sent, facts.get("sent", {}))
-    added = facts.get("markers", "") + facts.get("note", "")
+    facts = _facts_in(answer)
     language = app.wording.language(app.wording.code_for(answer.text))
     return Turn(
-        facts.get("run_id", ""),
+        facts.run_id,
         0,
         (
-            Message("user", said + added or "[The conversation goes on]"),
-            *sent.between,
-            Message("assistant", answer.text, extra=sent.extra),
+            Message("user", said + facts.markers + facts.note or "[The conversation goes on]"),
+            *facts.sent.between,
+            Message("assistant", answer.text, extra=facts.sent.extra),
         ),
-        tuple(facts.get("tools", ())),
-        asked=facts["asked"] if "asked" in facts else is_question(answer.text, language),
-        values=facts.get("values", {}),
-        menu=tuple(facts.get("menu", ())),
-        untrusted=facts.get("untrusted", False),
-        prefix=sent.prefix,
+        facts.tools,
+        asked=is_question(answer.text, language) if facts.asked is None else facts.asked,
+        referents=facts.referents,
+        forgets=facts.forgets,
+        menu=facts.menu,
+        untrusted=facts.untrusted,
+        prefix=facts.sent.prefix,
     )

@@ -122,7 +122,7 @@ async def cancel(app: App, run_id: str, caller: Caller | None) -> Result:
 
 
 def _has_ended(record: Record) -> bool:
-    """One that failed by an interruption has not, and nor has one that settling would revive."""
+    """False if it can go on: it was interrupted, or has a call to settle and was not cancelled."""
     state = record.state
     in_doubt = any(call.status == "unknown" for call in state.calls)
     revivable = in_doubt and state.error != ErrorType.CANCELLED

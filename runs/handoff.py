@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from ..core.caller import Caller
 from ..core.errors import Conflict, StoreError
+from ..core.ids import run_of_handoff
 from ..core.memory import HANDOFF
-from ..core.messages import Message, Turn
+from ..core.messages import Message, RunKind, Turn
 from ..core.runs import Record, Result, Token
 from ..core.steps import Update
 from ..core.values import JsonObject, digest
@@ -59,8 +60,7 @@ async def handed_over_by(app: App, thread: str, caller: Caller) -> str | None:
 
 async def origin_of(app: App, thread: str, caller: Caller) -> Record | None:
     """A handoff on no thread gets a new one, which is named after the run that began it."""
-    prefix, _, run_id = thread.partition("-")
-    record = await app.store.get(run_id) if prefix == "handoff" else None
+    record = await app.store.get(run_id) if (run_id := run_of_handoff(thread)) else None
     own = record and record.run.caller.is_same(caller) and record.state.memory.handoff == thread
     return record if own else None
 
@@ -92,7 +92,7 @@ async def _note(
     app: App,
     thread: str,
     caller: Caller,
-    kind: str,
+    kind: RunKind,
     update: Update,
     author: str,
     key: str | None = None,
@@ -148,7 +148,7 @@ async def with_a_person(
     """
     thread = request.memory.handoff or ""
     turns = await app.store.turns(request.caller.key("thread", thread), _LOOK_BACK)
-    spoke = max((n for n, turn in enumerate(turns) if not turn.kind), default=-1)
+    spoke = max((n for n, turn in enumerate(turns) if turn.kind == "request"), default=-1)
     news: list[Turn] = turns[spoke + 1 :]
     written = "".join(f"{turn.messages[-1].content}\n\n" for turn in news if turn.kind == "post")
     if any(turn.kind == "release" for turn in turns):

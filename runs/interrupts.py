@@ -29,10 +29,12 @@ from .threads import turn_of
 
 
 class Pauses:
+    """Takes one visit of the parent's node through its run's questions."""
+
     def __init__(self, app: App, request: Request, emit: Emit | None) -> None:
         self._app, self._request, self._emit = app, request, emit
         self._shown = True
-        """The next question goes to the requester, and not back to an approver."""
+        """False after an approver's decision: the requester has not seen the next question yet."""
         self._acted = False
         """The last answer moved the run past its question."""
         self._before = ""

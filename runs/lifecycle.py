@@ -129,13 +129,9 @@ def _interrupt(session: Session, why: ErrorType, detail: str | None = None) -> N
 def stopping(session: Session, why: ErrorType) -> Move:
     """The step that stops a run. A cancelled, timed-out or expired run cannot be resumed."""
     final = why in (ErrorType.CANCELLED, ErrorType.DEADLINE, ErrorType.EXPIRED)
-    changed = session.changed_calls()
-    for call in session.state.merge({"calls": tuple(changed.values())}).calls:
-        if ended := _cut_short(session, call, final):
-            changed[call.id] = ended
-    update: Update = {"calls": tuple(changed.values())}
-    if any(call.changes for call in changed.values()):
-        update["changes"] = session.ledger.state_changes
+    session.add_calls(update := Update(calls=()))
+    ended = (_cut_short(session, call, final) for call in session.state.merge(update).calls)
+    update["calls"] = tuple({c.id: c for c in (*update["calls"], *filter(None, ended))}.values())
     left_to_a_worker = session.run.background and not final and why != ErrorType.INTERNAL
     if not left_to_a_worker:
         state = session.state.merge(update)

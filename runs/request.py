@@ -27,6 +27,8 @@ _MAX_NAME = 256
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """What a caller asks for, before it is checked. `new_run` makes it a `Run`."""
+
     text: str = ""
     thread: str | None = None
     caller: Caller = ANONYMOUS

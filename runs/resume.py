@@ -9,7 +9,7 @@ from ..core.errors import ErrorType
 from ..core.memory import Memory
 from ..core.runs import Record, Result
 from ..core.secrets import storable
-from ..core.steps import Update
+from ..core.steps import RUNNING_AGAIN, Update
 from ..execution.consent import decided, denial
 from ..runtime.app import App
 from ..runtime.leases import Hold
@@ -37,7 +37,7 @@ async def go_on(
             earlier += ((len(record.steps), run.caller),)
         run = replace(run, caller=caller, earlier_callers=earlier)
     session = Session(app, replace(record, run=run), hold, reader)
-    first = resuming(session, decisions or {}, caller or ANONYMOUS, answered)
+    first = _first_step(session, decisions or {}, caller or ANONYMOUS, answered)
     if first is None:
         return await show(app, record, hold, reader)
     if (
@@ -54,7 +54,7 @@ async def go_on(
     return await drive(session, first)
 
 
-def resuming(
+def _first_step(
     session: Session, decisions: Mapping[str, bool], by: Caller, answered: Call | None
 ) -> Move | None:
     """The step that lets a run go on, or `None` if it has ended or must still wait."""
@@ -65,14 +65,14 @@ def resuming(
         made += (answered,)
     if session.next == "end" or (state.status == "paused" and not made and not expired):
         return None
-    return resumed(session, "got a decision" if made else "resumed", made)
+    return resume_step(session, "got a decision" if made else "resumed", made)
 
 
-def resumed(session: Session, reason: str, changed: tuple[Call, ...]) -> Move:
+def resume_step(session: Session, reason: str, changed: tuple[Call, ...]) -> Move:
     running = (call for call in session.state.calls if call.status == "running")
     calls = {call.id: _found_running(session, call) for call in running}
     calls |= {call.id: call for call in changed}
-    update: Update = {"status": "running", "answer": "", "error": None, "calls": (*calls.values(),)}
+    update: Update = {**RUNNING_AGAIN, "calls": (*calls.values(),)}
     return Move(session.next, reason, update | current_memory(session), kind="outside")
 
 

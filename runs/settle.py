@@ -6,14 +6,14 @@ from dataclasses import replace
 from ..core.calls import Call
 from ..core.errors import Conflict, ErrorType, StoreError
 from ..core.runs import Result
-from ..core.steps import State, Update
+from ..core.steps import RUNNING_AGAIN, State, Update
 from ..execution.answers import report
 from ..execution.outcomes import open_failures
 from ..runtime.session import Move, Session
 from .delivery import save_answer
 from .lease import holding
 from .lifecycle import drive
-from .resume import current_memory, resumed
+from .resume import current_memory, resume_step
 from .threads import turn_of
 
 _HELD_BACK = (
@@ -25,13 +25,13 @@ _HELD_BACK = (
 """How a call ends that did not get its turn, or a workflow that did not get to its end."""
 
 
-def going_on(session: Session, call: Call, reason: str) -> Move | None:
+def _step_after(session: Session, call: Call, reason: str) -> Move | None:
     """The step that lets a run go on, now that this call is settled; if there is more to do."""
     state = session.state
     if session.run.parent is not None:
         return None
     if session.next != "end":  # a crash or an interruption cut it short
-        return resumed(session, reason, (call,))
+        return resume_step(session, reason, (call,))
     if call.status != "ok" or call.round != state.round or state.error == ErrorType.CANCELLED:
         return None
     held = [c for c in state.calls if c.round == call.round and c.error_type in _HELD_BACK]
@@ -40,9 +40,7 @@ def going_on(session: Session, call: Call, reason: str) -> Move | None:
     # What was agreed to stays agreed. The plan comes to the others afresh.
     agreed = [c for c in held if c.consents and all(each.approved for each in c.consents)]
     update: Update = {
-        "status": "running",
-        "answer": "",
-        "error": None,
+        **RUNNING_AGAIN,
         "calls": (
             call,
             *(replace(c, status="pending", error=None, error_type=None) for c in agreed),
@@ -52,7 +50,7 @@ def going_on(session: Session, call: Call, reason: str) -> Move | None:
     return Move("execute", reason, update | current_memory(session), kind="outside")
 
 
-async def close_with(session: Session, call: Call, reason: str) -> Result:
+async def _close_with(session: Session, call: Call, reason: str) -> Result:
     """Record what became of a call in a run of which nothing more will run."""
     state = session.state
     calls = state.merge({"calls": (call,)}).calls
@@ -68,8 +66,8 @@ async def close_with(session: Session, call: Call, reason: str) -> Result:
 
 
 async def settle_in(session: Session, call: Call, reason: str, go_on: bool = True) -> Result:
-    first = going_on(session, call, reason) if go_on else None
-    return await (drive(session, first) if first else close_with(session, call, reason))
+    first = _step_after(session, call, reason) if go_on else None
+    return await (drive(session, first) if first else _close_with(session, call, reason))
 
 
 async def close_twins(session: Session) -> None:

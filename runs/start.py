@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..core.errors import Conflict, NotFound
+from ..core.ids import run_of_question
 from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Turn
 from ..core.questions import Question, questions_in
@@ -20,7 +21,7 @@ from . import commands
 from .handoff import with_a_person
 from .lease import holding
 from .lifecycle import drive
-from .replies.act import Utterance, answer_named
+from .replies.act import Utterance, answer_named, has_key_of
 from .replies.on_thread import on_thread
 from .replies.read import read_reply
 from .request import Request, new_run, same_request
@@ -32,19 +33,20 @@ _LOOK_BACK = 20
 
 
 async def start(app: App, request: Request, emit: Emit | None = None) -> Result:
+    """Where every request comes in, from Python, HTTP, the CLI or a parent graph."""
     if request.memory.handoff and request.thread is None:
         return await with_a_person(app, request, emit, start)
     run = await new_run(app, request)
     reader = Reader(emit, request.connected)
     if request.question is not None:
         return await _reply_to(
-            app, request, Utterance(run, reader, partial(_own, app, request, reader))
+            app, request, Utterance(run, reader, partial(_as_request, app, request, reader))
         )
-    return await _own(app, request, reader, run)
+    return await _as_request(app, request, reader, run)
 
 
-async def _own(app: App, request: Request, reader: Reader, run: Run) -> Result:
-    """As a request that names no question."""
+async def _as_request(app: App, request: Request, reader: Reader, run: Run) -> Result:
+    """Run a request that names no question. A thread or an idempotency key needs the lease."""
     keyed = request.idempotency_key is not None
     if run.thread is None and not keyed:
         return await begin(app, run, None, reader, request.history, request.memory)
@@ -57,8 +59,8 @@ async def _own(app: App, request: Request, reader: Reader, run: Run) -> Result:
 
 
 async def _reply_to(app: App, request: Request, said: Utterance) -> Result:
-    """`request.question` is a question's id, which begins with its run's."""
-    run_id = (request.question or "").rpartition("-")[0]
+    """Act on a request that names the question that it answers."""
+    run_id = run_of_question(request.question or "")
     record = await app.store.get(run_id) if run_id else None
     own = record and record.run.id == run_id and said.run.caller.speaks_for(record.run.caller)
     asked = questions_in(run_id, record.steps) if record and own else []
@@ -97,7 +99,7 @@ async def accept(app: App, request: Request) -> Result:
 
 async def _is_answer(app: App, run: Run) -> bool:
     turns = await _latest_turns(app, run)
-    if any(turn.reply_key.startswith(run.id) for turn in turns):
+    if any(has_key_of(turn, run) for turn in turns):
         return True
     question = await _open_question(app, turns)
     return question is not None and read_reply(app, question, run).kind != "request"
@@ -122,7 +124,7 @@ async def begin(
 ) -> Result:
     """Run from the top, unless it answers a question. On a thread, `hold` is its lease."""
     if not (run.thread_key and hold):
-        return await _run(app, hold, reader, history, history or (), memory, run)
+        return await _drive_new(app, hold, reader, history, history or (), memory, run)
     turns = hold.lease.turns
     if not memory.handoff:  # which a chat client or a parent graph brings along
         memory = Memory.after(hold.lease.changes)
@@ -130,13 +132,13 @@ async def begin(
         turns = tuple(await app.store.turns(run.thread_key, _LOOK_BACK))
     if history is None and len(turns) < LATEST and not awaiting_reply(turns):
         history = turns  # that is the whole thread, so `inject` need not read it again
-    as_request = partial(_run, app, hold, reader, history, turns, memory)
+    as_request = partial(_drive_new, app, hold, reader, history, turns, memory)
     if memory.handoff:
         return await as_request(run)
     return await on_thread(app, Utterance(run, reader, as_request), turns, hold)
 
 
-async def _run(
+async def _drive_new(
     app: App,
     hold: Hold | None,
     reader: Reader | None,
@@ -147,7 +149,7 @@ async def _run(
 ) -> Result:
     if (latest := last_shown(turns)) and (latest.asked or latest.menu):
         run = replace(run, after_question=latest.asked, after_menu=latest.menu)
-    if any(turn.values for turn in turns) and _refers_back(app, run):
+    if any(turn.referents for turn in turns) and _refers_back(app, run):
         run = replace(run, referents=referents_in(turns))
     return await drive(Session(app, Record(run, ()), hold, reader, history, memory))
 

@@ -14,7 +14,7 @@ from ..core.steps import State, usage_of
 from ..core.usage import Usage
 from ..core.values import JsonObject, dumps
 from ..execution.question_text import secrets_of
-from ..execution.referents import values_of
+from ..execution.referents import referents_of, replaces_state
 from ..execution.tool_messages import note_of
 from ..llm.parsing.reply import first_choice
 from ..llm.prefix import as_sent, last_request
@@ -43,11 +43,12 @@ def turn_of(session: Session, shown: bool = True) -> Turn:
         asked=state.asked,
         confirming=state.question_pending,
         menu=state.menu,
-        untrusted=holds_untrusted(session.app, state),
+        untrusted=_holds_untrusted(session.app, state),
         secrets=tuple(sorted(s for s in session.secrets if s in said or dumps(s)[1:-1] in said)),
         reply_key=session.run.reply_key,
         shown=shown,
-        values=values_of(session),
+        referents=referents_of(session),
+        forgets=replaces_state(session),
         kind=session.run.kind,
         prefix=_prefix(session),
         usage=usage_of(session.steps),
@@ -104,7 +105,7 @@ def _reasoning(session: Session) -> JsonObject:
     return {key: message[key] for key in ("reasoning_content",) if message.get(key)}
 
 
-def holds_untrusted(app: App, state: State) -> bool:
+def _holds_untrusted(app: App, state: State) -> bool:
     """Also of a run that stopped before the model read the text, which the history still holds."""
     tools = (app.catalog.of(call) for call in state.calls if call.attempts)
     return state.untrusted or any(tool and tool.untrusted for tool in tools)
@@ -119,7 +120,7 @@ async def memory_after(app: App, run_id: str, caller: Caller) -> Memory:
 
 
 def last_shown(turns: Sequence[Turn]) -> Turn | None:
-    """What the user's next words follow on."""
+    """The latest turn that the user was shown."""
     return next((turn for turn in reversed(turns) if turn.shown), None)
 
 

@@ -68,7 +68,10 @@ async def _runs_on(app: App, thread: str, caller: Caller) -> tuple[list[str], di
     return [*ids], {
         id: run
         for id, run in own.items()
-        if stops[id] == 1 and run.status == "done" and not run.kind and run.started > counted_since
+        if stops[id] == 1
+        and run.status == "done"
+        and run.is_request
+        and run.started > counted_since
     }
 
 
@@ -76,7 +79,7 @@ def lines_of(record: Record) -> Iterator[Line]:
     run = record.run
     if run.kind == "post":
         yield Line("person", run.answer, run.started, run.id, run.author)
-    if run.kind:
+    if not run.is_request:
         return
     yield Line("user", run.text, run.started, run.id)
     for step in record.steps:

@@ -27,6 +27,8 @@ from .outputs import Outputs
 
 @dataclass(frozen=True, kw_only=True)
 class App:
+    """A rail's parts, put together. `Rail.app` holds it."""
+
     name: str
     catalog: Catalog
     rules: RuleBook

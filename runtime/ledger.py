@@ -7,6 +7,8 @@ from ..core.values import JsonObject
 
 
 class Ledger:
+    """Where the scheduler notes calls. The session takes the changed ones into its next step."""
+
     def __init__(self) -> None:
         self.calls: dict[str, Call] = {}
         """By id, as they stand now."""

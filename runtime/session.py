@@ -133,11 +133,7 @@ class Session:
 
     def add_step(self, node: Node, move: Move) -> Step:
         now, update = time.perf_counter(), move.update
-        if calls := self.changed_calls():
-            if any(call.changes for call in calls.values()):
-                update["changes"] = self.ledger.state_changes
-            calls.update((call.id, call) for call in update.get("calls", ()))
-            update["calls"] = tuple(calls.values())
+        self.add_calls(update)
         seconds, self._mark = now - self._mark, now
         step = Step(
             len(self.steps),
@@ -162,6 +158,14 @@ class Session:
         if self._emit:
             self._emit(copied(step))
         return step
+
+    def add_calls(self, update: Update) -> None:
+        """Put the calls that changed since the last step into the update, before its own."""
+        if calls := self.changed_calls():
+            if any(call.changes for call in calls.values()):
+                update["changes"] = self.ledger.state_changes
+            calls.update((call.id, call) for call in update.get("calls", ()))
+            update["calls"] = tuple(calls.values())
 
     def changed_calls(self) -> dict[str, Call]:
         return self.ledger.take_changes()

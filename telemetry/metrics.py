@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from ..core.calls import Call
+from ..core.errors import ErrorType
 from ..core.messages import Exchange
 from ..core.resilience import BreakerState
 from ..core.runs import Run
@@ -145,7 +146,7 @@ class Metrics:
         previous = None
         for attempt in exchange.attempts:
             self._model_calls(attempt.target, attempt.error_type or "ok").inc()
-            if attempt.error_type != "circuit_open":
+            if attempt.error_type != ErrorType.CIRCUIT_OPEN:
                 self._model_time(attempt.target).observe(
                     attempt.ms / 1000, {"trace_id": run.trace_id}
                 )

@@ -32,7 +32,7 @@ async def replay_thread(
 
 async def requests_of(app: App, thread: str, caller: Caller) -> list[Record]:
     """The thread's runs that went through the graph, oldest first."""
-    return [each for each in await _records(app, thread, caller) if not each.run.kind]
+    return [each for each in await _records(app, thread, caller) if each.run.is_request]
 
 
 async def case_of_thread(app: App, thread: str, caller: Caller) -> JsonObject:
@@ -134,7 +134,7 @@ def _turns_in(records: Sequence[Record]) -> list[_Turn]:
 def _action(run: Run, step: Step) -> JsonObject | None:
     """What somebody did to cause this step, if anything."""
     if step.index == 0:
-        if run.kind:
+        if not run.is_request:
             return {"person": run.answer} if run.kind == "post" else {"release": True}
         if run.call:
             return {"call": {"tool": run.call.tool, "arguments": run.call.arguments}}

@@ -12,7 +12,7 @@ from ...core.language import Language
 from ...core.messages import Exchange, Recall
 from ...core.routing import Hit, Miss, Withheld
 from ...core.runs import Record, Run
-from ...core.steps import Node, Step, Update, calls_in, with_each_call
+from ...core.steps import RUNNING_AGAIN, Node, Step, Update, calls_in, with_each_call
 from ...core.values import JsonObject
 from ...llm.definitions import Definition
 from ...runs.lifecycle import drive
@@ -48,7 +48,7 @@ class RecordedSession(Session):
 
     async def play(self) -> Record:
         self.between_nodes()
-        if self.run.kind:  # a person's message, which no node made
+        if not self.run.is_request:  # a person's message, which no node made
             return Record(self.run, self.recording.steps)
         await drive(self)
         return Record(self.summary(), tuple(self.steps))
@@ -87,7 +87,7 @@ class RecordedSession(Session):
                 consents = tuple(given if c is asked else c for c in call.consents)
                 made.append(replace(call, consents=consents))
         if made:
-            update: Update = {"status": "running", "answer": "", "error": None, "calls": (*made,)}
+            update: Update = {**RUNNING_AGAIN, "calls": (*made,)}
             self.feed("approve", Move("approve", "got a decision", update, kind="outside"))
 
     def has_reply(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...core.calls import Call
 from ...core.errors import ErrorType
+from ...core.messages import Turn
 from ...core.questions import Question
 from ...core.runs import Record, Result, Run, Token
 from ...core.steps import state_after
@@ -34,6 +35,11 @@ class Utterance:
         return f"{self.run.id}:{self.run.input_digest}" if self.run.input_digest else ""
 
 
+def has_key_of(turn: Turn, run: Run) -> bool:
+    """Whether the reply that led to this turn had the same idempotency key, whatever its input."""
+    return turn.reply_key.partition(":")[0] == run.id
+
+
 async def answer(app: App, record: Record, hold: Hold, said: Utterance, reply: Reply) -> Result:
     """Act on a reply to the open question of `record`, which its user has been shown."""
     question = record.question
@@ -49,8 +55,7 @@ async def answer(app: App, record: Record, hold: Hold, said: Utterance, reply: R
     record = replace(record, run=run)
     if reply.kind == "unclear":
         session = Session(app, record, hold, said.reader)
-        why = "not_understood" if reply.reason == "" else "bad_value"
-        preface = "" if reply.reason is None else session.say(why, reason=reply.reason) + "\n"
+        preface = session.say(reply.message, reason=reply.reason) + "\n" if reply.message else ""
         return await ask_again(session, said.run.text, preface + _bare_question(session))
     decided = question.kind in ("confirmation", "approval")
     return await go_on(
@@ -76,7 +81,7 @@ async def answer_named(
             return await answer(
                 app, record, hold, said, read_reply(app, now, said.run, named=button)
             )
-        # An answer to an approval is none, but it may have led to a question that they must see.
+        # The requester cannot answer an approval. If the run now asks them something, show that.
         stands = question.is_for_requester or (now and now.is_for_requester)
         if record and stands and read_reply(app, question, said.run, named=button).is_answer:
             return await go_on(app, record, hold, caller=said.run.caller, reader=said.reader)

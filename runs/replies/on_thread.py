@@ -13,7 +13,7 @@ from ...runtime.session import Session
 from ..delivery import ask_again, show
 from ..resume import end_early, go_on
 from ..threads import awaiting_reply, last_shown
-from .act import Utterance, answer
+from .act import Utterance, answer, has_key_of
 from .read import Reply, read_reply
 
 
@@ -60,7 +60,7 @@ async def _answered_before(app: App, said: Utterance, turns: Sequence[Turn]) -> 
     if not said.key:
         return None
     for turn in turns:
-        if turn.reply_key.startswith(said.run.id):
+        if has_key_of(turn, said.run):
             if turn.reply_key != said.key:
                 raise Conflict("This idempotency key was already used with different input.")
             return await app.store.get(turn.run_id)

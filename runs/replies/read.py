@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import Final, Literal
 
 from ...core.calls import Call, Wanted
 from ...core.questions import Question
@@ -15,11 +15,14 @@ from ...runtime.app import App, secret_parameters
 @dataclass(frozen=True, slots=True)
 class Reply:
     kind: Literal["decision", "value", "unclear", "aside", "request"]
-    """A yes, a no or "never mind"; a value; an attempt at either; a question; or anything else."""
+    """A `decision` is a yes, a no or "never mind", and a `value` is the one that was asked for.
+    After an `unclear` reply the question is asked again. An `aside` is a question of the user's,
+    and anything else is a new `request`."""
     yes: bool = False
     value: Json = None
-    reason: str | None = None
-    """Why an `unclear` reply is no value. With `None`, the question is only asked again."""
+    message: Literal["not_understood", "bad_value"] | None = None
+    """What is said before the question is asked again, with the `reason` why a value is bad."""
+    reason: str = ""
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
     @property
@@ -80,7 +83,9 @@ def _read_value(app: App, call: Call, wanted: Wanted, said: Run) -> Reply:
     if is_aside(text, language):
         return Reply("aside", secrets=secrets)
     if not has_rule and (isinstance(read, BadValue) or not app.models):
-        return Reply("unclear", reason=getattr(read, "reason", ""), secrets=secrets)
+        reason = read.reason if isinstance(read, BadValue) else ""
+        message: Final = "bad_value" if reason else "not_understood"
+        return Reply("unclear", message=message, reason=reason, secrets=secrets)
     return Reply("request", secrets=secrets)
 
 

@@ -35,7 +35,7 @@ def _messages(record: Record) -> list[JsonObject]:
         {"kind": line.role, "text": line.text, "at": line.at, "author": line.author}
         for line in lines_of(record)
     ]
-    if record.run.kind:
+    if not record.run.is_request:
         return lines
     *earlier, last = [line for line in lines if line["kind"] == "assistant"] or lines[:1]
     first = 0

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from ...core.caller import Caller
-from ...core.errors import Conflict, InputError, NotFound, StoreError
+from ...core.errors import Conflict, ErrorType, InputError, NotFound, StoreError
 from ...core.masking import Substitutes, masked
 from ...core.memory import NO_MEMORY, Memory
 from ...core.messages import Message, Turn
@@ -195,7 +195,8 @@ class Conversation:
 
     async def file(self, said: Said, result: Result) -> None:
         """Put an ended run on the thread that these words name. Unfiled, they are only text."""
-        if not result.steps or result.steps[-1].next != "end" or result.error == "refused":
+        has_ended = bool(result.steps) and result.steps[-1].next == "end"
+        if not has_ended or result.error == ErrorType.REFUSED:
             return
         app = self._app
         with suppress(StoreError, Conflict, NotFound):
@@ -237,17 +238,20 @@ class Conversation:
         ours = [turn for turn in alike if turn.reply_key == self._chain[position]]
         ours = ours or alike  # the client has trimmed or edited what came before
         if not ours:
-            # Anything may stand in it. A greeting is no question that the rules must leave alone.
+            # With no record of the turn, it may hold untrusted text. A chat's opening greeting,
+            # which follows no text of the user's, does not count as a question.
             untrusted = bool(said.shown) and any(tool.untrusted for tool in self._app.catalog)
             language = self._app.wording.language(self._app.wording.code_for(said.shown))
             asked = bool(said.text) and is_question(said.shown, language)
             return Turn("", 0, (), asked=asked, untrusted=untrusted)
         if len(alike) < _ALIKE and len({turn.run_id for turn in ours}) == 1:
             return ours[-1]
+        agree = all(turn.referents == ours[-1].referents for turn in ours)
         return replace(
             ours[-1],
             messages=(),
-            values=ours[-1].values if all(t.values == ours[-1].values for t in ours) else {},
+            referents=ours[-1].referents if agree else {},
+            forgets=any(turn.forgets for turn in ours),
             untrusted=any(turn.untrusted for turn in ours),
             secrets=tuple({secret for turn in alike for secret in turn.secrets}),
         )

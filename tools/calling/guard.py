@@ -12,6 +12,7 @@ from ...core.caller import Context
 from ...core.calls import Attempt
 from ...core.copies import copied
 from ...core.errors import Handoff
+from ...core.ids import handoff_thread
 from ...core.loops import Gate
 from ...core.memory import HANDOFF
 from ...core.resilience import Breakers, backoff
@@ -64,7 +65,7 @@ class Guard:
                 result, failure = await self._attempt(arguments, own, deadline, media)
             except Handoff as handoff:
                 result, failure = str(handoff) or None, None
-                handed_off = {HANDOFF: context.thread or f"handoff-{context.run_id}"}
+                handed_off = {HANDOFF: context.thread or handoff_thread(context.run_id)}
             ms = (time.perf_counter() - clock) * 1000
             error = (failure.type, failure.detail or failure.message) if failure else (None, None)
             attempts.append(Attempt(self._tool.name, started, ms, *error))
