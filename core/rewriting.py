@@ -5,10 +5,12 @@ from dataclasses import fields, is_dataclass
 from typing import Any, TypeAlias, TypeVar, cast
 
 from .decimals import DecimalText
-from .steps import Step
+from .steps import Step, Update
+from .values import Json
 
 T = TypeVar("T")
 Change: TypeAlias = Callable[[Any], Any]
+_UPDATE = Update.__annotations__
 
 
 def rewritten(
@@ -19,10 +21,11 @@ def rewritten(
     `special` gets a dataclass and a field's name, and may give another change for the whole field.
     """
 
-    def member(holder: Any, name: str, held: Any) -> Any:
+    def member(holder: Any, name: str, held: Any, kind: object) -> Any:
         if special and (other := special(holder, name)):
             return other(held)
-        return held if isinstance(held, int | float) else visit(held)
+        is_figure = isinstance(held, int | float) and kind is not Json  # such as a time or a count
+        return held if is_figure else visit(held)
 
     def visit(held: Any) -> Any:
         if isinstance(held, DecimalText) and change(held) == held:
@@ -37,9 +40,10 @@ def rewritten(
             return held
         own = {f.name: getattr(held, f.name) for f in fields(held)}
         update = own.pop("update") if isinstance(held, Step) else None
-        own = {name: member(held, name, item) for name, item in own.items()}
+        kinds = {f.name: f.type for f in fields(held)}
+        own = {name: member(held, name, item, kinds[name]) for name, item in own.items()}
         if update is not None:
-            own["update"] = {name: member(held, name, item) for name, item in update.items()}
+            own["update"] = {k: member(held, k, v, _UPDATE[k]) for k, v in update.items()}
         return type(held)(**own)
 
     return cast(T, visit(value))

@@ -105,6 +105,20 @@ def test_a_secret_is_masked_in_the_earlier_and_later_runs_of_its_thread(any_stor
         assert [run.id for run in rail.runs(1, text="hunter")] == [other.run_id]
 
 
+@pytest.mark.parametrize("pin", [48219377, 4821.9377])
+def test_a_secret_that_is_a_bare_number_is_masked(any_store, pin):
+    @tool(read_only=True, secret=["result"])
+    def new_pin() -> float:
+        """Make a PIN."""
+        return pin
+
+    with new_rail(any_store, tools=[new_pin]) as rail:
+        result = rail.call("new_pin", thread="t")
+        assert result.calls[0].result == pin
+        assert rail.get(result.run_id).result.calls[0].result == "[secret]"
+        assert str(pin) not in all_shown(rail) + rail.export(result.run_id).text()
+
+
 def test_a_thread_that_is_only_named_like_a_chat_clients_shares_its_secrets(any_store):
     with new_rail(any_store) as rail:
         first = rail.invoke("note hunter2", thread=LIKE_A_CHAT)
