@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ..core.calls import Plan, PlannedCall
-from ..core.copies import changed
 from ..core.errors import ErrorType
 from ..core.failures import MODEL_ADVICE
 from ..core.ids import mint_proposal_id
@@ -14,17 +13,14 @@ from ..core.templates import count
 from ..core.values import Json, dumps
 from ..execution.answers import report
 from ..execution.finishing import finished, gave_up_on_output, output_in
+from ..execution.model_call import call_model, remarks_for
 from ..execution.outcomes import found_nothing, is_repeat, open_failures
 from ..execution.proposals import plan_of
-from ..execution.secrets import keep_named_secrets
 from ..execution.shadows import verdicts
 from ..execution.stuck import is_stuck
 from ..llm.history import halved
 from ..llm.parsing.reply import Unusable, read_reply
-from ..llm.prefix import as_sent, last_request, what_broke
-from ..llm.prompts import EDITION, dated, day
 from ..llm.providers.failures import NO_KEY
-from ..llm.request import build_messages
 from ..rules.replies import is_question
 from ..runtime.outputs import OUTPUT_TOOL
 from ..runtime.session import Move, Session
@@ -32,58 +28,14 @@ from ..tools.catalog import PLAN_TOOL
 
 
 async def llm_decide(state: State, session: Session) -> Move:
-    app = session.app
     number = state.model_calls + 1
-    last = state.closing or number >= app.limits.max_model_calls or is_stuck(state)
-    remarks = _remarks(state, session, last)
-    exchange = await _exchange(state, session, remarks, last)
+    is_spent = number >= session.app.limits.max_model_calls or is_stuck(state)
+    remarks = remarks_for(state, session, last=state.closing or is_spent)
+    exchange = await call_model(state, session, remarks, last=state.closing or is_spent)
     if exchange.reply is None:
         return replace(_without_model(state, session, exchange), exchange=exchange)
 
-    reply = read_reply(
-        exchange.reply,
-        app.definitions,
-        (*state.offered, *[PLAN_TOOL] * app.plans, *[OUTPUT_TOOL] * bool(session.output)),
-        lambda n: mint_proposal_id(session.run.seed, number, n),
-    )
-    proposals = reply.proposals if isinstance(reply, Message) else ()
-    if session.run.no_tools and any(each.tool != OUTPUT_TOOL for each in proposals):
-        reply = Unusable("unusable_call")
-    if not isinstance(reply, Message) and reply.advice:
-        message = "model_out_of_tokens" if reply.reason == "length" else "model_filtered"
-        move = _give_up(state, session, ErrorType.MODEL_REFUSED, message)
-    elif not isinstance(reply, Message):
-        again = number < app.limits.max_model_calls and not is_stuck(state)
-        move = Move("llm_decide", f"unusable reply: {reply.reason}")
-        if not again:
-            move = _give_up(state, session, ErrorType.MODEL_UNUSABLE, error=reply.reason)
-    elif session.output and (found := output_in(session.output, reply)):
-        output, told = found
-        if not told:
-            move = await _answer(state, session, dumps(output), output)
-        elif number >= app.limits.max_model_calls or is_stuck(state) or gave_up_on_output(state):
-            move = _give_up(state, session, ErrorType.MODEL_UNUSABLE, error=ErrorType.NO_OUTPUT)
-            move.update["error"] = ErrorType.NO_OUTPUT
-        else:
-            move = Move("llm_decide", "the output does not fit", {"messages": told})
-    elif not reply.proposals:
-        move = await _answer(state, session, reply.content)
-    elif last:
-        repeating = any(map(is_repeat, state.calls))
-        move = _give_up(
-            state,
-            session,
-            ErrorType.REPEATED if repeating else ErrorType.MODEL_BUDGET,
-            count=number,
-        )
-    else:
-        plan = plan_of(state, session, reply.proposals)
-        move = Move(
-            "validate",
-            f"planned {count(len(plan.calls), 'call')}",
-            {"messages": (reply,), "plan": plan},
-        )
-
+    move = await _after_reply(state, session, _reply_in(state, session, exchange), is_spent)
     move.exchange = exchange
     if exchange.broke:
         move.reason += f"; broke the prefix: the {exchange.broke} changed"
@@ -97,59 +49,48 @@ async def llm_decide(state: State, session: Session) -> Move:
     return move
 
 
-def _remarks(state: State, session: Session, last: bool) -> tuple[Message, ...]:
-    before = next((step for step in reversed(session.steps) if step.kind == "visit"), None)
-    if before and before.node == "llm_decide" and "messages" in before.update and session.output:
-        return ()  # it has just been told what is wrong with its output
-    if last and session.output:
-        return (Message("remark", f"[Call only {OUTPUT_TOOL} in this reply.]"),)
-    if last and state.offered:
-        name = "closing"
-    elif before and before.exchange and before.exchange.reply is not None:
-        name = "retry"  # at temperature 0, the same request would get the same reply
-    else:
-        return ()
-    text = session.app.prompts.texts[name]
-    return (Message("remark", f"[{text}]"),) if text else ()
-
-
-async def _exchange(
-    state: State, session: Session, remarks: tuple[Message, ...], last: bool
-) -> Exchange:
-    app, recall = session.app, state.recall
-    asked = Message("user", dated(session.run.text, recall, session.today))
-    chars = app.limits.results_chars
-    messages = build_messages(
-        await _system(state, session),
-        (*recall.history, asked, *state.messages, *remarks),
+def _reply_in(state: State, session: Session, exchange: Exchange) -> Message | Unusable:
+    app = session.app
+    reply = read_reply(
+        exchange.reply,
         app.definitions,
-        min(chars, 2 * recall.prefix.room or chars),  # at two characters a token, half of the room
+        (*state.offered, *[PLAN_TOOL] * app.plans, *[OUTPUT_TOOL] * bool(session.output)),
+        lambda n: mint_proposal_id(session.run.seed, state.model_calls + 1, n),
     )
-    keep_named_secrets(session, session.run.text)
-    traced = await session.callbacks.model_started(next(iter(app.models.names), ""), messages)
-    tools = app.definitions.offered(state.offered)
-    tools += [session.output.definition] if session.output else []
-    exchange = await session.ask_model(messages, tools, last and not session.output)
-    keep_named_secrets(session, exchange.reply)
-    if traced:
-        await session.callbacks.model_ended(traced, exchange)
-    before = last_request(session.steps)
-    price = app.observer.prices.get(exchange.model)
-    return changed(
-        exchange,
-        cost=price.of(exchange) if price else exchange.cost,
-        broke=what_broke(as_sent(recall.prefix, before) if before else recall.prefix, exchange),
-        edition=EDITION,
-    )
+    proposals = reply.proposals if isinstance(reply, Message) else ()
+    if session.run.no_tools and any(each.tool != OUTPUT_TOOL for each in proposals):
+        return Unusable("unusable_call")
+    return reply
 
 
-async def _system(state: State, session: Session) -> str:
-    app, run = session.app, session.run
-    given = app.instructions
-    instructions = given if isinstance(given, str) else await session.hook(given, run.caller)
-    notes = app.definitions.instructions(state.offered)
-    today = state.recall.prefix.today or day(session.today)
-    return app.prompts.system([instructions, *notes, run.instructions], today)
+async def _after_reply(
+    state: State, session: Session, reply: Message | Unusable, is_spent: bool
+) -> Move:
+    """`is_spent` says that the run may not ask the model again."""
+    if not isinstance(reply, Message):
+        if reply.advice:
+            message = "model_out_of_tokens" if reply.reason == "length" else "model_filtered"
+            return _give_up(state, session, ErrorType.MODEL_REFUSED, message)
+        if is_spent:
+            return _give_up(state, session, ErrorType.MODEL_UNUSABLE, error=reply.reason)
+        return Move("llm_decide", f"unusable reply: {reply.reason}")
+    if session.output and (found := output_in(session.output, reply)):
+        output, told = found
+        if not told:
+            return await _answer(state, session, dumps(output), output)
+        if not (is_spent or gave_up_on_output(state)):
+            return Move("llm_decide", "the output does not fit", {"messages": told})
+        move = _give_up(state, session, ErrorType.MODEL_UNUSABLE, error=ErrorType.NO_OUTPUT)
+        move.update["error"] = ErrorType.NO_OUTPUT
+        return move
+    if not reply.proposals:
+        return await _answer(state, session, reply.content)
+    if state.closing or is_spent:
+        why = ErrorType.REPEATED if any(map(is_repeat, state.calls)) else ErrorType.MODEL_BUDGET
+        return _give_up(state, session, why, count=state.model_calls + 1)
+    plan = plan_of(state, session, reply.proposals)
+    reason = f"planned {count(len(plan.calls), 'call')}"
+    return Move("validate", reason, {"messages": (reply,), "plan": plan})
 
 
 async def _answer(state: State, session: Session, text: str, output: Json = None) -> Move:

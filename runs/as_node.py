@@ -21,7 +21,6 @@ from langchain_core.messages import (
 )
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.graph.message import push_message
 
 from ..core.attachments import decoded
 from ..core.caller import Caller
@@ -119,6 +118,9 @@ class _MessageStream:
             if event.reset:  # what was withdrawn stays behind, as a message of its own
                 self._id, self._text = str(uuid4()), ""
             if event.text:
+                # LangGraph documents it only in a docstring. Nothing else here depends on it.
+                from langgraph.graph.message import push_message
+
                 self._text += event.text
                 chunk = AIMessageChunk(content=event.text, id=self._id)
                 with suppress(KeyError):  # the node was called outside any graph

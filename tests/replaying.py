@@ -1,4 +1,5 @@
-"""Every run that a test records in this process must replay as the same when the test ends.
+"""Every run that a test records in this process must keep to the graph's edges, and replay as the
+same when the test ends.
 
 A test that changes its app on purpose opts out with `@pytest.mark.no_replay`.
 """
@@ -11,6 +12,7 @@ from toolrail.core.codec import decode, encode
 from toolrail.core.loops import bridge
 from toolrail.core.runs import Record
 from toolrail.core.secrets import storable
+from toolrail.graph.build import NODES
 from toolrail.llm.providers.models import Models
 from toolrail.offline.replay import replay
 from toolrail.runtime.journal import Journal
@@ -53,9 +55,21 @@ async def _problems(recorded):
         patch.setattr(Models, "ask", unreachable)
         patch.setattr(Guard, "call", unreachable)
         for app, record in recorded:
+            problems += _moves_off_the_graph(record)
             run = replace(record.run, caller=storable(record.run.caller))
             as_stored = decode(Record, encode(Record(run, record.steps)))
             app = replace(app, store=MemoryStore(), context=unreachable, on_pause=unreachable)
             if not (compared := await replay(app, as_stored)).same:
                 problems.append(f"The replay of {record.run.text[:80]!r} {compared}")
     return problems
+
+
+def _moves_off_the_graph(record):
+    """LangGraph draws the edges that a node declares, but follows any."""
+    return [
+        f"The graph has no edge from {step.node} to {step.next}."
+        for step in record.steps
+        if step.kind == "visit"
+        and step.update.get("status") != "paused"
+        and step.next not in NODES[step.node][1]
+    ]
