@@ -25,10 +25,9 @@ from .core.errors import ConfigError, InputError
 from .core.feedback import Feedback
 from .core.limits import Limits
 from .core.loops import blocking
-from .core.masking import masked
 from .core.routing import Miss
 from .core.runs import Record, Result, Run
-from .core.secrets import credentials_in
+from .core.secrets import credentials_in, masked
 from .core.spec import Text
 from .core.usage import Usage
 from .core.values import Json, JsonObject

@@ -53,11 +53,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _message(error: Exception) -> str:
-    from ..core.secrets import credentials_in, scrub
+    from ..core.secrets import Redactor, credentials_in
 
     if isinstance(error, ToolrailError):
         return str(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    said = scrub(f"{type(error).__name__}: {error}", list(credentials_in(os.environ)))
+    said = Redactor(credentials_in(os.environ)).redact_error(f"{type(error).__name__}: {error}")
     return f"{said}\nSet TOOLRAIL_DEBUG=1 for the traceback."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from .caller import Caller
-from .values import Json, JsonObject
+from .values import Json, JsonObject, values_at
 
 Text: TypeAlias = str | Mapping[str, str]
 """One text, or one per language, as in `{"en": ..., "zh": ...}`."""
@@ -30,6 +30,8 @@ class Ask:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ToolSpec:
+    """The part of a `Tool` that says what it is. `Tool` describes the fields."""
+
     name: str
     description: str = ""
     schema: JsonObject = field(init=False, repr=False)
@@ -44,6 +46,28 @@ class ToolSpec:
     ask: Mapping[str, Text | Ask] = field(default_factory=dict)
     instructions: str = field(default="", repr=False)
     """What the model is told while this tool is offered. Tools that share a text say it once."""
+    secret_paths: tuple[tuple[str, ...], ...] = field(default=(), init=False, repr=False)
+    """Where a call holds secrets, such as `("arguments", "card", "pin")` or `("result",)`."""
 
     def allows(self, caller: Caller) -> bool:
+        """Whether the caller has all of the tool's `scopes`."""
         return all(scope in caller.scopes for scope in self.scopes)
+
+    @property
+    def takes_secrets(self) -> bool:
+        """Whether any of its arguments may hold a secret."""
+        return any(path[0] == "arguments" for path in self.secret_paths)
+
+    @property
+    def secret_names(self) -> set[str]:
+        """What a user would call its secret arguments: `pin`, also where that is in a `card`."""
+        return {path[-1] for path in self.secret_paths if path[0] == "arguments" and path[1:]}
+
+    def is_secret(self, parameter: str) -> bool:
+        """Whether this parameter is a secret, or holds one."""
+        return any(p[:2] in (("arguments",), ("arguments", parameter)) for p in self.secret_paths)
+
+    def secrets_in(self, arguments: JsonObject, result: Json = None) -> set[str]:
+        """The secret values of one call."""
+        call = {"arguments": arguments, "result": result}
+        return {value for path in self.secret_paths for value in values_at(call, path)}

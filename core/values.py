@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypeAlias
 
 import orjson
@@ -47,3 +48,15 @@ def clip(text: str, limit: int, marker: Literal["count", "total", "dots"] = "cou
     earlier = _CUT_END.search(text, limit) if marker == "total" else None
     whole = earlier.start() + int(earlier[1]) if earlier else len(text)
     return f"{text[:limit]}{CUT}{whole - limit} more characters]"
+
+
+def values_at(value: Json, path: Sequence[str] = ()) -> Iterator[str]:
+    """Every text and number at or under a path of keys. Lists are entered."""
+    if isinstance(value, list):
+        for item in value:
+            yield from values_at(item, path)
+    elif isinstance(value, dict):
+        for item in [value.get(path[0])] if path else value.values():
+            yield from values_at(item, path[1:])
+    elif not path and value not in (None, "") and not isinstance(value, bool):
+        yield str(value)

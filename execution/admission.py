@@ -7,10 +7,9 @@ from ..core.calls import Call, PlannedCall
 from ..core.errors import ErrorType
 from ..core.ids import mint_call_id
 from ..core.places import Place
-from ..core.secrets import values_at
 from ..core.steps import State
 from ..core.templates import in_language
-from ..core.values import JsonObject, clip
+from ..core.values import JsonObject, clip, values_at
 from ..plans.check import read_decimals
 from ..runtime.session import Session
 from ..tools.calling.results import as_json

@@ -8,7 +8,6 @@ from ..llm.prompts import EDITION, dated, day
 from ..llm.request import build_messages
 from ..runtime.outputs import OUTPUT_TOOL
 from ..runtime.session import Session
-from .secrets import keep_named_secrets
 
 
 def remarks_for(state: State, session: Session, last: bool) -> tuple[Message, ...]:
@@ -40,12 +39,12 @@ async def call_model(
         app.definitions,
         min(chars, 2 * recall.prefix.room or chars),  # at two characters a token, half of the room
     )
-    keep_named_secrets(session, session.run.text)
+    session.guess_secrets(session.run.text)
     traced = await session.callbacks.model_started(next(iter(app.models.names), ""), messages)
     tools = app.definitions.offered(state.offered)
     tools += [session.output.definition] if session.output else []
     exchange = await session.ask_model(messages, tools, last and not session.output)
-    keep_named_secrets(session, exchange.reply)
+    session.guess_secrets(exchange.reply)
     if traced:
         await session.callbacks.model_ended(traced, exchange)
     before = last_request(session.steps)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from ..core.calls import Call, Choice, Wanted
 from ..core.hooks import of_arguments
-from ..core.masking import masked
-from ..core.secrets import values_at
+from ..core.secrets import masked
 from ..core.steps import State, Update
 from ..core.templates import fill, in_language, inline
 from ..core.values import Json, JsonObject
@@ -89,8 +88,7 @@ def _in_words(name: str) -> str:
 
 
 def secrets_of(tool: Tool | None, call: Call) -> set[str]:
-    paths = (path.split(".") for path in (tool.secret_paths if tool else ()))
-    return {value for path in paths for value in values_at({"arguments": call.arguments}, path)}
+    return tool.secrets_in(call.arguments) if tool else set()
 
 
 def _without_secrets(tool: Tool, call: Call, text: object) -> str:

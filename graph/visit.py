@@ -10,7 +10,7 @@ from langgraph.types import Command
 
 from ..core.codec import encode
 from ..core.errors import StoreError
-from ..core.masking import masked
+from ..core.secrets import masked
 from ..core.steps import Node, State, Step
 from ..runtime.session import Move, Session
 from .state import GraphState, NewSteps

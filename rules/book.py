@@ -8,9 +8,8 @@ from functools import cached_property
 
 from ..core.language import DEFAULT, Language
 from ..core.routing import Hit, MenuEntry, Miss, Routing
-from ..core.secrets import values_at
 from ..core.spec import Text
-from ..core.values import JsonObject, digest
+from ..core.values import JsonObject, digest, values_at
 from .engine.automaton import Automaton, Filled, Reading, Search, TooManyReadings
 from .engine.clauses import Clauses
 from .engine.compiler import Compiled, FindTool, compile_rules

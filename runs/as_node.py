@@ -27,11 +27,11 @@ from ..core.caller import Caller
 from ..core.codec import from_json, to_json
 from ..core.errors import InputError
 from ..core.loops import bridge
-from ..core.masking import masked
 from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Message, Prefix, Referent, Turn
 from ..core.questions import questions_in
 from ..core.runs import Record, Result, Run, Token
+from ..core.secrets import masked
 from ..core.steps import Step
 from ..core.values import JsonObject, digest
 from ..llm.history import placed, turns_to_recall

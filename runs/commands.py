@@ -12,8 +12,8 @@ import pydantic_core
 
 from ..core.caller import ANONYMOUS, OPERATOR, Caller
 from ..core.errors import Conflict, ErrorType, Forbidden, InputError, NotFound
-from ..core.masking import masked
 from ..core.runs import Record, Result, Run
+from ..core.secrets import masked
 from ..core.values import Json
 from ..execution.consent import may_decide, may_see
 from ..runtime.app import App

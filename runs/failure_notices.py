@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..core.errors import ErrorType, StoreError
-from ..core.masking import masked
 from ..core.messages import FailureNotice
 from ..core.runs import Record, Run
+from ..core.secrets import masked
 from ..core.values import digest
 from ..execution.answers import report
 from ..execution.outcomes import failed_effects

@@ -7,7 +7,7 @@ from numbers import Real
 from ..core.caller import Caller
 from ..core.errors import Conflict, InputError, NotFound
 from ..core.feedback import Feedback
-from ..core.masking import masked
+from ..core.secrets import masked
 from ..runtime.app import App
 from .commands import load
 

@@ -13,9 +13,9 @@ from langgraph.types import interrupt
 from ..core import views
 from ..core.caller import Caller
 from ..core.errors import Conflict, Forbidden, InputError, NotFound
-from ..core.masking import masked
 from ..core.questions import Question, questions_in
 from ..core.runs import Result
+from ..core.secrets import masked
 from ..core.steps import state_after
 from ..core.values import JsonObject, digest
 from ..execution.consent import may_decide, refusal_for

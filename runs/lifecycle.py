@@ -11,9 +11,9 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 
 from ..core.calls import Call
 from ..core.errors import ErrorType, LeaseLost, StoreError
-from ..core.masking import masked
 from ..core.memory import HANDOFF
 from ..core.runs import Record, Result, Run
+from ..core.secrets import masked
 from ..core.steps import Node, Update
 from ..execution.answers import report
 from ..execution.consent import denial

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from ..core.caller import Caller
 from ..core.errors import ErrorType
-from ..core.masking import masked
 from ..core.memory import NO_MEMORY, Memory
 from ..core.messages import Message, Prefix, Turn
 from ..core.questions import questions_in
+from ..core.secrets import masked
 from ..core.steps import State, usage_of
 from ..core.usage import Usage
 from ..core.values import JsonObject, dumps

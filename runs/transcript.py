@@ -10,8 +10,8 @@ from typing import Literal
 
 from ..core.caller import Caller
 from ..core.errors import ErrorType
-from ..core.masking import masked
 from ..core.runs import Record, Run
+from ..core.secrets import masked
 from ..runtime.app import App
 from ..store.base import Query
 from .handoff import origin_of, with_its_user

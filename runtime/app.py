@@ -18,7 +18,6 @@ from ..telemetry.observer import Observer
 from ..tools.calling.runner import Runner
 from ..tools.catalog import Catalog
 from ..tools.selection.selector import Selector
-from ..tools.tool import Tool
 from .audit import Auditor
 from .hooks import Checks
 from .leases import Leases
@@ -64,7 +63,7 @@ class App:
 
     @cached_property
     def secret_names(self) -> frozenset[str]:
-        return frozenset(name for tool in self.catalog for name in secret_parameters(tool))
+        return frozenset(name for tool in self.catalog for name in tool.secret_names)
 
     @cached_property
     def _prompt_version(self) -> str:
@@ -78,8 +77,3 @@ class App:
             "rules": self.rules.version,
             "tools": self.catalog.version,
         }
-
-
-def secret_parameters(tool: Tool) -> list[str]:
-    paths = (path for path in tool.secret_paths if path.startswith("arguments."))
-    return [path.rpartition(".")[2] for path in paths]

@@ -20,9 +20,9 @@ from ..core.memory import HANDOFF, NO_MEMORY, Memory
 from ..core.messages import Exchange, Recall, Turn
 from ..core.routing import Hit, Miss, Verdict, Withheld
 from ..core.runs import Record, Result, Run, Token
-from ..core.secrets import credentials_in, values_at
+from ..core.secrets import credentials_in, values_named
 from ..core.steps import Next, Node, State, Step, StepKind, Update, usage_of
-from ..core.values import JsonObject, dumps
+from ..core.values import Json, JsonObject, dumps, values_at
 from ..llm.attachments import markers_in, with_attachments
 from ..llm.definitions import Definition
 from ..llm.history import recall_of, turns_to_recall
@@ -31,7 +31,7 @@ from ..telemetry.logs import log
 from ..tools.calling.failures import failure_of
 from ..tools.calling.media import with_media
 from ..tools.tool import Tool
-from .app import App, secret_parameters
+from .app import App
 from .calls_in_doubt import done_since, is_half_done, lost_twin
 from .deadline import Deadline
 from .hooks import ask
@@ -217,18 +217,18 @@ class Session:
         self.secrets.update(credentials_in(call.changes) if call.changes else ())
         if not tool.secret_paths:
             return
-        both = {"arguments": call.arguments, "result": call.result}
-        for path in tool.secret_paths:
-            self.secrets.update(carried := set(values_at(both, path.split("."))))
-            self._guesses -= carried
-        if (names := tool.arguments.names) is not None and secret_parameters(tool):
+        self.secrets.update(carried := tool.secrets_in(call.arguments, call.result))
+        self._guesses -= carried
+        if (names := tool.arguments.names) is not None and tool.takes_secrets:
             misnamed = [value for name, value in call.arguments.items() if name not in names]
             self.secrets.update(values_at(misnamed, []))  # it may be one, under another name
 
-    def guess_secret(self, value: str) -> None:
-        if value not in self.secrets:
-            self.secrets.add(value)
-            self._guesses.add(value)
+    def guess_secrets(self, said: Json) -> None:
+        """Take for a secret whatever follows the name of a secret parameter."""
+        if names := self.app.secret_names:
+            found = set(values_named(said, names, self.app.wording.language(self.language)))
+            self._guesses |= found - self.secrets
+            self.secrets |= found
 
     def drop_wrong_guesses(self, call: Call) -> None:
         """What a valid call takes as an ordinary argument, such as an amount, is no secret."""

@@ -6,8 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..core.caller import OPERATOR, Caller
 from ..core.feedback import Feedback
-from ..core.masking import masked
 from ..core.runs import Record
+from ..core.secrets import masked
 from ..core.steps import Path, RunStatus
 from ..core.values import Json, JsonObject, clip
 from ..core.views import Latency, Read, Result, View

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..core.masking import Substitutes
 from ..core.messages import NO_RECALL, Message, Proposal, Recall, by_turn
 from ..core.runs import Record, Run
+from ..core.secrets import Substitutes
 from ..core.steps import Step
 from ..core.values import CUT, JsonObject
 from .deleting_state import without_state_of

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..core.masking import masked
 from ..core.runs import Run
+from ..core.secrets import masked
 from ..core.steps import Path, RunStatus
 from .base import Query
 from .shared_secrets import plain_request

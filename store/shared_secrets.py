@@ -6,8 +6,8 @@ A store adds those secrets to a run as it reads it, so it does not matter which 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from ..core.masking import Substitutes, masked
 from ..core.runs import Record, Run
+from ..core.secrets import Substitutes, masked
 from ..core.steps import Step
 from .base import Query
 

@@ -19,8 +19,8 @@ from langgraph.constants import TAG_NOSTREAM
 
 from ..core.calls import Call
 from ..core.errors import ToolrailError
-from ..core.masking import masked
 from ..core.messages import Exchange
+from ..core.secrets import masked
 from ..core.values import JsonObject, dumps
 
 

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from opentelemetry.util.types import AttributeValue
 
-from ..core.masking import Substitutes
 from ..core.messages import Exchange
+from ..core.secrets import Substitutes
 from ..core.values import Json, JsonObject, clip, dumps
 
 Attributes = dict[str, AttributeValue]

@@ -261,14 +261,14 @@ def schema_of_result(returns: Any) -> JsonObject | None:
         return None
 
 
-def secret_paths(root: JsonObject | None, prefix: str) -> list[str]:
+def secret_paths(root: JsonObject | None, prefix: str) -> list[tuple[str, ...]]:
     """The paths that a schema marks secret, as `SecretStr` and `Field(json_schema_extra=)` do.
 
     Where no path can name a secret, in a map or past the bounds here, what holds it is secret.
     """
     holds_secret = partial(_holds_secret, root=root or {}, clean=set())
-    found: list[str] = []
-    level: list[tuple[str, list[Json]]] = [(prefix, [root])]
+    found: list[tuple[str, ...]] = []
+    level: list[tuple[tuple[str, ...], list[Json]]] = [((prefix,), [root])]
     for width in (500, 500, 500, 500, 500, 0):  # schemas can be recursive
         found += [path for path, given in level[width:] if holds_secret(given)]
         deeper = []
@@ -280,7 +280,7 @@ def secret_paths(root: JsonObject | None, prefix: str) -> list[str]:
             if any(map(_is_secret, here)) or holds_secret(unnamed + nested):
                 found.append(path)
             else:
-                deeper += [(f"{path}.{k}", v) for k, v in schemas.properties(here).items()]
+                deeper += [((*path, k), v) for k, v in schemas.properties(here).items()]
         level = deeper
     return found
 

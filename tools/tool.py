@@ -120,6 +120,7 @@ class Tool(ToolSpec):
                 derived["requires"] = dict(self.requires)
             vars(self).update(derived)
             self._check_names(arguments.names)
+            vars(self)["secret_paths"] = self._secret_paths(arguments.names)
         except ConfigError as error:
             raise ConfigError(f"Tool {self.name!r}: {error}") from None
         note_handler(self.handler)
@@ -157,10 +158,22 @@ class Tool(ToolSpec):
                     f"ask names {name!r}, which is no parameter that a user can give."
                 )
             check_template(ask.text if isinstance(ask, Ask) else ask, parameters)
-        for path in self.secret:
-            root = path.partition(".")[0]
-            if parameters is not None and root != "result" and root not in parameters:
-                raise ConfigError(f"secret names {path!r}, not a parameter or result.FIELD.")
+
+    def _secret_paths(self, parameters: frozenset[str] | None) -> tuple[tuple[str, ...], ...]:
+        """Those that `secret` names, and those that the schemas mark."""
+        paths = secret_paths(self.schema, "arguments") + secret_paths(self.result_schema, "result")
+        for name in self.secret:
+            root, *inner = name.split(".")
+            if root == "result":
+                paths.append((root, *inner))
+            elif parameters is None or root in parameters:
+                paths.append(("arguments", root, *inner))
+            elif name not in parameters:
+                raise ConfigError(f"secret names {name!r}, not a parameter or result.FIELD.")
+            if inner and name in (parameters or self.schema.get("properties", ())):
+                # A parameter may have a dot in its own name.
+                paths.append(("arguments", name))
+        return tuple(dict.fromkeys(paths))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the bare function, with no validation or guard, as a unit test would."""
@@ -191,13 +204,6 @@ class Tool(ToolSpec):
     def context_parameter(self) -> str | None:
         """The handler's parameter that takes the `Context`, if any."""
         return context_parameter(self.handler)
-
-    @cached_property
-    def secret_paths(self) -> tuple[str, ...]:
-        """Those named and those that the schemas mark, as `arguments.card` or `result.token`."""
-        named = [p if p.partition(".")[0] == "result" else f"arguments.{p}" for p in self.secret]
-        marked = secret_paths(self.schema, "arguments") + secret_paths(self.result_schema, "result")
-        return tuple(dict.fromkeys(named + marked))
 
     def lacks(self, arguments: JsonObject) -> list[str]:
         """The required parameters that are missing, and that code can ask for."""

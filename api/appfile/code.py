@@ -16,7 +16,7 @@ from typing import Any
 
 from ..core.errors import ConfigError, ToolrailError
 from ..core.hints import did_you_mean
-from ..core.secrets import credentials_in, scrub
+from ..core.secrets import Redactor, credentials_in
 from ..core.values import digest
 
 _REFERENCE = re.compile(r"(.+\.py|[\w.]+)(?::([\w.]+))?")
@@ -131,7 +131,7 @@ def _explained(error: BaseException, source: str) -> str:
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         return f"{shown(error.filename)}:{error.lineno}: {type(error).__name__}: {error.msg}"
     said = str(error) if isinstance(error, ToolrailError) else f"{type(error).__name__}: {error}"
-    said = scrub(said, list(credentials_in(os.environ)))
+    said = Redactor(credentials_in(os.environ)).redact_error(said)
     installed = map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))
     foreign = ("<", str(Path(__file__).parents[1]), *installed)
     frames = traceback.extract_tb(error.__traceback__)

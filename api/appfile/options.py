@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.caller import Context
 from ..core.errors import ConfigError, ToolError
-from ..core.secret_names import is_sent_credential, may_be_secret
+from ..core.secrets.names import is_sent_credential, may_be_secret
 from ..core.spec import Ask
 from ..core.yaml_file import Map, typed
 from ..tools.options import ToolOptions

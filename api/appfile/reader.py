@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NoReturn, TypeAlias
 
 from ..core.errors import ConfigError
-from ..core.masking import Substitutes
+from ..core.secrets import Substitutes
 from ..core.values import Json, JsonObject
 from ..core.yaml_file import Map, Seq, Unquoted, typed, unknown_keys
 

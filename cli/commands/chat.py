@@ -31,7 +31,7 @@ def chat(
     """Hold a conversation. Answers stream, and code reads the replies to its own questions."""
     import secrets
 
-    from ...core.masking import masked
+    from ...core.secrets import masked
     from ...core.views import result_json
     from ..render.timeline import latest, summary, timeline
 

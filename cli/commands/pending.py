@@ -15,7 +15,7 @@ def pending(
     options: AppOptions,
 ) -> None:
     """List the calls that wait for a decision. With a caller, those that they can decide."""
-    from ...core.masking import masked
+    from ...core.secrets import masked
     from ...core.views import result_json
     from ..render.runs import show_pending
 

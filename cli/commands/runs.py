@@ -39,7 +39,7 @@ def runs(
     options: AppOptions,
 ) -> None:
     """List recorded runs, newest first."""
-    from ...core.masking import masked
+    from ...core.secrets import masked
     from ..render.runs import run_json, show_runs
 
     with options.open_store() as opened:

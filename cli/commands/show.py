@@ -7,7 +7,7 @@ from ..render.output import print_json
 
 def show(id: RecordId, options: AppOptions) -> None:
     """Print every step of a run, with what the model was sent and said."""
-    from ...core.masking import masked
+    from ...core.secrets import masked
     from ...core.steps import tool_versions
     from ...core.views import result_json
     from ..render.details import show_record

@@ -6,8 +6,7 @@ import threading
 from concurrent.futures import Future
 
 from ...core.calls import Call
-from ...core.masking import masked
-from ...core.secrets import values_at
+from ...core.secrets import masked
 from ...core.templates import count
 from ...core.values import dumps
 from ...offline.replay import Comparison, Row, Summary
@@ -98,9 +97,8 @@ async def confirm(catalog: Catalog, call: Call) -> bool:
     The answer is read on a thread, because the event loop must go on renewing the fork's lease.
     It is a daemon thread, so that Ctrl-C does not wait for it.
     """
-    tool, given = catalog.of(call), {"arguments": call.arguments}
-    paths = tool.secret_paths if tool else ()
-    shown = masked(call.arguments, [v for path in paths for v in values_at(given, path.split("."))])
+    tool = catalog.of(call)
+    shown = masked(call.arguments, tool.secrets_in(call.arguments) if tool else ())
     say(f"{call.tool}({dumps(shown)}) will really run.", "bold yellow", errors=True)
     answer: Future[str | None] = Future()
     answer.set_running_or_notify_cancel()

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from ...core.caller import ANONYMOUS, Caller
 from ...core.calls import Attempt, Call
-from ...core.masking import masked
 from ...core.runs import Result
+from ...core.secrets import masked
 from ...core.steps import Step
 from ...core.templates import count, signature
 from ...core.views import result_json

@@ -15,7 +15,7 @@ from ...core.limits import Limits
 from ...core.messages import Exchange, Message
 from ...core.resilience import Breakers, BreakerState, backoff
 from ...core.runs import Token
-from ...core.secrets import scrub
+from ...core.secrets import Redactor
 from ...core.values import Json, JsonObject, clip, digest
 from ...telemetry.spans import Spans
 from ..definitions import Definition, Definitions
@@ -212,7 +212,7 @@ class Models:
         text = str(failure)
         if text == "TimeoutError":
             text = f"No reply within {max(allowed, 0):.3g} s."
-        text = clip(scrub(text, self.secrets), _ERROR_CHARS)
+        text = clip(Redactor(self.secrets).redact_error(text), _ERROR_CHARS)
         if failure.kind in MODEL_ADVICE:
             text = f"{text}\n{MODEL_ADVICE[failure.kind]}"
         asking.attempts.append(Attempt(backend.name, started, ms, failure.kind, text))

@@ -8,7 +8,7 @@ from typing import Any
 import httpx2
 import openai
 
-from ...core.secrets import scrub
+from ...core.secrets import Redactor
 from ...core.values import Json, JsonObject
 from .backend import OnText, credentials
 from .clients import Clients
@@ -43,7 +43,7 @@ async def post(options: JsonObject, client: Any, body: JsonObject, on_text: OnTe
         )
     except openai.APIStatusError as error:
         # Only the client knows the current value of a rotating key.
-        text = scrub(error.response.text, credentials(client.api_key))
+        text = Redactor(credentials(client.api_key)).redact_error(error.response.text)
         raise http_failure(error.status_code, text, error.response.headers) from None
     try:
         pieces = _on_thread(response.iter_bytes()) if blocking else response.aiter_bytes()

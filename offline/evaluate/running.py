@@ -7,10 +7,9 @@ from dataclasses import replace
 
 from ...core.caller import Caller
 from ...core.errors import InputError, ToolrailError
-from ...core.masking import masked
 from ...core.memory import Memory
 from ...core.runs import Result
-from ...core.secrets import credentials_in
+from ...core.secrets import credentials_in, masked
 from ...core.steps import Step
 from ...core.tasks import map_limited
 from ...core.values import clip

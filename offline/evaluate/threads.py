@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from ...core.caller import ANONYMOUS, Caller
 from ...core.calls import Call
 from ...core.errors import ErrorType, NotFound
-from ...core.masking import Substitutes
 from ...core.memory import HANDOFF, Memory
 from ...core.runs import Record, Run
-from ...core.secrets import credentials_in, storable
+from ...core.secrets import Substitutes, credentials_in, storable
 from ...core.steps import Step
 from ...core.values import JsonObject
 from ...plans.workflow import Workflow

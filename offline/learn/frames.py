@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 
 from ...core import schemas
-from ...core.secret_names import is_surely_secret
+from ...core.secrets.names import is_secret_parameter
 from ...core.spec import ToolSpec
 from ...core.values import Json, JsonObject, digest, dumps
 from ...rules.engine.readers import Values
@@ -16,16 +16,12 @@ from ...rules.engine.text import Utterance, words_of
 from ...rules.router.guards import is_reply, may_be_reply
 from ...rules.router.reader import Parameters
 from ...rules.router.terms import MAX_WORDS
-from ...tools.tool import Tool
 from .examples import Example
 
 NOT_IN_TEXT = "an argument is not in the text"
 _NO_DAY = date(1, 6, 1)
 """Read against this day, "tomorrow" explains no argument: that value came from the clock."""
 _PRIVATE = re.compile(r"\w@\w|://|\d{5}|\d(?:[ ().-]{0,2}\d){5}|[^\W\d][-_#]?\d{3}")
-_LOGIN_CODE = re.compile(
-    r"(^|[\W_])(pin|passcode|passphrase|passwd|pwd|otp|cv[cv])(_?code)?$", re.I
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,10 +85,8 @@ class Signature(Parameters):
 
     def __init__(self, tool: ToolSpec, slots: Slots) -> None:
         super().__init__(tool, slots)
-        paths = tool.secret_paths if isinstance(tool, Tool) else ()
-        self.secret = {path.split(".")[1] for path in paths if path.startswith("arguments.")}
         # By name too, since tools that are inferred from a log declare no secrets.
-        self.secret |= {n for n in self.declared if is_surely_secret(n) or _LOGIN_CODE.search(n)}
+        self._secret_by_name = set(filter(is_secret_parameter, self.declared))
         self._defaults = {
             name: option["default"]
             for name, options in self.declared.items()
@@ -103,6 +97,9 @@ class Signature(Parameters):
     def needless(self, name: str, value: Json) -> bool:
         """Whether the call would be the same without this argument."""
         return name not in self.required and value == self._defaults.get(name)
+
+    def is_secret(self, parameter: str) -> bool:
+        return parameter in self._secret_by_name or self.tool.is_secret(parameter)
 
     def call(self, arguments: JsonObject) -> str:
         given = {k: _whole(v) for k, v in arguments.items() if not self.needless(k, v)}
@@ -122,7 +119,7 @@ def frame_of(example: Example, caller: str, signatures: Mapping[str, Signature])
         why = "no such tool" if example.tool else "it was answered with no call, or with several"
     elif not example.teaches:
         why = "the model did not decide it from this text alone"
-    elif not signature.secret.isdisjoint(example.arguments):
+    elif any(map(signature.is_secret, example.arguments)):
         why = "it holds a secret"
     elif len(utterance.words) > MAX_WORDS:
         why = "too long"

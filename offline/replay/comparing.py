@@ -8,8 +8,8 @@ from difflib import SequenceMatcher, unified_diff
 from itertools import zip_longest
 from typing import Literal, TypeAlias
 
-from ...core.masking import Substitutes
 from ...core.runs import Record
+from ...core.secrets import Substitutes
 from ...core.steps import State
 from ...core.values import Json, JsonObject, dumps
 from ...runtime.app import App

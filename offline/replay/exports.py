@@ -8,9 +8,8 @@ from pathlib import Path
 from ...core.calls import Call
 from ...core.codec import from_json, to_json
 from ...core.errors import InputError
-from ...core.masking import Substitutes
 from ...core.runs import Record, Run
-from ...core.secrets import credentials_in, storable
+from ...core.secrets import Substitutes, credentials_in, storable
 from ...core.steps import Step, tool_versions, with_each_call
 from ...core.values import JsonObject, digest, dumps
 from ...runtime.app import App

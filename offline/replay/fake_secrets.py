@@ -6,8 +6,8 @@ from dataclasses import replace
 from random import SystemRandom
 from unicodedata import normalize
 
-from ...core.masking import Substitutes
 from ...core.runs import Record
+from ...core.secrets import Substitutes
 
 TRIES = 60
 """Enough for a stand-in to pass a check digit."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.caller import Caller
 from ...core.errors import ErrorType
-from ...core.masking import MASK
+from ...core.secrets import MASK
 from ...core.steps import Step
 from ...runtime.app import App
 from ...runtime.audit import Auditor

@@ -89,11 +89,10 @@ def compile_rules(
             compiled.problems.append(rule.error(problem, "tool"))
         else:
             _Compiler(compiled, tool, slots).run()
-            hidden = {tuple(path.split(".")[:2]) for path in getattr(tool, "secret_paths", ())}
             for parameter, taker in compiled.slots():
                 if isinstance(taker, FreeText) and not taker.anything:
                     compiled.free.add(parameter)
-                if ("arguments", parameter) in hidden:
+                if tool.is_secret(parameter):
                     compiled.secret.add(parameter)
         yield compiled
 

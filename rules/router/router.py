@@ -43,8 +43,7 @@ class Router:
 def may_guess(tool: ToolSpec) -> bool:
     """Whether a wrong call of this tool would be harmless, or shown to the user before it runs."""
     is_safe = tool.read_only or getattr(tool, "confirm", False) is True
-    has_secret = any(path.startswith("arguments") for path in getattr(tool, "secret_paths", ()))
-    return is_safe and getattr(tool, "offered", True) and not has_secret
+    return is_safe and getattr(tool, "offered", True) and not tool.takes_secrets
 
 
 class Routes:

@@ -9,7 +9,7 @@ from ...core.questions import Question
 from ...core.runs import Run
 from ...core.values import Json, JsonObject
 from ...rules.replies import BadValue, Value, is_aside, is_never_mind, read_value, yes_or_no
-from ...runtime.app import App, secret_parameters
+from ...runtime.app import App
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ def _read_value(app: App, call: Call, wanted: Wanted, said: Run) -> Reply:
     schema: JsonObject = tool.schema["properties"][wanted.parameter]
     if "$defs" in tool.schema:
         schema = {**schema, "$defs": tool.schema["$defs"]}
-    is_secret = wanted.parameter in secret_parameters(tool)
+    is_secret = tool.is_secret(wanted.parameter)
     has_rule = app.rules.match(text, language=language).hit is not None
     read = read_value(
         text,

@@ -100,7 +100,11 @@ def _consents(app: App, tool: Tool, in_full: bool) -> Iterator[JsonObject]:
 
 
 def _details(app: App, tool: Tool, caller: Caller) -> JsonObject:
-    shown = _summary(app, tool, caller) | schemas.Tool.of(tool) | {"secret": tool.secret_paths}
+    shown = (
+        _summary(app, tool, caller)
+        | schemas.Tool.of(tool)
+        | {"secret": [".".join(path) for path in tool.secret_paths]}
+    )
     if OPERATOR not in caller.scopes:
         return shown
     return shown | {

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from ...core.errors import ErrorType
-from ...core.masking import masked
 from ...core.memory import HANDOFF
 from ...core.runs import Record
+from ...core.secrets import masked
 from ...core.steps import Step, calls_in, state_after, usage_of
 from ...core.values import JsonObject
 from ...runs.transcript import lines_of

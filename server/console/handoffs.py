@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from ...core.caller import Caller
-from ...core.masking import masked
 from ...core.memory import HANDOFF
 from ...core.runs import Record, Run
+from ...core.secrets import masked
 from ...core.values import JsonObject
 from ...runs.handoff import check_open
 from ...runtime.app import App

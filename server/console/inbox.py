@@ -11,8 +11,8 @@ from fastapi import APIRouter, Response
 from ...core import views
 from ...core.caller import OPERATOR, Caller
 from ...core.calls import Consent
-from ...core.masking import masked
 from ...core.runs import Record, Run
+from ...core.secrets import masked
 from ...core.values import JsonObject
 from ...execution.consent import may_decide
 from ...execution.question_text import action_of

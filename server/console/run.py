@@ -8,9 +8,9 @@ from fastapi import APIRouter, Response
 from ...core.attachments import Attachment
 from ...core.caller import OPERATOR, Caller
 from ...core.calls import Call, PlannedCall
-from ...core.masking import masked
 from ...core.rewriting import Change, rewritten
 from ...core.runs import Record
+from ...core.secrets import masked
 from ...core.steps import State, tool_versions
 from ...core.values import JsonObject
 from ...execution.consent import may_decide

@@ -14,8 +14,8 @@ from pydantic import Field
 from ...core.caller import Caller
 from ...core.calls import Call
 from ...core.errors import NotFound
-from ...core.masking import masked
 from ...core.runs import Record, Run
+from ...core.secrets import masked
 from ...core.values import JsonObject
 from ...offline import replay as replays
 from ...runs import commands

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Response
 
 from ...core import views
 from ...core.caller import OPERATOR, Caller
-from ...core.masking import masked
 from ...core.runs import Record
+from ...core.secrets import masked
 from ...core.values import JsonObject, digest
 from ...runs import commands
 from ...runs.handoff import handed_over_by, origin_of, with_its_user

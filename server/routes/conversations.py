@@ -17,11 +17,11 @@ from functools import reduce
 
 from ...core.caller import Caller
 from ...core.errors import Conflict, ErrorType, InputError, NotFound, StoreError
-from ...core.masking import Substitutes, masked
 from ...core.memory import NO_MEMORY, Memory
 from ...core.messages import Message, Turn
 from ...core.questions import Question, questions_in
 from ...core.runs import Record, Result
+from ...core.secrets import Substitutes, masked
 from ...core.steps import state_after
 from ...core.values import digest
 from ...llm.history import placed, turns_to_recall

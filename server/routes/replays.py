@@ -13,8 +13,8 @@ from pydantic import Field
 from ...core.caller import Caller
 from ...core.calls import Call
 from ...core.errors import InputError
-from ...core.masking import masked
 from ...core.runs import Record
+from ...core.secrets import masked
 from ...core.values import Json, JsonObject, dumps
 from ...offline import replay as replays
 from ...offline.evaluate import case_of_thread, cases_text, requests_of

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...core.copies import sealed
 from ...core.errors import Conflict, ErrorType
-from ...core.masking import Substitutes
+from ...core.secrets import Substitutes
 from ...core.steps import Step, Update
 from ...core.values import clip
 from ..deleting import owner_of

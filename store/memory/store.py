@@ -12,10 +12,10 @@ from ...core.calls import RAN, Call
 from ...core.copies import Sealed, sealed
 from ...core.errors import ConfigError, LeaseLost
 from ...core.feedback import Feedback
-from ...core.masking import masked
 from ...core.memory import StateChange
 from ...core.messages import Turn
 from ...core.runs import Record, Run
+from ...core.secrets import masked
 from ...core.steps import Path, RunStatus
 from ...core.values import JsonObject
 from ..base import Commit, Lease, OpenEffect, Query, ToolStats

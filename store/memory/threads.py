@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from ...core.copies import Sealed, sealed
-from ...core.masking import Substitutes
 from ...core.runs import Run
+from ...core.secrets import Substitutes
 from ..deleting import Deletion, owner_of
 from ..threads import Row, is_state_key, without_overwritten
 from .entry import size_of

@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, bindparam, select, true
 
-from ...core.masking import masked
 from ...core.runs import Run
+from ...core.secrets import masked
 from ...core.values import digest
 from ..base import Query
 from ..shared_secrets import plain_request

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from toolrail import Context, Rail, tool
-from toolrail.core.secrets import scrub
+from toolrail import Context, Rail, Rule, Tool, tool
+from toolrail.core.secrets import Redactor
 
 KEY = "k3y/with+odd é"
 
@@ -28,4 +28,22 @@ def test_errors_and_results_lose_every_spelling(echo):
 
     result = Rail([leak], context=lambda caller: SimpleNamespace(api_key=KEY)).call("leak", {})
     assert result.calls[0].result == {"said": "got [secret]!"}
-    assert scrub(f"got {echo}! \ud83d", [KEY]) == "got [secret]! \ud83d"
+    assert Redactor([KEY]).redact_error(f"got {echo}! \ud83d") == "got [secret]! \ud83d"
+
+
+@pytest.mark.parametrize(
+    "marked, named", [({"format": "password"}, []), ({}, ["user.password"])], ids=["schema", "name"]
+)
+def test_a_secret_parameter_may_have_a_dot_in_its_name(marked, named):
+    schema = {"type": "object", "properties": {"user.password": {"type": "string", **marked}}}
+    log_in = Tool(name="log_in", parameters=schema, handler=lambda **_: "in", secret=named)
+    rail = Rail([log_in])
+    result = rail.call("log_in", {"user.password": "zq81x7"})
+    assert rail.get(result.run_id).state.calls[0].arguments == {"user.password": "[secret]"}
+
+
+def test_a_rule_masks_its_slot_where_all_the_arguments_are_secret():
+    schema = {"properties": {"code": {"type": "integer"}}, "additionalProperties": {"secret": True}}
+    unlock = Tool(name="unlock", parameters=schema, handler=lambda **_: "open")
+    rail = Rail([unlock], [Rule("unlock", say="unlock {code}")])
+    assert rail.get(rail.invoke("unlock 482135 now").run_id).run.text == "unlock [secret] now"

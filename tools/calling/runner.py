@@ -13,7 +13,7 @@ from ...core.errors import ErrorType
 from ...core.limits import Limits
 from ...core.loops import Gate
 from ...core.resilience import Breakers, BreakerState
-from ...core.secrets import credentials_in, scrub, without_echoes
+from ...core.secrets import Redactor, credentials_in
 from ...core.values import clip, digest
 from ..tool import Tool
 from .cache import Cache
@@ -55,14 +55,15 @@ class Runner:
             if not tool.read_only:  # callers must see their own writes
                 for stale in list(self._caches.values()):
                     stale.forget(context.caller.key())
+        redactor = Redactor.for_results(context)
         call = changed(
             call,
             status="ok",
-            result=without_echoes(outcome.result, context),
+            result=redactor.redact(outcome.result),
             attempts=outcome.attempts,
             cache=cached,
             attachments=outcome.attachments,
-            changes=without_echoes(outcome.changes, context) if outcome.changes else {},
+            changes=redactor.redact(outcome.changes) if outcome.changes else {},
             started=started,
             ms=(time.perf_counter() - clock) * 1000,
         )
@@ -104,7 +105,7 @@ class Runner:
             *credentials_in(context.app, every_text=strictly or isinstance(context.app, str)),
             *credentials_in(context.caller.attributes),
         ]
-        return clip(scrub(text, [*self._credentials, *own]), _ERROR_CHARS)
+        return clip(Redactor([*self._credentials, *own]).redact_error(text), _ERROR_CHARS)
 
     def _guard(self, tool: Tool) -> Guard:
         if tool not in self._guards:

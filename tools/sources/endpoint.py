@@ -10,7 +10,7 @@ from yarl import URL
 
 from ...core.caller import Context
 from ...core.errors import ToolError
-from ...core.redactor import Redactor
+from ...core.secrets import Redactor
 from ...core.values import Json, JsonObject
 from . import bodies
 from .credentials import (

@@ -17,8 +17,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 
 from ...core.caller import Context
 from ...core.errors import ConfigError, ToolError
-from ...core.redactor import Redactor
 from ...core.rewriting import rewritten
+from ...core.secrets import Redactor
 from ...core.values import Json, JsonObject, clip, dumps
 from ...telemetry.spans import trace_headers
 from ..calling.media import without_media

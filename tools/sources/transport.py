@@ -12,8 +12,8 @@ from ...core.attachments import Attachment
 from ...core.errors import ConfigError, ToolError
 from ...core.loops import PerLoop
 from ...core.proxies import proxy_for
-from ...core.redactor import Redactor
 from ...core.resilience import retry_after
+from ...core.secrets import Redactor
 from ...core.values import Json, clip, dumps
 from . import lifetime
 from .source import structured

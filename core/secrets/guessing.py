@@ -1,22 +1,19 @@
-"""Secret values that no valid call carries: they are known by the names of secret parameters."""
+"""Secrets that no valid call carries, which are known by the name that stands before them."""
 
 import re
+from collections.abc import Collection, Iterator
 
-from ..core.language import LANGUAGES
-from ..core.secrets import values_at
-from ..core.values import Json
-from ..runtime.session import Session
+from ..language import LANGUAGES, Language
+from ..values import Json, values_at
 
 _VALUE = r"""[^\s"'\\,;，。{}\[\]]{1,200}"""
 
 
-def keep_named_secrets(session: Session, said: Json) -> None:
-    """From the user's text, as in "my pin is 4821", or from a reply that may be unreadable."""
-    if not (names := session.app.secret_names):
-        return
+def values_named(said: Json, names: Collection[str], language: Language) -> Iterator[str]:
+    """What follows one of the `names`, as in "my pin is 4821" or in a model's unreadable call."""
     spelled = "|".join(re.escape(name).replace("_", "[_ -]?") for name in names)
     # Any language's words count, since masking too much costs little.
-    languages = (*LANGUAGES.values(), session.app.wording.language(session.language))
+    languages = (*LANGUAGES.values(), language)
     link = "|".join(dict.fromkeys(r.pattern for each in languages for r in each.secret_links))
     between = rf"""(?:{link}|\s-){{0,2}}[\s"'\\:=：]{{1,8}}|(?=[^\x00-\x7f])(?:{link})"""
     named = re.compile(rf"(?<![a-z0-9])(?:{spelled})(?=({between})({_VALUE}))", re.IGNORECASE)
@@ -26,4 +23,4 @@ def keep_named_secrets(session: Session, said: Json) -> None:
             # After "my password", a plain word is most likely the rest of the sentence.
             marked = any(sign in gap for sign in ":=：")
             if value not in ("", "null", "$") and (marked or any(char.isdigit() for char in value)):
-                session.guess_secret(value)
+                yield value

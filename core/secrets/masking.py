@@ -6,12 +6,12 @@ from functools import cache, partial
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
-from .calls import Call, PlannedCall
-from .messages import Proposal
-from .rewriting import Change, rewritten
-from .routing import Miss
-from .spotting import Spotter
-from .values import dumps
+from ..calls import Call, PlannedCall
+from ..messages import Proposal
+from ..rewriting import Change, rewritten
+from ..routing import Miss
+from ..values import dumps
+from .search import Spotter
 
 T = TypeVar("T")
 

@@ -1,11 +1,14 @@
 """Whether a name says that its value is a credential.
 
-How much evidence is enough depends on what a wrong guess costs, so there are three questions.
+How much evidence is enough depends on what a wrong guess costs, so each use has its own question.
 """
 
 import re
 
 _SURE = re.compile(r"(token|secret|password|api[\W_]?key|authorization)$", re.IGNORECASE)
+_LOGIN_CODE = re.compile(
+    r"(^|[\W_])(pin|passcode|passphrase|passwd|pwd|otp|cv[cv])(_?code)?$", re.I
+)
 _LIKELY = re.compile(
     r"token|secret|passw|credential|authorization|cookie|bearer|jwt"
     r"|(api|[\W_]|^|(?-i:(?<=[a-z])(?=[A-Z])))(key|auth|dsn)s?$"
@@ -32,6 +35,11 @@ def may_be_secret(name: str) -> bool:
 def is_surely_secret(name: str) -> bool:
     """For what is masked in a tool's result, where a wrong guess spoils real data."""
     return bool(_SURE.search(name))
+
+
+def is_secret_parameter(name: str) -> bool:
+    """For what the learner leaves out, where a tool that is known from a log declares nothing."""
+    return bool(_SURE.search(name) or _LOGIN_CODE.search(name))
 
 
 def is_sent_credential(name: str, value: str) -> bool:
