@@ -106,7 +106,7 @@ class Run:
     feedback: Feedback | None = None
     """The latest verdict on it. The store keeps this, whatever a commit says."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
-    """The values to mask wherever this run is shown: see `core.masking`."""
+    """The values to mask wherever this run is shown: see `core.secrets`."""
 
     def traced(self, traceparent: str) -> "Run":
         """A copy that belongs to this trace."""

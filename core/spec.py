@@ -61,7 +61,8 @@ class ToolSpec:
     @property
     def secret_names(self) -> set[str]:
         """What a user would call its secret arguments: `pin`, also where that is in a `card`."""
-        return {path[-1] for path in self.secret_paths if path[0] == "arguments" and path[1:]}
+        names = (path[-1] for path in self.secret_paths if path[0] == "arguments" and path[1:])
+        return {name.rpartition(".")[2] for name in names}
 
     def is_secret(self, parameter: str) -> bool:
         """Whether this parameter is a secret, or holds one."""

@@ -64,7 +64,7 @@ class Admission:
             return not tool.read_only
         writes = [t.name for t in self.session.app.catalog.current.values() if not t.read_only]
         if step.tool == PLAN_TOOL:
-            return not set(values_at(step.arguments, [])).isdisjoint(writes)
+            return not set(values_at(step.arguments)).isdisjoint(writes)
         close = self.session.app.catalog.close_names(step.tool, self.session.run.caller)
         return bool(close) and close[0] in writes
 

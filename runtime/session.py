@@ -221,7 +221,7 @@ class Session:
         self._guesses -= carried
         if (names := tool.arguments.names) is not None and tool.takes_secrets:
             misnamed = [value for name, value in call.arguments.items() if name not in names]
-            self.secrets.update(values_at(misnamed, []))  # it may be one, under another name
+            self.secrets.update(values_at(misnamed))  # it may be one, under another name
 
     def guess_secrets(self, said: Json) -> None:
         """Take for a secret whatever follows the name of a secret parameter."""
@@ -233,7 +233,7 @@ class Session:
     def drop_wrong_guesses(self, call: Call) -> None:
         """What a valid call takes as an ordinary argument, such as an amount, is no secret."""
         if self._guesses:
-            wrong = self._guesses.intersection(values_at(call.arguments, []))
+            wrong = self._guesses.intersection(values_at(call.arguments))
             self.secrets -= wrong
             self._guesses -= wrong
 

@@ -17,7 +17,7 @@ def values_named(said: Json, names: Collection[str], language: Language) -> Iter
     link = "|".join(dict.fromkeys(r.pattern for each in languages for r in each.secret_links))
     between = rf"""(?:{link}|\s-){{0,2}}[\s"'\\:=：]{{1,8}}|(?=[^\x00-\x7f])(?:{link})"""
     named = re.compile(rf"(?<![a-z0-9])(?:{spelled})(?=({between})({_VALUE}))", re.IGNORECASE)
-    for text in values_at(said, []):
+    for text in values_at(said):
         for gap, value in named.findall(text):
             value = value.rstrip(".?!)")
             # After "my password", a plain word is most likely the rest of the sentence.

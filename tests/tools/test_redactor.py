@@ -6,6 +6,7 @@ import pytest
 
 from toolrail import Context, Rail, Rule, Tool, tool
 from toolrail.core.secrets import Redactor
+from toolrail.testing import ScriptedModel
 
 KEY = "k3y/with+odd é"
 
@@ -40,6 +41,9 @@ def test_a_secret_parameter_may_have_a_dot_in_its_name(marked, named):
     rail = Rail([log_in])
     result = rail.call("log_in", {"user.password": "zq81x7"})
     assert rail.get(result.run_id).state.calls[0].arguments == {"user.password": "[secret]"}
+    rail = Rail([log_in], model=ScriptedModel("Hello."))
+    said = rail.invoke("my password is zq81x7")
+    assert rail.get(said.run_id).run.text == "my password is [secret]"
 
 
 def test_a_rule_masks_its_slot_where_all_the_arguments_are_secret():
