@@ -8,12 +8,11 @@ from .values import JsonObject
 Withheld: TypeAlias = Literal["sample", "demoted"]
 """It was drawn for the audit, or its rule has fallen below its agreement."""
 
-LEARNED = "learned-"
-"""The start of every learned rule's name."""
-
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """What one rule, or the router, makes of an utterance."""
+
     rule: str
     """The rule's name: stable, unique, and fit for a metric label."""
     tool: str
@@ -26,10 +25,18 @@ class Hit:
     """The tool that the router ranked second. "" is no tool."""
     withheld: Withheld | None = None
     """Why it went to the model after all."""
+    learned: bool | None = None
+    """Whether its rule is a learned one. `None` in a record of format 1, which does not say."""
 
     @property
     def is_learned(self) -> bool:
-        return self.rule.startswith(LEARNED)
+        """For a record of format 1, the name that the learner gave its rule is all there is."""
+        return self.rule.startswith("learned-") if self.learned is None else self.learned
+
+    @property
+    def is_fixed_reply(self) -> bool:
+        """Whether its rule calls no tool, and only gives its `reply`."""
+        return not self.tool
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,8 +37,7 @@ async def _leans_back(session: Session, hit: Hit, tool: Tool, language: Language
 async def is_out_of_context(session: Session, hit: Hit) -> bool:
     """Whether a learned rule would drop an earlier turn's value, as "will it rain" may a city."""
     tool = session.app.catalog.find(hit.tool)
-    is_learned = hit.rule in session.app.rules.audited
-    return is_learned and tool is not None and await _lacks_earlier_value(session, hit, tool)
+    return hit.is_learned and tool is not None and await _lacks_earlier_value(session, hit, tool)
 
 
 async def _lacks_earlier_value(session: Session, hit: Hit, tool: Tool) -> bool:

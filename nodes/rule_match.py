@@ -49,9 +49,9 @@ async def _route(session: Session) -> Move:
         hit, referred = resolved(
             app, run.text, language, run.referents, hit, lambda t: match(t).hit
         )
-    if run.no_tools and (hit is None or hit.tool):  # a fixed reply needs none
+    if run.no_tools and (hit is None or not hit.is_fixed_reply):  # a fixed reply needs none
         return Move("inject", "tools are forbidden", {"path": "smart"})
-    if hit and not hit.tool and session.output:  # a fixed reply fits no type
+    if hit and hit.is_fixed_reply and session.output:  # a fixed reply fits no type
         hit = None
     if not session.output and (entries := [e for e in routing.menu if _usable(session, e)]):
         return _menu(session, entries)
@@ -75,7 +75,7 @@ async def _follow(session: Session, hit: Hit, referred: tuple[str, ...]) -> Move
     update: Update = {"hit": hit}
     if session.run.thread is None and session.history:  # so that its secrets are masked in them
         update["recall"] = Recall(runs=(await session.recall()).runs)
-    if not hit.tool:
+    if hit.is_fixed_reply:
         reply = in_language(hit.reply or "", session.language)
         answer = fill(reply, hit.arguments) or reply
         return Move("end", f"rule {hit.rule}", {**update, "status": "done", "answer": answer})

@@ -325,7 +325,9 @@ def _arguments(rule: Compiled, filled: Filled) -> JsonObject | None:
 
 
 def _hit(rule: Compiled, arguments: JsonObject) -> Hit:
-    return Hit(rule.name, rule.tool, arguments, _plain(rule.rule.reply))
+    return Hit(
+        rule.name, rule.tool, arguments, _plain(rule.rule.reply), learned=rule.rule.is_learned
+    )
 
 
 def _plain(text: Text | None) -> str | dict[str, str] | None:
@@ -338,4 +340,4 @@ def _agree(hits: Iterable[Hit]) -> bool:
 
 
 def _action(hit: Hit) -> object:
-    return (hit.tool, hit.arguments) if hit.tool else hit.reply
+    return hit.reply if hit.is_fixed_reply else (hit.tool, hit.arguments)

@@ -95,6 +95,6 @@ def _overlap(rule: Compiled, earlier: Compiled, text: str, hit: Hit, other: Hit)
 
 
 def _call(hit: Hit) -> str:
-    if not hit.tool:
+    if hit.is_fixed_reply:
         return f"the reply {hit.reply!r}"
     return f"{hit.tool}({dumps(hit.arguments, sort=True) if hit.arguments else ''})"

@@ -127,6 +127,15 @@ class Rule:
         return self.tool if isinstance(self.tool, str) else self.tool.name
 
     @property
+    def is_learned(self) -> bool:
+        """Whether it has a `router`, `support`, `agreement` or `min_agreement`.
+
+        Such a rule is a guess from traffic, so its call may not change the thread's state.
+        """
+        marks = (self.router, self.support, self.agreement, self.min_agreement)
+        return any(mark is not None for mark in marks)
+
+    @property
     def file(self) -> str:
         """The file that it was read from. Empty for a rule that is written in Python."""
         return (self.source or "").rpartition(":")[0]

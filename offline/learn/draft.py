@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ...core.routing import LEARNED
 from ...core.values import JsonObject, digest
 from ...rules.book import RuleBook
 from ...rules.engine.template import escape
@@ -118,7 +117,7 @@ class Draft:
 
 
 def _name(intent: Intent, identity: object) -> str:
-    return f"{LEARNED}{intent.name}-{digest(identity, size=6)}"
+    return f"learned-{intent.name}-{digest(identity, size=6)}"
 
 
 def book_of(rules: Iterable[Rule], signatures: Mapping[str, Signature]) -> RuleBook:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from ...core.errors import ConfigError, InputError
 from ...core.rates import AGREEMENT, lower_bound
-from ...core.routing import LEARNED
 from ...core.spec import ToolSpec
 from ...core.values import digest
 from ...rules.book import RuleBook
@@ -31,7 +30,7 @@ from .words import join
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
 
-ROUTER = f"{LEARNED}router"
+ROUTER = "learned-router"
 _HELD_OUT = 5
 _EXAMPLES = 3
 _STRENGTHS = (0, 10, 20, 50, 100, 200, 400, math.inf)

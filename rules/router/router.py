@@ -81,7 +81,9 @@ class Routes:
             return Miss(self.name, "it is for no tool that the router may call")
         if reading.objection:
             return Miss(self.name, reading.objection)
-        hit = Hit(self.name, reading.tool, reading.arguments, runner_up=reading.runner_up)
+        hit = Hit(
+            self.name, reading.tool, reading.arguments, runner_up=reading.runner_up, learned=True
+        )
         if (score := router.gate.score(reading)) >= router.threshold:
             return replace(hit, score=round(score, 4))
         if reading.can_ask and (sure := router.gate.of_intent(reading)) >= router.threshold:

@@ -148,13 +148,22 @@ def test_a_tool_says_what_must_come_first(tmp_path):
         assert talk(rail, "pay").answer == "Please log in first."
 
 
-def test_a_learned_rule_never_changes_the_state(cafe):
-    guess = Rule("log_in", say="about {email}", open=["email"], name="learned-1")
+@pytest.mark.parametrize("mark", [{"support": 9}, {"agreement": 1.0}, {"min_agreement": 0.99}])
+def test_a_learned_rule_never_changes_the_state(cafe, mark):
+    guess = Rule("log_in", say="about {email}", open=["email"], name="renamed", **mark)
     model = ScriptedModel("I cannot say.")
     rail = cafe.rail(model, rules=[guess])
     result = talk(rail, "about ann@example.com")
     assert (result.status, result.path, result.answer) == ("done", "smart", "I cannot say.")
     assert talk(rail, "cancel order 71").status == "failed"
+
+
+def test_a_rule_is_not_learned_for_its_name(cafe):
+    own = Rule("log_in", say="about {email}", open=["email"], name="learned-login")
+    rail = cafe.rail(rules=[own])
+    result = talk(rail, "about ann@example.com")
+    assert (result.status, result.path, result.calls[0].status) == ("done", "fast", "ok")
+    assert talk(rail, "cancel order 71").status == "paused"
 
 
 def test_a_parent_graph_remembers_a_question_that_the_user_left(cafe):

@@ -1,9 +1,12 @@
-"""Runs that no rule was asked about say nothing for or against one."""
+"""Which recorded runs are learned from."""
 
+import pytest
 from serving import client_of, serving
 
 from toolrail import Handoff, Rail, Rule, tool
-from toolrail.offline.learn import read_runs
+from toolrail.core.codec import from_json, to_json
+from toolrail.core.runs import Record
+from toolrail.offline.learn import examples_of, read_runs
 from toolrail.testing import ScriptedModel
 
 
@@ -40,3 +43,24 @@ async def test_what_is_said_during_a_handoff_is_skipped():
     await rail.apost("t", "Kim here")
     await rail.ainvoke("track my order", "t")
     assert await texts(rail) <= {"help"}
+
+
+@tool(read_only=True)
+def balance() -> int:
+    """Give the balance."""
+    return 5
+
+
+@pytest.mark.parametrize(
+    ("options", "teaches", "in_format_1"),
+    [
+        ({"name": "learned-by-heart"}, False, True),
+        ({"name": "renamed", "support": 40}, True, False),
+    ],
+)
+def test_only_a_learned_rules_runs_teach(options, teaches, in_format_1):
+    rail = Rail([balance], Rule("balance", say="my balance", **options))
+    stored = to_json(rail.get(rail.invoke("my balance").run_id))
+    assert [each.teaches for each in examples_of([from_json(Record, stored)])] == [teaches]
+    del stored["steps"][0]["update"]["hit"]["learned"]  # format 1 has only the rule's name
+    assert [each.teaches for each in examples_of([from_json(Record, stored)])] == [in_format_1]
