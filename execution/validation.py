@@ -25,8 +25,7 @@ def rejected_calls(admission: Admission) -> tuple[Call, ...]:
     if steps and not faults:
         named = (each for step in steps for each in alternatives(step))
         tools = {each.tool: tool for each in named if (tool := admission.tool(each))}
-        for step, problem in problems_of(steps, tools.__getitem__, {}):
-            kind = ErrorType.BAD_REFERENCE if "${" in problem else ErrorType.INVALID_ARGUMENTS
+        for step, kind, problem in problems_of(steps, tools.__getitem__, {}):
             faults[step.id] = ended(step, kind, problem)
     if not faults:
         return ()

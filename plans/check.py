@@ -6,6 +6,7 @@ from operator import getitem
 
 from ..core.calls import PlannedCall
 from ..core.decimals import DecimalText, decimals_in, is_numeral
+from ..core.errors import ErrorType
 from ..core.values import Json, JsonObject
 from ..tools.tool import Tool
 from .expressions import ExpressionError, names
@@ -19,7 +20,7 @@ GIVEN = "input.given"
 
 def problems_of(
     calls: Sequence[PlannedCall], tool_of: Callable[[str], Tool], given: Mapping[str, Shape]
-) -> Iterator[tuple[PlannedCall, str]]:
+) -> Iterator[tuple[PlannedCall, ErrorType, str]]:
     """The first problem of each step that has one. Every tool must exist."""
     shapes = dict(given)
     for call in calls:
@@ -28,9 +29,9 @@ def problems_of(
             if call.when:
                 shape_of(call.when, scope)
             if problem := _argument_problem(call, tool_of, scope):
-                yield call, problem
+                yield call, *problem
         except ExpressionError as error:
-            yield call, str(error)
+            yield call, ErrorType.BAD_REFERENCE, str(error)
         result = UNKNOWN if call.fallback else Shape.of(tool_of(call.tool).result_schema)
         shapes[call.id] = result if call.for_each is None else result.listed()
 
@@ -82,22 +83,26 @@ def _item_shape(call: PlannedCall, shapes: Mapping[str, Shape]) -> Shape:
 
 def _argument_problem(
     call: PlannedCall, tool_of: Callable[[str], Tool], scope: Mapping[str, Shape]
-) -> str | None:
+) -> tuple[ErrorType, str] | None:
     tool = tool_of(call.tool)
     found = list(references(call.arguments))
     holes = [reference.path for reference in found] + [(name,) for name in tool.bind]
     checked = tool.arguments.check(blanked(call.arguments), dict.fromkeys(tool.bind), holes)
     if checked.error:
-        return checked.error
+        return ErrorType.INVALID_ARGUMENTS, checked.error
     for reference in found:
         shape = shape_of(reference.expression, scope)
-        wanted = Shape.of(tool.schema).at(reference.path)
+        try:
+            wanted = Shape.of(tool.schema).at(reference.path)
+        except ExpressionError as error:  # the tool takes nothing at this place
+            return ErrorType.INVALID_ARGUMENTS, str(error)
         path = ".".join(map(str, reference.path))
         # Such a text would be decoded, so a result could add members to it.
         is_decoded = wanted.types & {"object", "array"} and "string" not in wanted.types
         if is_decoded and not reference.alone:
-            return f"{path}: expected an object or a list, not a text"
+            return ErrorType.INVALID_ARGUMENTS, f"{path}: expected an object or a list, not a text"
         if reference.alone and not shape.fits(wanted):
             expected, got = ("/".join(sorted(each.types)) for each in (wanted, shape))
-            return f"{path}: expected {expected}, but ${{{reference.expression}}} is {got}"
+            why = f"{path}: expected {expected}, but ${{{reference.expression}}} is {got}"
+            return ErrorType.BAD_REFERENCE, why
     return _argument_problem(call.fallback, tool_of, scope) if call.fallback else None

@@ -106,7 +106,7 @@ def _completed(workflow: Workflow, catalog: Catalog, link: Callable[[Tool], Tool
                 )
             used[call.tool] = link(tool)
     given = {"input": Shape.of(workflow.arguments.full)}
-    for step, problem in problems_of(workflow.plan, used.__getitem__, given):
+    for step, _, problem in problems_of(workflow.plan, used.__getitem__, given):
         raise ConfigError(f"Workflow {workflow.name!r}: step {step.id!r}: {problem}.")
     # Whoever could not run a step must not start the workflow, and be stopped halfway.
     scopes = {scope for tool in [workflow, *used.values()] for scope in tool.scopes}

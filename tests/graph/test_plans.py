@@ -112,6 +112,16 @@ def test_a_reference_that_finds_nothing_is_an_error(desk, server, reference):
     assert [made.status for made in result.calls] == ["ok", "invalid", "skipped"]
 
 
+@pytest.mark.parametrize(
+    ("amount", "error_type"),
+    [("${a.nope}", "bad_reference"), ("${a}", "bad_reference"), ("${5", "invalid_arguments")],
+)
+def test_an_errors_type_does_not_hang_on_what_it_quotes(desk, server, amount, error_type):
+    first = step("a", "get_order", order="O-7")
+    result = run(desk, server, first, step("b", "refund", order="${a.id}", amount=amount))
+    assert [made.error_type for made in result.calls] == ["not_reached", error_type]
+
+
 def test_filled_in_arguments_are_validated_again(desk, server):
     result = run(
         desk, server, step("a", "echo", n=900), step("b", "refund", order="O-7", amount="${a.n}")

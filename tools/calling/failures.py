@@ -4,7 +4,7 @@ import traceback
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ...core.errors import ToolError
+from ...core.errors import ErrorType, ToolError
 from ...core.failures import causes, io_error
 from ...core.resilience import Blame
 
@@ -13,7 +13,7 @@ from ...core.resilience import Blame
 class Failure:
     """Why an attempt to call a tool failed."""
 
-    type: str
+    type: ErrorType
     message: str
     """What the model and the user may read."""
     outcome: Literal["failed", "not_started", "unknown"] = "failed"
@@ -24,26 +24,28 @@ class Failure:
 
     @property
     def blame(self) -> Blame:
-        if self.type == "tool_error" and self.retry == "never":
+        if self.type == ErrorType.TOOL_ERROR and self.retry == "never":
             return "nobody"  # "no such order" is a healthy tool's answer
         # A bug that one caller's input ran into is not an outage.
-        return "caller" if self.type == "exception" else "service"
+        return "caller" if self.type == ErrorType.EXCEPTION else "service"
 
 
-BUSY = Failure("busy", "The tool is too busy.", "not_started")
+BUSY = Failure(ErrorType.BUSY, "The tool is too busy.", "not_started")
 CIRCUIT_OPEN = Failure(
-    "circuit_open", "The tool keeps failing, so it is switched off for a while.", "not_started"
+    ErrorType.CIRCUIT_OPEN,
+    "The tool keeps failing, so it is switched off for a while.",
+    "not_started",
 )
-DEADLINE = Failure("deadline", "The run's time was up.", "not_started")
+DEADLINE = Failure(ErrorType.DEADLINE, "The run's time was up.", "not_started")
 
 # Even a refused connection leaves doubt: the tool may have acted before it tried that one.
 _IO_FAILURES = {
     kind: Failure(kind, message, "unknown", "by_default" if is_brief else "if_asked")
     for kind, message, is_brief in (
-        ("unreachable", "The tool could not reach its service.", True),
-        ("timeout", "The tool timed out.", False),
-        ("connection_lost", "The tool lost its connection.", True),
-        ("io_error", "The tool could not read or write something.", False),
+        (ErrorType.UNREACHABLE, "The tool could not reach its service.", True),
+        (ErrorType.TIMEOUT, "The tool timed out.", False),
+        (ErrorType.CONNECTION_LOST, "The tool lost its connection.", True),
+        (ErrorType.IO_ERROR, "The tool could not read or write something.", False),
     )
 }
 
@@ -53,7 +55,7 @@ def failure_of(error: BaseException, passed_on: bool = False) -> Failure:
     grouped = False
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error, grouped = error.exceptions[0], True
-    io_errors = [kind for kind in map(io_error, causes(error)) if kind]
+    io_errors = [ErrorType(kind) for kind in map(io_error, causes(error)) if kind]
     if isinstance(error, ToolError):
         outcome = error.outcome or ("unknown" if io_errors else "failed")
         if passed_on and outcome != "unknown":  # the other tool knows nothing of what ran before it
@@ -61,16 +63,17 @@ def failure_of(error: BaseException, passed_on: bool = False) -> Failure:
             outcome = "unknown" if met_io or error.retryable else "failed"
         if grouped and outcome == "not_started":  # one task cannot vouch for the others
             outcome = "failed"
-        kind = "connection_lost" if outcome == "unknown" and error.retryable else "tool_error"
+        is_lost = outcome == "unknown" and error.retryable
+        kind = ErrorType.CONNECTION_LOST if is_lost else ErrorType.TOOL_ERROR
         retry: Literal["by_default", "never"] = "by_default" if error.retryable else "never"
         cause = _traceback(error.__cause__) if error.__cause__ else None
         return Failure(kind, str(error), outcome, retry, error.retry_after, cause)
     detail = _traceback(error)
     if io_errors:
-        most_specific = next((kind for kind in io_errors if kind != "io_error"), "io_error")
+        most_specific = min(io_errors, key=lambda kind: kind == ErrorType.IO_ERROR)
         return replace(_IO_FAILURES[most_specific], detail=detail)
     message = f"The tool met an unexpected error ({type(error).__name__})."
-    return Failure("exception", message, "failed", "if_asked", detail=detail)
+    return Failure(ErrorType.EXCEPTION, message, "failed", "if_asked", detail=detail)
 
 
 def _traceback(error: BaseException) -> str:

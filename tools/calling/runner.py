@@ -9,7 +9,6 @@ from functools import partial
 from ...core.caller import Context
 from ...core.calls import Call
 from ...core.copies import changed
-from ...core.errors import ErrorType
 from ...core.limits import Limits
 from ...core.loops import Gate
 from ...core.resilience import Breakers, BreakerState
@@ -74,7 +73,7 @@ class Runner:
         if failure := outcome.failure:
             lost = failure.outcome == "unknown" and not tool.read_only
             message = self.scrubbed(failure.message, context)
-            return call.ended(ErrorType(failure.type), message, in_doubt=lost)
+            return call.ended(failure.type, message, in_doubt=lost)
         return call
 
     @asynccontextmanager
