@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated
 
 import pytest
@@ -6,7 +7,7 @@ from langchain_core.tools import Tool as TextTool
 from loopback import run
 from pydantic import BaseModel, Field, model_validator
 
-from toolrail import Caller
+from toolrail import Caller, Rail
 from toolrail.core.errors import ConfigError
 from toolrail.tools.sources.langchain import from_langchain
 
@@ -138,3 +139,22 @@ def test_an_image_block_is_an_attachment(block):
 
     call = run(from_langchain(photo))
     assert ([each.data for each in call.attachments], call.result[1]) == ([b"GIF89a"], record)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="pydantic.v1 ends with Python 3.13")
+def test_arguments_may_be_a_class_of_pydantic_1():
+    from pydantic import v1
+
+    class Order(v1.BaseModel):
+        number: int
+        call_id: Annotated[str, InjectedToolCallId]
+
+    @tool(args_schema=Order)
+    def look(number, call_id):
+        """Look an order up."""
+        return {"number": number, "id": call_id}
+
+    made = from_langchain(look)
+    assert list(made.schema["properties"]) == ["number"]
+    [call] = Rail([made]).call("look", {"number": 7}).calls
+    assert call.result == {"number": 7, "id": call.id}

@@ -1,7 +1,7 @@
 """LangChain tools, as they are."""
 
 import inspect
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, Unpack
 
@@ -9,8 +9,6 @@ import pydantic
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import BaseTool, InjectedToolCallId, StructuredTool, ToolException
 from langchain_core.tools import Tool as TextTool
-from langchain_core.tools.base import get_all_basemodel_annotations
-from langchain_core.utils.pydantic import get_fields, model_json_schema
 
 from ...core.attachments import Attachment, decoded
 from ...core.caller import Context
@@ -80,11 +78,16 @@ def _is_async(tool: BaseTool) -> bool:
     return any(inspect.iscoroutinefunction(each) for kind in own for each in vars(kind).values())
 
 
+def _fields(model: Any) -> Mapping[str, Any]:
+    """A tool's arguments may still be a class of `pydantic.v1`."""
+    return model.model_fields if issubclass(model, pydantic.BaseModel) else dict(model.__fields__)
+
+
 def _call_id_parameters(tool: BaseTool) -> set[str]:
     return {
         name
-        for name, hint in get_all_basemodel_annotations(tool.get_input_schema()).items()
-        for mark in getattr(hint, "__metadata__", ())
+        for name, field in _fields(tool.get_input_schema()).items()
+        for mark in getattr(field, "metadata", getattr(field.annotation, "__metadata__", ()))
         if mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId)
     }
 
@@ -117,16 +120,22 @@ def _renamed(schema: JsonObject, aliases: dict[str, str], bound: Collection[str]
     }
 
 
+def _as_schema(offered: Any) -> JsonObject:
+    if isinstance(offered, dict):
+        return offered
+    is_current = issubclass(offered, pydantic.BaseModel)
+    return dict(offered.model_json_schema() if is_current else offered.schema())
+
+
 def _parameters(tool: BaseTool, bound: Collection[str], call_ids: set[str]) -> JsonObject:
     if isinstance(tool, TextTool) and not tool.args_schema:
         return {"type": "object", "properties": tool.args, "required": list(tool.args)}
     offered = tool.tool_call_schema
-    schema = offered if isinstance(offered, dict) else model_json_schema(offered)
-    schema = {key: value for key, value in schema.items() if key not in ("title", "description")}
+    schema = {k: v for k, v in _as_schema(offered).items() if k not in ("title", "description")}
     if isinstance(offered, dict):
         return schema
-    for name, field in get_fields(tool.get_input_schema()).items():
-        if name in get_fields(offered) or name in call_ids:
+    for name, field in _fields(tool.get_input_schema()).items():
+        if name in _fields(offered) or name in call_ids:
             continue
         if name in bound:
             schema["properties"] = {**schema.get("properties", {}), name: {}}
