@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeAlias
 
 import orjson
@@ -60,3 +60,31 @@ def values_at(value: Json, path: Sequence[str] = ()) -> Iterator[str]:
             yield from values_at(item, path[1:])
     elif not path and value not in (None, "") and not isinstance(value, bool):
         yield str(value)
+
+
+def leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+    """Each value within that is no object or list, with its path."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+def map_leaves(value: Json, change: Callable[[Json], Json]) -> Json:
+    """A copy in which `change` has replaced each value that is no object or list."""
+    if isinstance(value, dict):
+        return {key: map_leaves(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_leaves(item, change) for item in value]
+    return change(value)
+
+
+def map_texts(value: Json, change: Callable[[str], Json]) -> Json:
+    """As `map_leaves`, for the texts alone."""
+    return map_leaves(value, lambda leaf: change(leaf) if isinstance(leaf, str) else leaf)
+
+
+def as_whole(value: Json) -> Json:
+    """12 for 12.0. Any other value stays as it is."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value

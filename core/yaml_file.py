@@ -40,7 +40,8 @@ _IN_KEY = re.compile(f".*({_BLANK})$")
 _WIDE_COLON = re.compile("[a-z_]+(：)")
 _RETYPE = "Type it again as plain ASCII, or remove it"
 _IN_WORD = re.compile(f"[!-~]([{_INVISIBLE}])[!-~]")
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+"""How a file may spell a boolean, in lower case."""
 
 
 class Unquoted(str):
@@ -280,8 +281,8 @@ def _scalar(text: str, types: set[str]) -> Json:
     if lower in ("null", "~") and (not types or "null" in types):
         return None
     loose = bool(types) and "string" not in types
-    if lower in _TRUTH and (not types or "boolean" in types):
-        return _TRUTH[lower] if loose or lower in ("true", "false") else text
+    if lower in TRUTH and (not types or "boolean" in types):
+        return TRUTH[lower] if loose or lower in ("true", "false") else text
     if _NUMBER.fullmatch(text) and (not types or types & {"integer", "number"}):
         number = int(text) if text.lstrip("+-").isdigit() else float(text)
         if math.isfinite(number) and (loose or str(number) == text):

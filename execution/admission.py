@@ -9,7 +9,7 @@ from ..core.ids import mint_call_id
 from ..core.places import Place
 from ..core.steps import State
 from ..core.templates import in_language
-from ..core.values import JsonObject, clip, values_at
+from ..core.values import Json, JsonObject, as_whole, clip, map_leaves, values_at
 from ..plans.check import read_decimals
 from ..runtime.session import Session
 from ..tools.calling.results import as_json
@@ -125,20 +125,16 @@ class Admission:
             return call
         from_state = {name: call.basis[name] for name in tool.from_state}
         arguments = read_decimals(tool, with_defaults(tool, call) | from_state, into=Decimal)
-        return replace(call, effect=caller.key(tool.name, _canonical(arguments)))
+        return replace(call, effect=caller.key(tool.name, map_leaves(arguments, _canonical)))
 
 
 def with_defaults(tool: Tool, call: Call) -> JsonObject:
     return {**tool.arguments.defaults, **call.arguments}
 
 
-def _canonical(value: object) -> object:
+def _canonical(value: Json) -> Json:
     """A refund of 12, one of 12.0 and one of "12.00" are the same call."""
     if isinstance(value, Decimal):
         exact = value.is_finite() and Decimal(str(float(value))) == value
-        return _canonical(float(value)) if exact else str(value)
-    if isinstance(value, dict):
-        return {key: _canonical(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_canonical, value))
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+        return as_whole(float(value)) if exact else str(value)
+    return as_whole(value)

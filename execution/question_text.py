@@ -8,7 +8,7 @@ from ..core.hooks import of_arguments
 from ..core.secrets import masked
 from ..core.steps import State, Update
 from ..core.templates import fill, in_language, inline
-from ..core.values import Json, JsonObject
+from ..core.values import Json, map_texts
 from ..runtime.session import Session
 from ..tools.tool import Tool
 from .admission import with_defaults
@@ -21,7 +21,7 @@ async def preview_of(session: Session, tool: Tool, call: Call) -> str:
     if tool.preview is None:
         return ""
     values = {**with_defaults(tool, call), **tool.bound_arguments(session.run.caller, call.basis)}
-    values = _each_text(values)
+    values = map_texts(values, _visible)
     if not callable(preview := tool.preview):
         return _without_secrets(tool, call, fill(in_language(preview, session.language), values))
     try:
@@ -93,14 +93,6 @@ def secrets_of(tool: Tool | None, call: Call) -> set[str]:
 
 def _without_secrets(tool: Tool, call: Call, text: object) -> str:
     return masked(text.strip(), secrets_of(tool, call)) if isinstance(text, str) else ""
-
-
-def _each_text(value: Json) -> JsonObject | Json:
-    if isinstance(value, dict):
-        return {key: _each_text(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_each_text, value))
-    return _visible(value) if isinstance(value, str) else value
 
 
 def _visible(text: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import SchemaValidator, core_schema
 
 from ..core.decimals import DecimalText, is_numeral
-from ..core.values import Json
+from ..core.values import Json, map_leaves
 
 _NUMBER, _TEXT = "a number", "text"
 _KINDS = {dict: "an object", list: "a list", str: _TEXT, bool: "a boolean", type(None): "null"}
@@ -48,10 +48,10 @@ def equal(left: Json, right: Json) -> bool:
 
 def canonical(value: Json) -> Any:
     """In a form that is equal wherever the meaning is."""
-    if isinstance(value, dict):
-        return {key: canonical(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(canonical, value))
+    return map_leaves(value, _canonical)
+
+
+def _canonical(value: Json) -> Any:
     if kind_of(value) == _NUMBER:
         return exact(value)
     if isinstance(value, bool):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..core.calls import PlannedCall
-from ..core.values import Json, JsonObject, Path, dumps
+from ..core.values import Json, JsonObject, Path, dumps, leaves, map_texts
 from .budget import Budget
 from .expressions import ExpressionError, evaluate, names
 
@@ -21,13 +21,10 @@ class Reference:
     """It is the whole string, so it keeps its type."""
 
 
-def references(value: Json, path: Path = ()) -> Iterator[Reference]:
-    if isinstance(value, str):
-        for match in _REFERENCE.finditer(value):
-            yield Reference(match[1], path, match[0] == value)
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from references(item, (*path, key))
+def references(value: Json) -> Iterator[Reference]:
+    for path, leaf in leaves(value):
+        for match in _REFERENCE.finditer(leaf) if isinstance(leaf, str) else ():
+            yield Reference(match[1], path, match[0] == leaf)
 
 
 def expressions_of(call: PlannedCall) -> list[str]:
@@ -82,10 +79,4 @@ def as_expression(condition: str) -> str:
 
 
 def _each_text(value: Json, change: Callable[[str], Json]) -> Json:
-    if isinstance(value, str):
-        return change(value) if "${" in value else value
-    if isinstance(value, dict):
-        return {key: _each_text(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_each_text(item, change) for item in value]
-    return value
+    return map_texts(value, lambda text: change(text) if "${" in text else text)

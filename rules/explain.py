@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import chain
 
 from ..core.routing import Miss
+from ..core.values import clip
 from .engine.automaton import Automaton, Search, State, TooManyReadings
 from .engine.compiler import Compiled
 from .engine.readers import Values
@@ -133,5 +134,4 @@ def _not_taken(slot: str, takes: str, quoted: str) -> str:
 
 
 def _quote(utterance: Utterance, start: int, end: int) -> str:
-    text = utterance.spelled(start, end)
-    return repr(text if len(text) <= 40 else f"{text[:40]}…")
+    return repr(clip(utterance.spelled(start, end), 40, "dots"))

@@ -76,20 +76,14 @@ def rule_from(node: Map, shared: Map) -> Rule:
             if not isinstance(owner.get(key) or {}, dict):
                 raise ConfigError(f"{owner.where(key)}: `{key}` takes a mapping.")
         options[key] = (shared.get(key) or {}) | options.get(key, {})
-    options["ignore"] = [*_several(shared.get("ignore")), *_several(node.get("ignore"))]
+    options["ignore"] = [text for owner in (shared, node) for text, _ in owner.items_at("ignore")]
     options |= {key: typed(options[key], _SCHEMAS[key]) for key in options.keys() & _SCHEMAS}
     lines = {key: node.where(key) for key in node}
     for key in (node.keys() & PHRASES) - {"ignore", "unless", "open"}:
-        for index, text in enumerate(_several(node[key])):
-            if isinstance(text, str):
-                lines[text] = node[key].where(index) if isinstance(node[key], Seq) else lines[key]
+        lines |= {text: where for text, where in node.items_at(key) if isinstance(text, str)}
     if "router" in options:
         try:
             options["router"] = load_router(Path(node.file).parent / str(options["router"]))
         except ConfigError as error:
             raise ConfigError(f"{node.where('router')}: {error}") from None
     return Rule(**options, source=node.where(), lines=lines)
-
-
-def _several(node: Any) -> list[Any]:
-    return node if isinstance(node, list) else [] if node is None else [node]

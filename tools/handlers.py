@@ -3,11 +3,12 @@
 import inspect
 import traceback
 from collections.abc import Callable
-from functools import partial
 from itertools import takewhile
 from types import CodeType
 from typing import Any
 from weakref import WeakSet
+
+from .signature import source_of
 
 _handlers: WeakSet[CodeType] = WeakSet()
 _adapters: WeakSet[CodeType] = WeakSet()
@@ -31,7 +32,6 @@ def is_from_another_tool(error: BaseException, handler: Callable[..., Any]) -> b
 
 
 def _code_of(handler: Callable[..., Any]) -> CodeType | None:
-    while isinstance(handler := inspect.unwrap(handler), partial):
-        handler = handler.func
+    handler = source_of(handler)
     function = handler if inspect.isroutine(handler) else type(handler).__call__
     return getattr(function, "__code__", None)

@@ -27,7 +27,7 @@ _CONTEXT = re.compile(r"(Optional\[)?(toolrail\.)?Context(\]| \| None)?")
 
 def describe(function: Callable[..., Any], name: str | None) -> dict[str, Any]:
     """What the function says of itself, as options of `Tool`."""
-    source = _source(function)
+    source = source_of(function)
     name = str(name or getattr(source, "__name__", type(source).__name__))
     description, notes = _documentation(inspect.getdoc(source) or "")
     signature, local = inspect.signature(function), _enclosing_names(source)
@@ -60,7 +60,7 @@ def context_parameter(function: Callable[..., Any]) -> str | None:
 
     def is_context(annotation: Any) -> bool:
         try:
-            return _is(Context, _type(annotation, _source(function), {}))
+            return _is(Context, _type(annotation, source_of(function), {}))
         except _UNREADABLE:  # imported inside a function, or for type checkers only
             return bool(_CONTEXT.fullmatch(str(annotation)))
 
@@ -90,10 +90,10 @@ def _documentation(text: str) -> tuple[str, dict[str, str | None]]:
     return "\n\n".join(parts), {p.arg_name: p.description for p in doc.params}
 
 
-def _source(function: Any) -> Any:
+def source_of(function: Any) -> Any:
     """What was written by hand, under any partials and decorators."""
     function = inspect.unwrap(function)
-    return _source(function.func) if isinstance(function, partial) else function
+    return source_of(function.func) if isinstance(function, partial) else function
 
 
 def _enclosing_names(source: Any) -> dict[str, Any]:

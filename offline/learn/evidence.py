@@ -1,8 +1,11 @@
 """What a rule did on requests that it was not built from. Sets of requests are bits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
+from ...rules.engine.automaton import members
 from .frames import Frame
 from .values import MIN_CALLERS
 
@@ -56,8 +59,5 @@ class Evidence:
         return False
 
 
-def members(requests: int) -> Iterator[int]:
-    while requests:
-        index = requests.bit_length() - 1
-        requests ^= 1 << index
-        yield index
+def together(some: Iterable[Evidence]) -> Evidence:
+    return reduce(or_, some, Evidence())

@@ -9,7 +9,7 @@ from functools import cached_property
 from ...core import schemas
 from ...core.secrets.names import is_secret_parameter
 from ...core.spec import ToolSpec
-from ...core.values import Json, JsonObject, digest, dumps
+from ...core.values import Json, JsonObject, as_whole, digest, dumps
 from ...rules.engine.readers import Values
 from ...rules.engine.slots import Parameter, Slots, Taker, fits
 from ...rules.engine.text import Utterance, words_of
@@ -102,12 +102,8 @@ class Signature(Parameters):
         return parameter in self._secret_by_name or self.tool.is_secret(parameter)
 
     def call(self, arguments: JsonObject) -> str:
-        given = {k: _whole(v) for k, v in arguments.items() if not self.needless(k, v)}
+        given = {k: as_whole(v) for k, v in arguments.items() if not self.needless(k, v)}
         return self.tool.name + dumps(given, sort=True)
-
-
-def _whole(value: Json) -> Json:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def frame_of(example: Example, caller: str, signatures: Mapping[str, Signature]) -> Frame:

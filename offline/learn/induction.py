@@ -6,15 +6,13 @@ are kept are narrower: they match only where those did well.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
-from operator import or_
 from typing import TypeAlias
 
 from ...core.values import JsonObject
 from ...rules.rule import Rule
 from . import phrasings
 from .draft import Draft, book_of
-from .evidence import Evidence
+from .evidence import Evidence, together
 from .frames import Frame, Intent, Signature
 from .keys import Index, KeySearch, Trial
 from .phrasings import Gap, Phrasing
@@ -48,7 +46,7 @@ class Induction:
             tick()
         draft = Draft(self._frames, self._signatures, self._with_names)
         found = list(self._keyword_rules(draft))
-        found += self._phrasing_rules(draft, _together(found))
+        found += self._phrasing_rules(draft, together(evidence for _, evidence in found))
         tick()
         found, covered = self._checked(found)
         found += self._repeat_rules(draft, covered)
@@ -146,8 +144,4 @@ class Induction:
         for (intent, _), repeats in by_call.items():
             if intent:
                 rule = draft.repeat_rule(intent, [frame for frame, _ in repeats])
-                yield rule, reduce(or_, (evidence for _, evidence in repeats))
-
-
-def _together(found: Sequence[Learned]) -> Evidence:
-    return reduce(or_, (evidence for _, evidence in found), Evidence())
+                yield rule, together(evidence for _, evidence in repeats)

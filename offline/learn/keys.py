@@ -8,9 +8,10 @@ from itertools import pairwise
 from operator import or_
 from typing import TypeAlias
 
+from ...rules.engine.automaton import members
 from ...rules.engine.text import has_unspaced
 from ...rules.router.guards import is_reply
-from .evidence import Evidence, members
+from .evidence import Evidence
 from .frames import Frame, Said
 from .grammar import Grammar
 from .values import Takes

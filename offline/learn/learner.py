@@ -13,13 +13,14 @@ from ...core.rates import AGREEMENT, lower_bound
 from ...core.spec import ToolSpec
 from ...core.values import digest
 from ...rules.book import RuleBook
+from ...rules.engine.automaton import members
 from ...rules.engine.slots import Slots
 from ...rules.router.router import may_guess
 from ...rules.rule import Rule
 from ...tools.selection.embeddings import embeddings_for
 from ...tools.tool import Tool
 from .draft import book_of
-from .evidence import Evidence, members
+from .evidence import Evidence
 from .examples import Example, infer_tools
 from .frames import Frame, Said, Signature, frame_of, without_ids
 from .induction import STEPS, Induction, Learned

@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import or_
 from typing import TypeAlias
 
 from ...core.values import JsonObject
 from ...rules.engine.template import escape
 from ...rules.engine.text import words_of
-from .evidence import Evidence
+from .evidence import Evidence, together
 from .frames import Frame, Said
 from .free_text import Limits
 from .grammar import Grammar, choice
@@ -58,7 +56,7 @@ class Phrasing:
 
     def pruned(self, by_gap: Mapping[Gap, Evidence]) -> tuple["Phrasing", Evidence]:
         """Without the wordings that cannot be trusted, and how it did with the rest."""
-        total = reduce(or_, by_gap.values(), Evidence())
+        total = together(by_gap.values())
         kept = {gap: (gap[0], " ".join(words_of(gap[1]))) for gap in sorted(self.gaps)}
         for gap in by_gap.keys() - kept.values():
             total -= by_gap[gap]

@@ -15,7 +15,7 @@ from os import PathLike
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...core.values import Json, JsonObject, clip, dumps
+from ...core.values import Json, JsonObject, as_whole, clip, dumps
 from .chat_logs import ChatLog
 from .examples import Example
 
@@ -186,9 +186,7 @@ def _example(line: Json) -> Example:
 
 def _plain(value: Json) -> str:
     """7, 7.0, "7.0" and " 7" are the same: a table's export changes one into another."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())
+    return "" if value is None else re.sub(r"^(\d+)\.0$", r"\1", str(as_whole(value)).strip())
 
 
 def _folded(name: str) -> str:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ...core.language import DEFAULT
+from ...rules.engine.automaton import members
 from ...rules.engine.text import Utterance, has_unspaced
 from ...rules.engine.typos import Typos
 from ...rules.router.guards import is_negation
-from .evidence import members
 from .frames import Frame, Intent, Said
 from .values import Tally, is_id
 from .words import is_weighty, join

@@ -4,7 +4,7 @@ Each template is linked into a chain of nodes. A state is the set of nodes that 
 lead to; it works out its edges when it is first visited, and keeps them.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
@@ -24,6 +24,14 @@ Edge: TypeAlias = tuple[str, Taker]
 Skips: TypeAlias = Mapping[int, Sequence[tuple[int, int]]]
 """By position: the end of each phrase to ignore, and the rules that ignore it, as bits."""
 ALL = -1
+
+
+def members(bits: int) -> Iterator[int]:
+    """The numbers in a set that is held as the bits of an integer, highest first."""
+    while bits:
+        index = bits.bit_length() - 1
+        bits ^= 1 << index
+        yield index
 
 
 class Reading(NamedTuple):
@@ -225,7 +233,7 @@ def _link(template: Template, then: Node, takers: Mapping[Slot, Sequence[Taker]]
             forks = [Node((item.parameter, taker), (then,), label) for taker in takers[item]]
             then = forks[0] if len(forks) == 1 else Node(None, forks, label)
         elif isinstance(item, Choice):
-            then = Node(None, [_link(option, then, takers) for option in item.options], label)
+            then = Node(None, [_link(option, then, takers) for option in item.parts], label)
         else:
             then = _link_any_order(item, then, lambda part, end: _link(part, end, takers))
     return then

@@ -1,7 +1,6 @@
 """The words that tell what a rule is about, for text that does not fit the rule as a whole."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 from ...core.language import DEFAULT, Language
@@ -44,7 +43,7 @@ def _open(template: Template, begun: set[str], found: set[str], language: Langua
         if not begun:
             break
         if isinstance(item, Choice | AnyOrder):
-            begun = set().union(*(_open(part, begun, found, language) for part in _parts(item)))
+            begun = set().union(*(_open(part, begun, found, language) for part in item.parts))
         elif isinstance(item, Slot):
             found |= begun - {""}
             begun = begun & {""}
@@ -63,12 +62,8 @@ def coverage(template: Template, said: set[str]) -> int:
     total = 0
     for item in template:
         if isinstance(item, Choice | AnyOrder):
-            scores = [coverage(part, said) for part in _parts(item)]
+            scores = [coverage(part, said) for part in item.parts]
             total += max(scores) if isinstance(item, Choice) else sum(scores)
         elif isinstance(item, str) and is_telling(item):
             total += 1 if item in said else -1
     return total
-
-
-def _parts(item: Choice | AnyOrder) -> Iterable[Template]:
-    return item.options if isinstance(item, Choice) else item.parts

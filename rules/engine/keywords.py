@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from . import template
-from .automaton import ALL, Automaton, Filled, Reading, Search
+from .automaton import ALL, Automaton, Filled, Reading, Search, members
 from .compiler import Compiled
 from .readers import Lexicon, Values
 from .text import Utterance
@@ -127,10 +127,4 @@ class Keywords:
         return steps
 
     def _satisfied(self, rules: int, seen: int) -> list[int]:
-        labels = []
-        while rules:
-            index = rules.bit_length() - 1
-            rules ^= 1 << index
-            if self._needs[index] & seen == self._needs[index]:
-                labels.append(index)
-        return labels
+        return [n for n in members(rules) if self._needs[n] & seen == self._needs[n]]

@@ -8,7 +8,7 @@ from itertools import groupby, product
 from typing import Generic, TypeAlias, TypeVar
 
 from ...core.language import DEFAULT, Language
-from ...core.values import Json
+from ...core.values import Json, as_whole
 from .dates import read_date, read_time
 from .numbers import may_be_several, read_number
 from .text import Utterance, has_separator, has_unspaced, words_of
@@ -89,9 +89,7 @@ class Number(Reader):
             not self.grouped or may_be_several(text, whole=self.whole)
         ):
             return None
-        number *= self.multiplier
-        if isinstance(number, float) and number.is_integer():
-            number = int(number)
+        number = as_whole(number * self.multiplier)
         return number if self.fits(number) else None
 
 

@@ -52,7 +52,7 @@ def _say(template: Template, rule: Compiled, random: Random) -> str:
         if isinstance(item, str):
             said.append(item)
         elif isinstance(item, Choice):
-            said.append(_say(random.choice(item.options), rule, random))
+            said.append(_say(random.choice(item.parts), rule, random))
         elif isinstance(item, AnyOrder):
             parts = random.sample(item.parts, len(item.parts))
             said += [f" {_say(part, rule, random)} " for part in parts]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias
 
 import jsonschema_rs
@@ -11,7 +12,7 @@ from ...core import schemas
 from ...core.errors import ConfigError
 from ...core.language import DEFAULT, Language
 from ...core.values import Json, JsonObject, digest, dumps
-from ...core.yaml_file import Unquoted, typed
+from ...core.yaml_file import TRUTH, Unquoted, typed
 from . import template
 from .patterns import initials
 from .readers import Check, Date, FreeText, Identifier, Lexicon, Number, Reader, Time, Values
@@ -69,6 +70,7 @@ class Slots:
             for value, words in ((True, each.true_words), (False, each.false_words))
             for word in words
         }
+        self.by_schema, self.free = cache(self._by_schema), cache(_free)
         self._made: dict[tuple[object, ...], Any] = {}
         self._held: list[object] = []  # keys hold `id(source)`, so each source must stay alive
 
@@ -93,19 +95,9 @@ class Slots:
         parameter: Parameter = self._made[key]
         return parameter
 
-    def by_schema(self, parameter: Parameter) -> list[Taker]:
+    def _by_schema(self, parameter: Parameter) -> list[Taker]:
         """Empty if the schema allows nothing narrower than free text."""
-        key = "schema", parameter
-        if key not in self._made:
-            self._made[key] = list(_by_schema(parameter, self._truth))
-        takers: list[Taker] = self._made[key]
-        return takers
-
-    def free(self, parameter: Parameter) -> Reader:
-        key = "free", parameter
-        free = FreeText(parameter.fits, "text", ["something"], is_item=parameter.is_array)
-        reader: Reader = self._made.setdefault(key, free)
-        return reader
+        return list(_by_schema(parameter, self._truth))
 
     def shaped(self, parameter: Parameter) -> Reader:
         """For text whose shape a regex has already settled."""
@@ -121,6 +113,10 @@ class Slots:
             self._made[key] = self._made.setdefault(("content", taker.content, parameter), taker)
         made: Taker = self._made[key]
         return made
+
+
+def _free(parameter: Parameter) -> Reader:
+    return FreeText(parameter.fits, "text", ["something"], is_item=parameter.is_array)
 
 
 def _check(schema: JsonObject) -> Check:
@@ -183,7 +179,7 @@ def is_wildcard(source: Any) -> bool:
 
 
 def _is_true(given: Any) -> bool:
-    return str(given).lower() == "true"
+    return TRUTH.get(str(given).lower(), False)
 
 
 def _is_form(source: Any, key: str, *options: str) -> bool:
@@ -210,7 +206,7 @@ def _by_list(source: Any, parameter: Parameter, expansions: Mapping[str, str]) -
         raise ConfigError("its pattern takes free text. Name the slot under `open` instead")
     if _is_form(source, "values", "as_typed") and isinstance(source["values"], list | tuple):
         values = _values(_pairs(source["values"], expansions), parameter)
-        values.as_typed = typed(source.get("as_typed"), {"type": "boolean"}) is True
+        values.as_typed = _is_true(source.get("as_typed"))
         return values
     return _values(_pairs(source, expansions), parameter)
 

@@ -24,7 +24,7 @@ class Slot:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    options: tuple["Template", ...]
+    parts: tuple["Template", ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +138,7 @@ def _size(template: Template) -> int:
     size = 0
     for item in template:
         if isinstance(item, Choice):
-            size += sum(map(_size, item.options))
+            size += sum(map(_size, item.parts))
         elif isinstance(item, AnyOrder):
             size += (1 + sum(map(_size, item.parts))) * 2 ** (len(item.parts) - 1)
         else:
@@ -150,7 +150,7 @@ def _spellings(template: Template, count: int) -> int:
     """How many ways there are to spell the last word, as `(a|b)(c|d)` has four."""
     for item in template:
         if isinstance(item, Choice):
-            count = _within_limit(sum(_spellings(option, count) for option in item.options))
+            count = _within_limit(sum(_spellings(option, count) for option in item.parts))
         elif isinstance(item, AnyOrder):
             for part in item.parts:
                 _spellings(part, 1)
@@ -165,7 +165,7 @@ def _leaves(template: Template) -> Iterator[str | Slot]:
         if isinstance(item, str | Slot):
             yield item
         else:
-            for part in item.options if isinstance(item, Choice) else item.parts:
+            for part in item.parts:
                 yield from _leaves(part)
 
 
@@ -183,8 +183,8 @@ def always_filled(template: Template) -> set[str]:
     for item in template:
         if isinstance(item, Slot):
             filled.add(item.parameter)
-        elif isinstance(item, Choice) and all(item.options):
-            filled |= set.intersection(*map(always_filled, item.options))
+        elif isinstance(item, Choice) and all(item.parts):
+            filled |= set.intersection(*map(always_filled, item.parts))
         elif isinstance(item, AnyOrder):
             filled.update(*map(always_filled, item.parts))
     return filled
@@ -193,7 +193,7 @@ def always_filled(template: Template) -> set[str]:
 def may_be_empty(template: Template) -> bool:
     return all(
         item == GAP
-        or (isinstance(item, Choice) and any(map(may_be_empty, item.options)))
+        or (isinstance(item, Choice) and any(map(may_be_empty, item.parts)))
         or (isinstance(item, AnyOrder) and all(map(may_be_empty, item.parts)))
         for item in template
     )
@@ -221,7 +221,7 @@ def texts(template: Template) -> list[str]:
         if isinstance(item, str):
             endings = [item]
         elif isinstance(item, Choice):
-            endings = [text for option in item.options for text in texts(option)]
+            endings = [text for option in item.parts for text in texts(option)]
         else:
             orders = (
                 sum(((GAP, *part) for part in order), ()) for order in permutations(item.parts)

@@ -158,3 +158,12 @@ def test_names_and_the_version_follow_what_rules_say():
     first, second = Rule("act", say="a"), Rule("act", say="b")
     assert book(second).match("b").hit.rule == book(first, second, second).match("b").hit.rule
     assert book(city("Oslo")).version == book(city("Oslo")).version != book(city("Rome")).version
+
+
+@pytest.mark.parametrize("word", ["true", "True", "yes", "on"])
+def test_a_lists_flags_are_spelled_like_any_other(path, word):
+    rules = "rules: [{tool: act, say: 'use {x}', open: x}]"
+    path.write_text(f"lists:\n  x:\n    wildcard: {word}\n    without: [soap]\n{rules}")
+    rail = Rail([TOOLS["act"]], path)
+    assert rail.match("use water").calls[0].arguments == {"x": "water"}
+    assert rail.match("use wildcard").calls[0].arguments == {"x": "wildcard"}

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ...core.attachments import MARKER, MAX_BYTES, MAX_COUNT, Attachment
-from ...core.values import Json
+from ...core.values import Json, map_texts
 
 _DEPTH = 4
 _WIDTH = 200
@@ -51,9 +51,9 @@ class _Media:
 
 def with_media(value: Json, known: Mapping[str, Attachment]) -> Json:
     """Arguments with Base64 in place of each text that is only a marker."""
-    if isinstance(value, dict):
-        return {key: with_media(item, known) for key, item in value.items()}
-    if isinstance(value, list):
-        return [with_media(item, known) for item in value]
-    marker = MARKER.fullmatch(value) if isinstance(value, str) else None
-    return known[marker[2]].base64 if marker and marker[2] in known else value
+
+    def restored(text: str) -> str:
+        marker = MARKER.fullmatch(text)
+        return known[marker[2]].base64 if marker and marker[2] in known else text
+
+    return map_texts(value, restored)

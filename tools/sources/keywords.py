@@ -11,6 +11,7 @@ import jsonschema_rs
 
 from ...core.errors import ConfigError
 from ...core.values import Json, JsonObject, clip, dumps
+from ...core.yaml_file import TRUTH
 
 _TYPES = {
     **{t: t for t in ("string", "integer", "number", "boolean", "array", "object", "null")},
@@ -27,8 +28,7 @@ _COUNTS = [
 _BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
 _NUMBERS = (*_COUNTS, *_BOUNDS, *_BOUNDS.values(), "multipleOf")
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-_FLAGS = {"true": True, "yes": True, "on": True, "1": True}
-_FLAGS |= {"false": False, "no": False, "off": False, "0": False}
+_FLAGS = TRUTH | {"1": True, "0": False}
 CONSTRAINTS = (*_NUMBERS, "enum", "pattern", "uniqueItems")
 
 Unchecked: TypeAlias = Callable[[str, Json], None]

@@ -1,14 +1,14 @@
 """How a value is spelt in a path, a query, a header or a form: OpenAPI's styles."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
 from urllib.parse import quote
 
 from ...core.errors import ToolError
-from ...core.values import Json, dumps
+from ...core.values import Json, dumps, leaves
 
 Place: TypeAlias = Literal["path", "query", "header", "cookie", "field", "body"]
 """A `field` is one member of the body; `body` is the whole of it."""
@@ -73,7 +73,10 @@ def pairs(parameter: Parameter, value: Json) -> list[tuple[str, str]]:
     check_spellable(parameter, value)
     name, style, spell = escape(parameter.name), parameter.style, _speller(parameter)
     if style == "deepObject":
-        return [(escape(key), spell(item)) for key, item in _nested(parameter.name, value)]
+        return [
+            (name + escape("".join(f"[{key}]" for key in path)), spell(item))
+            for path, item in leaves(value)
+        ]
     if _is_one_word(value, style) or (style == "plain" and isinstance(value, dict)):
         return [(name, spell(value))]
     if not parameter.explode:
@@ -119,11 +122,3 @@ def _is_one_word(value: Json, style: str) -> bool:
 def _joined(value: Json, style: str, spell: Callable[[Json], str]) -> str:
     items = [each for pair in value.items() for each in pair] if isinstance(value, dict) else value
     return (spell(_DELIMITERS[style]) if style in _DELIMITERS else ",").join(map(spell, items))
-
-
-def _nested(name: str, value: Json) -> Iterator[tuple[str, Json]]:
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _nested(f"{name}[{key}]", item)
-    else:
-        yield name, value
