@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from .values import JsonObject
 
 Withheld: TypeAlias = Literal["sample", "demoted"]
-"""It was drawn for the audit, or its rule has fallen below its agreement."""
+"""`sample`: the request was drawn for the audit. `demoted`: the rule fell below its agreement."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,13 +24,13 @@ class Hit:
     runner_up: str | None = None
     """The tool that the router ranked second. "" is no tool."""
     withheld: Withheld | None = None
-    """Why it went to the model after all."""
+    """Why the request went to the model, although this rule matched."""
     learned: bool | None = None
     """Whether its rule is a learned one. `None` in a record of format 1, which does not say."""
 
     @property
     def is_learned(self) -> bool:
-        """For a record of format 1, the name that the learner gave its rule is all there is."""
+        """A record of format 1 tells this only by the name that the learner gave the rule."""
         return self.rule.startswith("learned-") if self.learned is None else self.learned
 
     @property
@@ -50,6 +50,8 @@ class Miss:
 
 @dataclass(frozen=True, slots=True)
 class MenuEntry:
+    """One line of the menu, and the rule that choosing it follows."""
+
     rule: str
     label: str | dict[str, str]
     tool: str
@@ -57,6 +59,8 @@ class MenuEntry:
 
 @dataclass(frozen=True, slots=True)
 class Routing:
+    """What all the rules together make of an utterance."""
+
     hit: Hit | None = None
     shadows: tuple[Hit, ...] = ()
     """Shadow rules that matched. They are compared with the decision, and never act."""

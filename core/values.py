@@ -10,7 +10,7 @@ import orjson
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
-Path: TypeAlias = tuple[str | int, ...]
+JsonPath: TypeAlias = tuple[str | int, ...]
 """Where in a value: its keys and indexes."""
 
 CUT = "… [truncated: "
@@ -62,7 +62,7 @@ def values_at(value: Json, path: Sequence[str] = ()) -> Iterator[str]:
         yield str(value)
 
 
-def leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+def leaves(value: Json, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Json]]:
     """Each value within that is no object or list, with its path."""
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):

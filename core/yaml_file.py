@@ -51,6 +51,8 @@ class Unquoted(str):
 
 
 class Map(dict[str, Any]):
+    """A YAML mapping that knows the line of each key."""
+
     def __init__(self, file: str, line: int) -> None:
         self.file, self.line = file, line
         self.lines: dict[str, int] = {}
@@ -74,6 +76,8 @@ class Map(dict[str, Any]):
 
 
 class Seq(list[Any]):
+    """A YAML list that knows the line of each item."""
+
     def __init__(self, file: str, line: int) -> None:
         self.file, self.line = file, line
         self.lines: list[int] = []

@@ -14,7 +14,8 @@ _CHARS = 16
 
 
 class Budget:
-    """It grows with the results that are read: a long list may be sorted, but not squared."""
+    """The work that is left. It grows with the size of the results that are read, so a long list
+    may be sorted, but not compared with itself item by item."""
 
     def __init__(self, scope: JsonObject) -> None:
         self._scope = scope
@@ -31,7 +32,7 @@ class Budget:
             raise ValueError("it takes too much work, or gives too large a value")
 
     def spend_on(self, *values: Json) -> None:
-        """For going through these values, but not through those within them."""
+        """Charge for one pass over these values, without the values nested in them."""
         self.spend(sum(map(_length, values)))
 
     def spend_on_all(self, *values: Json) -> None:

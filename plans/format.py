@@ -14,7 +14,7 @@ _RESERVED = ("input", "item", "true", "false", "null")
 _KEYS = ("id", "tool", "arguments", "after", "when", "for_each", "fallback")
 _MAX_FALLBACKS = 4
 
-# Every request pays for this, so it is brief. `read_steps` checks a plan, and takes `after` too.
+# Every request sends this, so it is brief. `read_steps` checks a plan, and takes `after` too.
 SCHEMA: JsonObject = {
     "type": "object",
     "properties": {
@@ -97,7 +97,7 @@ def _read_step(step: Json, keys: Collection[str], fallbacks: int) -> PlannedCall
 
 
 def _ordered(calls: dict[str, PlannedCall], known: Collection[str]) -> tuple[PlannedCall, ...]:
-    """As written, but for a step that needs a later one: that one moves up."""
+    """The steps in their written order, except that each comes after the steps that it needs."""
     ordered: dict[str, PlannedCall] = {}
 
     def place(call: PlannedCall, trail: list[str]) -> None:

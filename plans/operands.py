@@ -47,7 +47,7 @@ def equal(left: Json, right: Json) -> bool:
 
 
 def canonical(value: Json) -> Any:
-    """In a form that is equal wherever the meaning is."""
+    """The value in a form for `==`: numbers are exact, times are parsed, and true is not 1."""
     return map_leaves(value, _canonical)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..core.calls import PlannedCall
-from ..core.values import Json, JsonObject, Path, dumps, leaves, map_texts
+from ..core.values import Json, JsonObject, JsonPath, dumps, leaves, map_texts
 from .budget import Budget
 from .expressions import ExpressionError, evaluate, names
 
@@ -15,8 +15,10 @@ _REFERENCE = re.compile(rf"""\$\{{((?:{_QUOTED}|\{{[^{{}}]*\}}|[^{{}}'"`]){{1,60
 
 @dataclass(frozen=True, slots=True)
 class Reference:
+    """One `${expression}`, and the path of the string that holds it."""
+
     expression: str
-    path: Path
+    path: JsonPath
     alone: bool
     """It is the whole string, so it keeps its type."""
 
@@ -65,7 +67,7 @@ def blanked(value: Json) -> Json:
 
 
 def escaped(value: Json, is_quote: Callable[[str], bool]) -> Json:
-    """With those `${...}` made plain text that only quote something."""
+    """The value with each `${...}` that `is_quote` picks escaped, so that it stays plain text."""
 
     def escape(match: re.Match[str]) -> str:
         return match[0].replace("${", "${'$'}{") if is_quote(match[0]) else match[0]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from ..core import schemas
-from ..core.values import Json, JsonObject, Path
+from ..core.values import Json, JsonObject, JsonPath
 from .expressions import ExpressionError, follow
 
 
@@ -46,7 +46,7 @@ class Shape:
     def listed(self) -> "Shape":
         return Shape([{"type": "array", "items": {"anyOf": self.branches}}], self.root)
 
-    def at(self, path: Path) -> "Shape":
+    def at(self, path: JsonPath) -> "Shape":
         shape = self
         for key in path:
             shape = shape.item() if isinstance(key, int) else shape.field(key)

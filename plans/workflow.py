@@ -20,6 +20,7 @@ _MAX_STEPS = 1000
 
 
 def _needs_a_rail(**_: Any) -> NoReturn:
+    """A workflow's `handler`. It only raises, since the rail runs the steps."""
     raise ConfigError("A workflow runs inside a rail: use rail.call(name, arguments).")
 
 
@@ -44,6 +45,7 @@ class Workflow(Tool):
     final: bool = True
     handler: Callable[..., Any] = field(default=_needs_a_rail, repr=False)
     plan: tuple[PlannedCall, ...] = field(init=False, repr=False)
+    """The `steps`, parsed, each after those that it needs."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,7 +65,7 @@ class Workflow(Tool):
 
 
 def _named(steps: Any) -> Any:
-    """As in a rule, a tool may stand for its name."""
+    """The steps with `name@version` in place of each `Tool` object."""
     if isinstance(steps, dict):
         return {key: _named(value) for key, value in steps.items()}
     if isinstance(steps, list | tuple):

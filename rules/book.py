@@ -215,7 +215,7 @@ class RuleBook:
         return self._single(search.utterance, self._fitting(search, commands_only))
 
     def _single(self, utterance: Utterance, calls: dict[int, list[Hit]]) -> dict[int, list[Hit]]:
-        """Without the rules whose free text holds a second request."""
+        """The calls, without those of rules whose free text holds a second request."""
         return {n: hits for n, hits in calls.items() if not self._other_request(utterance, n, hits)}
 
     def _other_request(self, utterance: Utterance, index: int, hits: list[Hit]) -> str | None:
@@ -288,7 +288,7 @@ class RuleBook:
 
 
 def _rules_by_phrase(phrases: Iterable[Sequence[str]]) -> Lexicon[int]:
-    """From each rule's phrases to each phrase's rules, as bits."""
+    """For each phrase, the rules that list it, as bits."""
     rules: dict[str, int] = {}
     for index, own in enumerate(phrases):
         for phrase in own:
@@ -297,7 +297,7 @@ def _rules_by_phrase(phrases: Iterable[Sequence[str]]) -> Lexicon[int]:
 
 
 def _hits(rule: Compiled, readings: list[Reading]) -> list[Hit]:
-    """One hit, or two if the rule disagrees with itself."""
+    """The rule's call. Two hits mean that it can read the text in more than one way."""
     if len(readings) > 1:
         # Words that the rule itself accounts for are not free text: `remind me [to] {task}`.
         least = min((reading.free for reading in readings), key=int.bit_count)

@@ -19,6 +19,8 @@ _PLACE = re.compile(r"(.+?):(\d+): (.*)", re.DOTALL)
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One error or warning of `toolrail check`."""
+
     severity: Severity
     message: str
     file: str | None = None

@@ -7,7 +7,7 @@ from itertools import chain
 
 from ..core.routing import Miss
 from ..core.values import clip
-from .engine.automaton import Automaton, Search, State, TooManyReadings
+from .engine.automaton import Automaton, MatchState, Search, TooManyReadings
 from .engine.compiler import Compiled
 from .engine.readers import Values
 from .engine.regexes import Regexes
@@ -73,7 +73,7 @@ class Explainer:
             )
         return Miss(self._rules[label].name, reason)
 
-    def _refused_value(self, utterance: Utterance, at: int, state: State) -> Miss | None:
+    def _refused_value(self, utterance: Utterance, at: int, state: MatchState) -> Miss | None:
         """A rule fits up to a slot and goes on after its value, so only that value is wrong."""
         for name, takes, target in _slots(state) if at else ():
             following = self._templates.enter(target).words
@@ -101,7 +101,7 @@ class Explainer:
         return Miss(rule.name, "it has some of these words, but does not fit the whole text")
 
 
-def _stop(utterance: Utterance, at: int, state: State) -> tuple[int, str]:
+def _stop(utterance: Utterance, at: int, state: MatchState) -> tuple[int, str]:
     """The rule that got to this state, and why it got no further."""
     count = len(utterance.words)
     slots = _slots(state)
@@ -121,7 +121,7 @@ def _stop(utterance: Utterance, at: int, state: State) -> tuple[int, str]:
     return label, f"it expects {expected} where {came}"
 
 
-def _slots(state: State) -> list[tuple[str, str, State]]:
+def _slots(state: MatchState) -> list[tuple[str, str, MatchState]]:
     """Each slot that may come next: its name, what it takes, and the state after it."""
     slots = [(name, reader.takes, to) for name, reader, to in state.readers]
     return slots + [

@@ -5,11 +5,18 @@ from typing import Any, TypeAlias, TypedDict
 
 from pydantic import BaseModel
 
+from ..core.caller import Caller, Context
 from ..core.spec import Ask, Text
 from ..core.values import JsonObject
 
 Condition: TypeAlias = bool | str | Callable[[JsonObject], bool]
 """Always or never; an expression over the arguments (`amount > 100`); or a function of them."""
+Binding: TypeAlias = (
+    str | Callable[[Caller], Any] | Callable[[Context], Any] | Callable[[Caller, Context], Any]
+)
+"""`id`, `tenant`, an attribute's name or `state.KEY`; or a function that gives the value."""
+Preview: TypeAlias = Text | Callable[..., str | Awaitable[str]]
+"""A template; or a function of the arguments that it names, and of the `Context` if it takes it."""
 
 
 class CommonOptions(TypedDict, total=False):
@@ -30,10 +37,10 @@ class CommonOptions(TypedDict, total=False):
     approval: str | None
     approval_when: Condition
     ask: Mapping[str, Text | Ask]
-    preview: Text | Callable[..., Any] | None
+    preview: Preview | None
     requires: Sequence[str] | Mapping[str, Text]
     scopes: Sequence[str]
-    bind: Mapping[str, str | Callable[..., Any]]
+    bind: Mapping[str, Binding]
     secret: Sequence[str]
     untrusted: bool
     offered: bool

@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import partial
 
 from ..core import schemas
-from ..core.values import Json, JsonObject, Path, clip
+from ..core.values import Json, JsonObject, JsonPath, clip
 from ..llm.parsing.arguments import Unreadable, read_nested
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,2})?")  # "1.234" may mean 1234
@@ -19,7 +19,9 @@ _MAX_DEPTH = 64
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    path: Path
+    """What is wrong with the argument at `path`."""
+
+    path: JsonPath
     text: str
     of_keys: bool = False
     """A key is unknown or missing, whatever the values are."""
@@ -29,12 +31,14 @@ class Problem:
 
 
 class Walk:
+    """One pass over the arguments. `visit` repairs them, and collects `repairs` and `problems`."""
+
     def __init__(
         self,
         root: JsonObject,
         hidden: Collection[str],
         read_only: bool,
-        refused: Callable[[Path], bool],
+        refused: Callable[[JsonPath], bool],
     ) -> None:
         """`refused` says whether the schema objects to the value at a path, as it was given."""
         self._root = root
@@ -43,11 +47,11 @@ class Walk:
         self._refused = refused
         self.repairs: list[str] = []
         self.problems: list[Problem] = []
-        self.tags: dict[Path, str] = {}
+        self.tags: dict[JsonPath, str] = {}
         """For each value of a tagged union, the member that says which kind it is."""
         self.unreadable = False
 
-    def visit(self, value: Json, given: list[Json], path: Path) -> Json:
+    def visit(self, value: Json, given: list[Json], path: JsonPath) -> Json:
         if flaw := _flaw(value, path):
             self.unreadable = True
             self.problems.append(Problem(path[:3], flaw))
@@ -63,7 +67,7 @@ class Walk:
         self.repairs.append(str(Problem(path, f"read as {type(repaired).__name__}")))
         return self.visit(repaired, given, path)
 
-    def _object(self, value: JsonObject, found: list[JsonObject], path: Path) -> JsonObject:
+    def _object(self, value: JsonObject, found: list[JsonObject], path: JsonPath) -> JsonObject:
         declared = schemas.properties(found)
         hidden = () if path else self._hidden
         described = bool(declared) or (not path and any("properties" in s for s in found))
@@ -83,7 +87,7 @@ class Walk:
             kept[name] = self.visit(item, declared.get(name, others), at)
         return kept
 
-    def _is_absent(self, given: list[Json] | None, path: Path) -> bool:
+    def _is_absent(self, given: list[Json] | None, path: JsonPath) -> bool:
         """Whether a null can only mean "not given". To a write it may well mean "clear this"."""
         found = schemas.branches(given or [], self._root)
         kinds = schemas.types(found)
@@ -95,7 +99,7 @@ class Walk:
         is_default = len(path) == 1 and any(s.get("default", ...) is None for s in found)
         return self._read_only or is_default
 
-    def _tagged(self, value: Json, path: Path, options: list[Json]) -> list[Json]:
+    def _tagged(self, value: Json, path: JsonPath, options: list[Json]) -> list[Json]:
         """The options of a union that this value's tag names; all, if it has no such tag."""
         if not isinstance(value, dict) or len(options) < 2:
             return options
@@ -121,7 +125,7 @@ def _item(found: list[JsonObject], index: int) -> list[Json]:
     ]
 
 
-def _flaw(value: Json, path: Path) -> str | None:
+def _flaw(value: Json, path: JsonPath) -> str | None:
     if len(path) > _MAX_DEPTH:
         return f"nested more than {_MAX_DEPTH} levels deep"
     if isinstance(value, float) and not math.isfinite(value):

@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from ..core import schemas
 from ..core.errors import ConfigError, ToolError
-from ..core.values import Json, JsonObject, Path, clip, dumps
+from ..core.values import Json, JsonObject, JsonPath, clip, dumps
 from .repairs import Problem, Walk
 from .signature import FIELD_PREFIX
 
@@ -27,6 +27,8 @@ _PYDANTIC_FORMATS = {**_FORMATS, "date-time": rf"\d{{4}}-\d\d-\d\d[Tt ]{_TIME}"}
 
 @dataclass(frozen=True, slots=True)
 class Checked:
+    """A call's arguments after validation. They are valid if there are no `problems`."""
+
     arguments: JsonObject
     """After repairs."""
     repairs: tuple[str, ...]
@@ -102,7 +104,7 @@ class Arguments:
         return {k: v["default"] for k, v in declared if isinstance(v, dict) and "default" in v}
 
     def check(
-        self, arguments: JsonObject, bound: JsonObject, holes: Sequence[Path] = ()
+        self, arguments: JsonObject, bound: JsonObject, holes: Sequence[JsonPath] = ()
     ) -> Checked:
         """Validate against the full schema, then with the Pydantic class's own validators.
 
@@ -137,11 +139,11 @@ class Arguments:
             and self._validator.is_valid(whole)
         )
 
-    def _refusals(self, arguments: JsonObject) -> Callable[[Path], bool]:
+    def _refusals(self, arguments: JsonObject) -> Callable[[JsonPath], bool]:
         """Whether the schema objects to the value at a path, or to one that holds it."""
 
         @cache
-        def paths() -> set[Path]:
+        def paths() -> set[JsonPath]:
             try:
                 return {tuple(e.instance_path) for e in self._validator.iter_errors(arguments)}
             except ValueError:  # not JSON, which the walk reports
@@ -178,15 +180,15 @@ class Arguments:
         return problem
 
 
-def _beside(holes: Sequence[Path], problems: Iterable[Problem]) -> list[Problem]:
-    def touches(problem: Problem, hole: Path) -> bool:
+def _beside(holes: Sequence[JsonPath], problems: Iterable[Problem]) -> list[Problem]:
+    def touches(problem: Problem, hole: JsonPath) -> bool:
         return all(a == b for a, b in zip(problem.path, hole, strict=False))
 
     return [p for p in problems if p.of_keys or not any(touches(p, hole) for hole in holes)]
 
 
-def _problems(error: jsonschema_rs.ValidationError, tags: Mapping[Path, str]) -> list[Problem]:
-    """What came and what was expected. Of a tagged union, only the kind that was meant counts."""
+def _problems(error: jsonschema_rs.ValidationError, tags: Mapping[JsonPath, str]) -> list[Problem]:
+    """The problems in one validation error. In a tagged union, only the tag's own kind counts."""
     path = tuple(error.instance_path)
     options: list[list[Any]] = list(getattr(error.kind, "context", ()))
     if options and any(tagged[: len(path)] == path for tagged in tags):
@@ -203,7 +205,9 @@ def _problems(error: jsonschema_rs.ValidationError, tags: Mapping[Path, str]) ->
     return [Problem(path, _said(inner[:4] or [error.message]), _is_at(error, path, "required"))]
 
 
-def _is_at(error: jsonschema_rs.ValidationError, path: Path, keyword: str | None = None) -> bool:
+def _is_at(
+    error: jsonschema_rs.ValidationError, path: JsonPath, keyword: str | None = None
+) -> bool:
     return tuple(error.instance_path) == path and keyword in (None, *error.schema_path[-1:])
 
 

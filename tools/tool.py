@@ -18,8 +18,8 @@ from ..core.spec import Ask, Text, ToolSpec
 from ..core.templates import check_template
 from ..core.values import JsonObject, digest
 from .handlers import note_handler
+from .options import Binding, Preview, ToolChanges
 from .options import Condition as Condition
-from .options import ToolChanges
 from .schema import Arguments, schema_of_result, secret_paths
 from .signature import context_parameter, needs_instance
 
@@ -88,8 +88,8 @@ class Tool(ToolSpec):
     confirm: Condition = False
     approval: str | None = None
     approval_when: Condition = True
-    bind: Mapping[str, str | Callable[..., Any]] = field(default_factory=dict)
-    preview: Text | Callable[..., Any] | None = None
+    bind: Mapping[str, Binding] = field(default_factory=dict)
+    preview: Preview | None = None
     requires: Sequence[str] | Mapping[str, Text] = ()
     secret: Sequence[str] = ()
     untrusted: bool = False
@@ -98,6 +98,7 @@ class Tool(ToolSpec):
     origin: "tuple[Listing, str] | None" = field(default=None, repr=False)
     """Set by a source whose tools can change: its list, and its own name for this tool."""
     arguments: Arguments = field(init=False, repr=False)
+    """Validates a call's arguments against `parameters`."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not _NAME.fullmatch(self.name):
@@ -211,7 +212,7 @@ class Tool(ToolSpec):
         return [name for name in self.ask if name in required and arguments.get(name) is None]
 
     @cached_property
-    def from_state(self) -> dict[str, str | Callable[..., Any]]:
+    def from_state(self) -> dict[str, Binding]:
         """Those of `bind` that read the thread's state."""
         return {
             name: source
@@ -241,11 +242,11 @@ class Tool(ToolSpec):
         return found
 
     def bound_arguments(self, caller: Caller, basis: JsonObject | None = None) -> JsonObject:
-        """Raises `KeyError` for an attribute that the caller lacks."""
+        """The values of `bind`. Raises `KeyError` for an attribute that the caller lacks."""
         if not self.bind:
             return {}
         known = {**caller.attributes, "id": caller.id, "tenant": caller.tenant}
-        own = {name: source for name, source in self.bind.items() if name not in self.from_state}
+        own: dict[str, Any] = {k: v for k, v in self.bind.items() if k not in self.from_state}
         bound = {
             name: each(caller) if callable(each) else known[each] for name, each in own.items()
         }

@@ -1,6 +1,7 @@
 """Whether a name says that its value is a credential.
 
 How much evidence is enough depends on what a wrong guess costs, so each use has its own question.
+One pattern for all would either let `sig` or `jwt` through, or mask `max_tokens` in a result.
 """
 
 import re

@@ -13,7 +13,7 @@ from typing import NamedTuple
 _LONG = 6
 """A shorter secret counts only as a whole word."""
 _HEAD = 3
-"""Of a secret that was cut, fewer characters than this say nothing."""
+"""Where a text was cut inside a secret, a rest shorter than this is left as it is."""
 _FEW = 32
 # İ is the one letter whose lower case is longer, which would shift every position after it.
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: 0x20, ord("İ"): ord("i")}
@@ -25,6 +25,8 @@ _PART = re.compile(r"[\u2e80-\u9fff]|\d+|[^\W\d_\u2e80-\u9fff]+")
 
 
 class Spot(NamedTuple):
+    """Where a secret stands in a text."""
+
     start: int
     end: int
     secret: str
@@ -39,6 +41,8 @@ def _packed(text: str) -> str:
 
 
 class Spotter:
+    """Finds any of some secrets in a text."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
         self._folded = {_fold(secret): secret for secret in secrets if secret}
         self._short: dict[str, str] = {}
@@ -53,12 +57,12 @@ class Spotter:
         self._word_start = re.compile(f"(?<![0-9a-z])[{firsts}]") if firsts else None
         self._width = min([_LONG, *map(len, self._long)])
         self._sizes: dict[str, set[int]] = {}
-        """Of the long secrets, by how they begin."""
+        """The lengths of the long secrets, by their first characters."""
         for packed in self._long:
             self._sizes.setdefault(packed[: self._width], set()).add(len(packed))
 
     def spots(self, text: str, quotes: bool = False) -> list[Spot]:
-        """From the left, the longest first. With `quotes`, a secret's words count when quoted."""
+        """Ordered by start, longest first. With `quotes`, a quoted part of a secret counts too."""
         text = _fold(text)
         found = [*self._long_ones(text), *self._short_ones(text)]
         if "…" in text:

@@ -21,6 +21,8 @@ WORD_FOR_WORD, KEY_WORDS, FREE_TEXT = -1, -2, -3
 
 
 class Draft:
+    """Writes rules in the words and values of some frames. `Induction` chooses which to keep."""
+
     def __init__(
         self, frames: Sequence[Frame], signatures: Mapping[str, Signature], with_names: set[Intent]
     ) -> None:

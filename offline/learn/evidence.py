@@ -16,6 +16,8 @@ _FORGIVE_ONE = 15
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
+    """The requests that a rule got right, and those that it got wrong."""
+
     right: int = 0
     wrong: int = 0
 
@@ -45,12 +47,14 @@ class Evidence:
         return 1 - self.wrong.bit_count() / max(self.support, 1)
 
     def holds(self, least: int) -> bool:
+        """Whether at least `least` calls were right, and next to none wrong."""
         right = self.right.bit_count()
         return right >= least and self.wrong.bit_count() <= TOLERANCE * right + (
             right >= _FORGIVE_ONE
         )
 
     def is_shared(self, frames: Sequence[Frame]) -> bool:
+        """Whether the requests that it got right came from several callers."""
         callers = set()
         for index in members(self.right):
             callers.add(frames[index].caller)
@@ -60,4 +64,5 @@ class Evidence:
 
 
 def together(some: Iterable[Evidence]) -> Evidence:
+    """The evidence of several rules as one."""
     return reduce(or_, some, Evidence())

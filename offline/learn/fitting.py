@@ -18,10 +18,10 @@ from sklearn.svm import LinearSVC
 from ...rules.engine.text import Utterance
 from ...rules.router.classifier import SAMPLE, Classifier, Meanings, embedded
 from ...rules.router.guards import negations
-from ...rules.router.reader import Reader
+from ...rules.router.reader import IntentReader
 from ...rules.router.tagger import OUTSIDE, Floats, Tagger
 from ...rules.router.terms import MAX_WORDS, UNKNOWN, cues, grams, known, pairs, valued, words_in
-from ...rules.router.usage import Usage
+from ...rules.router.usage import WordUsage
 from .frames import NOT_IN_TEXT, Frame, Intent
 from .values import Tally
 
@@ -43,7 +43,7 @@ class Sample:
     labels: list[str]
     vector: Floats | None
     teaches: bool
-    """If so, and its frame has no intent, it teaches what to leave to the model."""
+    """Whether to fit on it. One whose frame has no intent shows what to leave to the model."""
 
     @classmethod
     def of(cls, frame: Frame, taught: set[str], vector: Floats | None) -> "Sample":
@@ -62,7 +62,9 @@ class Sample:
         return self.frame.intent or TO_MODEL
 
 
-def fit_reader(samples: Sequence[Sample], taggers: Mapping[str, Tagger] | None = None) -> Reader:
+def fit_reader(
+    samples: Sequence[Sample], taggers: Mapping[str, Tagger] | None = None
+) -> IntentReader:
     """The samples must have at least two intents. Given `taggers`, it fits none."""
     teaching = [sample for sample in samples if sample.frame.intent]
     vocabulary = Tally((w, s.frame.caller) for s in teaching for w in s.words).shared()
@@ -79,7 +81,7 @@ def fit_reader(samples: Sequence[Sample], taggers: Mapping[str, Tagger] | None =
             if any(sample.frame.slots for sample in own)
         }
     vectors = [sample.vector for sample in samples if sample.vector is not None]
-    return Reader(
+    return IntentReader(
         [(intent.tool, intent.fixed) for intent in intents],
         *_classifier(samples, targets, vocabulary),
         taggers,
@@ -89,7 +91,7 @@ def fit_reader(samples: Sequence[Sample], taggers: Mapping[str, Tagger] | None =
 
 def _classifier(
     samples: Sequence[Sample], targets: Floats, vocabulary: set[str]
-) -> tuple[Classifier, Usage]:
+) -> tuple[Classifier, WordUsage]:
     familiar = [known(sample.words, vocabulary) for sample in samples]
     paired = [pairs(words) for words in familiar]
     said = [list(_seen(*each)) for each in zip(samples, familiar, paired, strict=True)]
@@ -133,7 +135,7 @@ def _classifier(
         weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
     usual = round(float(np.median(lengths) ** 2))
     weights = np.where(abs(weights) < _NEGLIGIBLE, 0, weights)
-    return Classifier(terms, rarity, _stored(weights), _stored(bias), usual), Usage(terms, seen)
+    return Classifier(terms, rarity, _stored(weights), _stored(bias), usual), WordUsage(terms, seen)
 
 
 def _seen(sample: Sample, words: list[str], paired: list[str]) -> Iterator[str]:
@@ -186,7 +188,7 @@ def _meanings(vectors: Floats, targets: Floats) -> Meanings:
     return Meanings(_stored(whitening), _stored(centres @ whitening), np.empty(0))
 
 
-def with_sample_vector(reader: Reader, embeddings: Embeddings) -> Reader:
+def with_sample_vector(reader: IntentReader, embeddings: Embeddings) -> IntentReader:
     sample = _stored(embedded(embeddings, [SAMPLE])[0])
     return replace(reader, meanings=reader.meanings and replace(reader.meanings, sample=sample))
 

@@ -14,7 +14,7 @@ from ...rules.engine.readers import Values
 from ...rules.engine.slots import Parameter, Slots, Taker, fits
 from ...rules.engine.text import Utterance, words_of
 from ...rules.router.guards import is_reply, may_be_reply
-from ...rules.router.reader import Parameters
+from ...rules.router.reader import ToolSlots
 from ...rules.router.terms import MAX_WORDS
 from .examples import Example
 
@@ -80,7 +80,7 @@ class Frame:
         return [part for part in self.parts if isinstance(part, Said)]
 
 
-class Signature(Parameters):
+class Signature(ToolSlots):
     """A tool's parameters, with their secrets and their defaults."""
 
     def __init__(self, tool: ToolSpec, slots: Slots) -> None:

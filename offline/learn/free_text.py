@@ -8,7 +8,7 @@ from ...core.language import DEFAULT
 from ...core.values import JsonObject
 from ...rules.router.guards import days
 from .frames import Frame
-from .grammar import Grammar, Place
+from .grammar import Grammar, Mention
 from .values import Tally, is_id
 from .words import POINTING, UNSAFE, join, pieces
 
@@ -24,7 +24,9 @@ _SELDOM = 0.01
 
 
 @dataclass(frozen=True)
-class Limits:
+class TextLimits:
+    """The words that a free text may not hold, start with or end with."""
+
     without: set[str]
     not_first: set[str]
     not_last: set[str]
@@ -54,7 +56,9 @@ def frequent_words(frames: Iterable[Frame]) -> Counter[str]:
     return Counter({w: n for w, n in counts.items() if n >= FREQUENT and w.isalpha()})
 
 
-def learn_limits(grammar: Grammar, frequent: Counter[str], telling: set[str]) -> dict[str, Limits]:
+def learn_limits(
+    grammar: Grammar, frequent: Counter[str], telling: set[str]
+) -> dict[str, TextLimits]:
     """By parameter, for those that are free text. `telling` words each ask for one intent."""
     free = []
     for name, takes in sorted(grammar.takes.items()):
@@ -71,8 +75,8 @@ def learn_limits(grammar: Grammar, frequent: Counter[str], telling: set[str]) ->
 
 
 def _limits(
-    places: Sequence[Place], uses: Tally[str], frequent: Counter[str], telling: set[str]
-) -> Limits:
+    places: Sequence[Mention], uses: Tally[str], frequent: Counter[str], telling: set[str]
+) -> TextLimits:
     """`uses` are the intent's words and whole values."""
     values = [place.said.words for place in places]
     inside = Counter(part for words in values for part in {words, *words.split()})
@@ -83,10 +87,14 @@ def _limits(
         _edge(places, edge, frequent) for edge in (0, -1)
     )
     spelled = {join(phrase.split()) for phrase in without}
-    return Limits({*spelled, *UNSAFE}, not_first, not_last | POINTING, (either_first, either_last))
+    return TextLimits(
+        {*spelled, *UNSAFE}, not_first, not_last | POINTING, (either_first, either_last)
+    )
 
 
-def _edge(places: Sequence[Place], edge: int, frequent: Counter[str]) -> tuple[set[str], set[str]]:
+def _edge(
+    places: Sequence[Mention], edge: int, frequent: Counter[str]
+) -> tuple[set[str], set[str]]:
     """The words that may not be at one edge of the text, and those that may not be beside it."""
     within = Counter(place.said.words.split()[edge] for place in places)
     others = ((place.after if edge else place.before, place.caller) for place in places)

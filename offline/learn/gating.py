@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
-from ...rules.router.gate import BIAS, Gate, Signs, call_signs
-from ...rules.router.reader import Reading
+from ...rules.router.gate import BIAS, ScoreGate, Signs, call_signs
+from ...rules.router.reader import Guess
 
 _STRAY_WEIGHT = 0.15
 """What strays count for together, as a share of the familiar requests."""
@@ -31,7 +31,7 @@ class Tried:
 
     index: int
     fold: int
-    reading: Reading
+    reading: Guess
     has_tool: bool = False
     is_right: bool = False
 
@@ -41,16 +41,16 @@ def fit_gate(
     familiar: Sequence[Tried],
     strays: Sequence[Tried],
     joined: Sequence[Tried],
-) -> Gate:
+) -> ScoreGate:
     """The call's model learns from the `real` requests, and the intent's from the others."""
     weight = min(_STRAY_WEIGHT * len(familiar) / max(len(strays), 1), 1)
     weights = [1.0] * len(familiar) + [weight] * len(strays) + [_JOINED_WEIGHT] * len(joined)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return Gate(*_network([*familiar, *strays, *joined], weights), _logistic(real))
+        return ScoreGate(*_network([*familiar, *strays, *joined], weights), _logistic(real))
 
 
-def mean_gate(gates: Sequence[Gate]) -> Gate:
-    """One whose log odds are the mean of theirs."""
+def mean_gate(gates: Sequence[ScoreGate]) -> ScoreGate:
+    """A gate whose log odds are the mean of these gates'."""
     units = {
         name: [w for gate in gates for w in gate.units.get(name, [0.0] * len(gate.outputs))]
         for name in sorted({name for gate in gates for name in gate.units})
@@ -59,7 +59,7 @@ def mean_gate(gates: Sequence[Gate]) -> Gate:
         name: sum(gate.call.get(name, 0) for gate in gates) / len(gates)
         for name in sorted({name for gate in gates for name in gate.call})
     }
-    return Gate(units, [w / len(gates) for gate in gates for w in gate.outputs], call)
+    return ScoreGate(units, [w / len(gates) for gate in gates for w in gate.outputs], call)
 
 
 def _network(

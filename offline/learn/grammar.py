@@ -21,7 +21,7 @@ CONFUSED = 0.8
 """A slot needs cue words if less than this share of what it would take is its own."""
 
 
-class Place(NamedTuple):
+class Mention(NamedTuple):
     """A value, and the words beside it. Each is empty at an end, or where another value stands."""
 
     said: Said
@@ -51,7 +51,7 @@ class Grammar:
         return nouns_in(self.frames) - FILLERS
 
     @cached_property
-    def places(self) -> dict[str, list[Place]]:
+    def places(self) -> dict[str, list[Mention]]:
         """By parameter."""
         places = defaultdict(list)
         for frame in self.frames:
@@ -59,7 +59,7 @@ class Grammar:
             for at, said in enumerate(frame.parts):
                 if isinstance(said, Said):
                     places[said.parameter].append(
-                        Place(said, words[at], words[at + 2], frame.caller)
+                        Mention(said, words[at], words[at + 2], frame.caller)
                     )
         return dict(places)
 

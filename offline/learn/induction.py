@@ -23,7 +23,7 @@ from .vocabulary import has_many_typos, intents_with_names, with_compounds
 FOLDS = 6
 STEPS = FOLDS + 2
 _PLENTY = 12_000
-"""From this many frames on, half as many parts check the rules as well, in less time."""
+"""With this many frames, half as many folds are enough, and take less time."""
 _LAST_CHECK = 0.95
 """A finished rule that agrees with less of all the traffic is dropped."""
 

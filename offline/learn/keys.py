@@ -58,6 +58,8 @@ class Index:
 
 @dataclass
 class KeySearch:
+    """Looks for the sets of key words that settle one intent."""
+
     frames: Sequence[Frame]
     index: Index
     grammar: Grammar
@@ -82,7 +84,7 @@ class KeySearch:
             if not evidence.right & right:
                 break
             right &= ~evidence.right
-            # What all its requests have in common costs nothing to demand.
+            # A key that all of these requests have can be required without losing any.
             always = {k for k in candidates if not evidence.right & ~self._requests(k)}
             keys = best
             for key in sorted(always - self.common):
@@ -138,7 +140,7 @@ class KeySearch:
     def _sound(
         self, keys: Keys, matched: int, worded: int, candidates: Sequence[str]
     ) -> Iterator[tuple[Keys, Evidence]]:
-        """Each smallest set of keys, beyond these, under which the grammar is right."""
+        """Each smallest extension of `keys` whose requests the grammar gets right."""
         for at, key in enumerate(candidates):
             narrowed = matched & self._requests(key)
             support = (narrowed & self.trial.evidence.right).bit_count()

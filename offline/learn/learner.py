@@ -35,7 +35,7 @@ ROUTER = "learned-router"
 _HELD_OUT = 5
 _EXAMPLES = 3
 _STRENGTHS = (0, 10, 20, 50, 100, 200, 400, math.inf)
-"""Rules are dropped by strength: the requests that one matched, for each that it got wrong."""
+"""The minimum strengths to try. A rule's strength is its matches for each wrong match."""
 
 
 def learn(
@@ -159,7 +159,7 @@ def _strength(evidence: Evidence) -> float:
 def _books(
     found: Sequence[Learned], signatures: Mapping[str, Signature], start: float = 0
 ) -> Iterator[tuple[float, RuleBook]]:
-    """Ever fewer and stronger rules, and at last none."""
+    """Rule books with a rising minimum strength, each with that minimum. The last is empty."""
     size = None
     for least in (each for each in _STRENGTHS if each >= start):
         kept = [rule for rule, evidence in found if _strength(evidence) >= least]

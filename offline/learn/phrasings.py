@@ -10,7 +10,7 @@ from ...rules.engine.template import escape
 from ...rules.engine.text import words_of
 from .evidence import Evidence, together
 from .frames import Frame, Said
-from .free_text import Limits
+from .free_text import TextLimits
 from .grammar import Grammar, choice
 from .values import Tally
 from .words import join
@@ -75,7 +75,7 @@ class Phrasing:
         return replace(self, gaps=frozenset(kept)), total
 
 
-def learn_phrasings(grammar: Grammar, limits: Mapping[str, Limits]) -> Iterator[Phrasing]:
+def learn_phrasings(grammar: Grammar, limits: Mapping[str, TextLimits]) -> Iterator[Phrasing]:
     """Requests with the same slots in the same order are merged, gap by gap."""
     by_order: dict[tuple[str, ...], list[Frame]] = defaultdict(list)
     for frame in grammar.frames if limits else ():
@@ -91,7 +91,7 @@ def learn_phrasings(grammar: Grammar, limits: Mapping[str, Limits]) -> Iterator[
                 yield phrasing
 
 
-def _is_clear(gap: Gap, free: int, limits: Limits) -> bool:
+def _is_clear(gap: Gap, free: int, limits: TextLimits) -> bool:
     """Whether this wording is surely no part of the free text, which is slot number `free`."""
     place, words = gap[0], words_of(gap[1])
     first, last = limits.either

@@ -72,14 +72,14 @@ def settle_roles(
     return unclear
 
 
-class Usage(NamedTuple):
+class ValueUse(NamedTuple):
     times: int
     """How often a phrase is a parameter's value."""
     share: float
     """Of all the times that it is said."""
 
 
-def value_usage(frames: Sequence[Frame]) -> dict[tuple[str, str], Usage]:
+def value_usage(frames: Sequence[Frame]) -> dict[tuple[str, str], ValueUse]:
     """By parameter and phrase, over all tools, for the values that several callers gave."""
     values = Tally(((s.parameter, s.words), f.caller) for f in frames for s in f.slots)
     shared = values.shared()
@@ -89,7 +89,7 @@ def value_usage(frames: Sequence[Frame]) -> dict[tuple[str, str], Usage]:
         words = frame.split if frame.intent else []
         said.update(" ".join(words[start:end]) for start, end, _ in phrases.find_all(words))
     return {
-        key: Usage(values.counts[key], values.counts[key] / max(said[key[1]], 1))
+        key: ValueUse(values.counts[key], values.counts[key] / max(said[key[1]], 1))
         for key in sorted(shared)
     }
 

@@ -25,6 +25,8 @@ _WORTH_RULES = 0.02
 
 @dataclass(frozen=True)
 class Routed:
+    """A fitted router with its threshold, or `why_not` if there is none."""
+
     router: Router | None = None
     point: Point | None = None
     strength: float = 0

@@ -13,13 +13,14 @@ from .report import Point
 from .trials import Trials
 
 _JOINED = 0.012
-"""The most that it may take of two requests in one."""
+"""The largest share of joined pairs of requests that the router may take."""
 _FLOOR, _STRAYS = 0.62, 0.1
-"""Up to this share of the requests that it may take, it may take this share of strays."""
+"""While its coverage is at most `_FLOOR`, the router may take up to `_STRAYS` of the strays.
+A stray is a request for a tool that the traffic never called."""
 _SOME_STRAYS = 0.03
-"""Even traffic that is covered whole is taken to lack this share of strays."""
+"""At least this share of future requests is assumed to be strays."""
 _LOWEST = 0.3
-"""Or a few odd requests in regular traffic would take the threshold down to nothing."""
+"""The lowest threshold. Without one, a few odd requests in regular traffic would lower it to 0."""
 _SHOWN = 10
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.values import digest
 from ...rules.engine.text import CLOSING, Utterance
-from ...rules.router.reader import Reader, Reading
+from ...rules.router.reader import Guess, IntentReader
 from ...rules.router.tagger import Floats, Tagger
 from .fitting import Sample, fit_reader
 from .frames import Signature
@@ -27,7 +27,7 @@ _JOINTS = (" and ", ". ", ", also ", " and then ", ", ", " ")
 
 
 @dataclass
-class _False:
+class _Negatives:
     """Requests that the router should not take."""
 
     asked: int = 0
@@ -51,7 +51,7 @@ class Trials:
         self.real: list[Tried] = []
         """Those of `asked` to which no guard objected."""
         self._familiar: list[Tried] = []
-        self._strays, self._joined = _False(), _False()
+        self._strays, self._joined = _Negatives(), _Negatives()
         names = sorted({sample.intent.tool for sample in samples} - {""}, key=digest)
         for fold in range(FOLDS):
             held_out = [n for n, own in enumerate(folds) if own == fold]
@@ -76,7 +76,7 @@ class Trials:
         """The traffic's own requests with no tool are real strays, so the more there are, the
         less the hidden tools count."""
         own = {n for n in self.asked if self._samples[n].frame.example.tool is None}
-        real = _False(len(own), [each for each in self.real if each.index in own])
+        real = _Negatives(len(own), [each for each in self.real if each.index in own])
         taken = real.asked * self._taken(real, thresholds)
         taken += _HIDDEN * self._taken(self._strays, thresholds)
         return taken / (real.asked + _HIDDEN)
@@ -84,13 +84,13 @@ class Trials:
     def joined_taken(self, thresholds: Floats) -> Floats:
         return self._taken(self._joined, thresholds)
 
-    def _taken(self, false: _False, thresholds: Floats) -> Floats:
+    def _taken(self, negatives: _Negatives, thresholds: Floats) -> Floats:
         """The share at each threshold."""
-        scores = np.sort(self._scores(false.passed))
-        return (len(scores) - np.searchsorted(scores, thresholds)) / max(false.asked, 1)
+        scores = np.sort(self._scores(negatives.passed))
+        return (len(scores) - np.searchsorted(scores, thresholds)) / max(negatives.asked, 1)
 
     def _scores(self, tried: Sequence[Tried]) -> Floats:
-        """Each by the gate that never saw it."""
+        """Each request's score, from the gate that was fitted without its fold."""
         return np.array([self._gates[each.fold].score(each.reading) for each in tried])
 
     def _hide(
@@ -101,7 +101,10 @@ class Trials:
         taggers: Mapping[str, Tagger],
         fold: int,
     ) -> None:
-        """One reader reads all that the gate must tell apart, or it would tell readers apart."""
+        """Fit a reader without `tools`, and try it on their requests, on the others' and on pairs.
+
+        One reader takes all three kinds, or the gate would learn to tell readers apart.
+        """
         if not _has_choice(rest := [s for s in others if s.intent.tool not in tools]):
             tools, rest = set(), others
         reader = fit_reader(rest, taggers)
@@ -121,7 +124,7 @@ class Trials:
             if reading := self._read(reader, Utterance(text), first.vector):
                 self._joined.passed.append(Tried(n, fold, reading))
 
-    def _tried(self, reader: Reader, indexes: Iterable[int], fold: int) -> Iterator[Tried]:
+    def _tried(self, reader: IntentReader, indexes: Iterable[int], fold: int) -> Iterator[Tried]:
         for n in indexes:
             sample = self._samples[n]
             if reading := self._read(reader, sample.utterance, sample.vector):
@@ -129,7 +132,9 @@ class Trials:
                 has_tool = bool(sample.frame.call) and sample.frame.example.tool == reading.tool
                 yield Tried(n, fold, reading, has_tool, call == sample.frame.call)
 
-    def _read(self, reader: Reader, utterance: Utterance, vector: Floats | None) -> Reading | None:
+    def _read(
+        self, reader: IntentReader, utterance: Utterance, vector: Floats | None
+    ) -> Guess | None:
         reading = reader.read(utterance, self._tools.get, vector)
         return None if reading is None or reading.objection else reading
 

@@ -26,6 +26,8 @@ TYPOS = 0.05
 
 
 class Vocabulary:
+    """The words and phrases that each intent's rules may ignore."""
+
     def __init__(self, by_intent: Mapping[Intent, Sequence[Frame]]) -> None:
         self._by_intent = by_intent
         self._shared = Tally(

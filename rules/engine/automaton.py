@@ -11,9 +11,9 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from ...core.values import Json
-from .readers import FreeText, Lexicon, Reader, Values
+from .readers import FreeText, Lexicon, SlotReader, Values
 from .slots import Taker
-from .template import GAP, AnyOrder, Choice, Slot, Template
+from .template import GAP, AnyOrder, OneOf, Slot, Template
 from .text import CLOSING, Utterance, is_letters
 
 MAX_STATES = 200_000
@@ -35,7 +35,7 @@ def members(bits: int) -> Iterator[int]:
 
 
 class Reading(NamedTuple):
-    """One way through the automaton."""
+    """One way to match the words. `labels` number the templates that match so."""
 
     labels: Sequence[int]
     end: int
@@ -60,7 +60,7 @@ class Search:
     heeding: int = 0
     """The rules with `capitals`, as bits."""
     budget: int = 0
-    furthest: "tuple[int, State] | None" = None
+    furthest: "tuple[int, MatchState] | None" = None
 
     def __post_init__(self) -> None:
         self.budget = self.budget or 10_000 + 20 * len(self.utterance.words)
@@ -86,14 +86,16 @@ class Node:
         self.may_end: bool = not after or (step in (None, GAP) and any(n.may_end for n in after))
 
 
-class State:
+class MatchState:
+    """The nodes that some words lead to, and where each next word or slot leads."""
+
     __slots__ = ("labels", "lists", "nodes", "readers", "ready", "words")
 
-    words: dict[str, "State"]
-    readers: list[tuple[str, Reader, "State"]]
-    lists: dict[Values, list[tuple[str, "State"]]]
+    words: dict[str, "MatchState"]
+    readers: list[tuple[str, SlotReader, "MatchState"]]
+    lists: dict[Values, list[tuple[str, "MatchState"]]]
     labels: list[int]
-    """Of the templates that may end here."""
+    """The labels of the templates that may end here."""
 
     def __init__(self, nodes: tuple[Node, ...]) -> None:
         self.nodes = nodes
@@ -105,7 +107,7 @@ class Automaton:
         self, templates: Iterable[tuple[int, Template, Mapping[Slot, Sequence[Taker]]]]
     ) -> None:
         self._values: Lexicon[tuple[Values, list[Json]]] = Lexicon()
-        self._states: dict[tuple[Node, ...], State] = {}
+        self._states: dict[tuple[Node, ...], MatchState] = {}
         lists: dict[Values, None] = {}
         starts = []
         for label, template, takers in templates:
@@ -113,20 +115,20 @@ class Automaton:
             lists |= {t: None for some in takers.values() for t in some if isinstance(t, Values)}
         for values in lists:
             self._values.add((words, (values, found)) for words, found in values.by_words.items())
-        self.root = self.enter(State(tuple(starts)))
+        self.root = self.enter(MatchState(tuple(starts)))
         firsts = [reader.initials for _, reader, _ in self.root.readers]
         self._initials = None if None in firsts else set("".join(filter(None, firsts)))
 
-    def enter(self, state: State) -> State:
+    def enter(self, state: MatchState) -> MatchState:
         """The state, with its edges worked out."""
         if state.ready:
             return state
         edges, labels = _edges(state.nodes)
         words, readers = {}, []
-        lists: dict[Values, list[tuple[str, State]]] = {}
+        lists: dict[Values, list[tuple[str, MatchState]]] = {}
         for step, targets in edges.items():
             nodes = tuple(targets)
-            target = self._states.get(nodes) or self._states.setdefault(nodes, State(nodes))
+            target = self._states.get(nodes) or self._states.setdefault(nodes, MatchState(nodes))
             if isinstance(step, str):
                 words[step] = target
             elif isinstance(step[1], Values):
@@ -152,11 +154,11 @@ class Automaton:
         """Every way in which a template takes the words from `start` on, or some of them."""
         if len(self._states) > MAX_STATES:
             self._states = {}
-            self.root = self.enter(State(self.root.nodes))
+            self.root = self.enter(MatchState(self.root.nodes))
         words, skips = search.utterance.words, search.skips if whole else {}
         count, furthest = len(words), -1
         readings = []
-        paths: list[tuple[State, int, Filled, int, int]] = [(self.root, start, (), 0, ALL)]
+        paths: list[tuple[MatchState, int, Filled, int, int]] = [(self.root, start, (), 0, ALL)]
         while paths:
             state, at, filled, free, allowed = paths.pop()
             while True:
@@ -185,8 +187,8 @@ class Automaton:
         return readings
 
     def _slots(
-        self, search: Search, state: State, at: int, whole: bool
-    ) -> list[tuple[State, int, tuple[str, Json], int]]:
+        self, search: Search, state: MatchState, at: int, whole: bool
+    ) -> list[tuple[MatchState, int, tuple[str, Json], int]]:
         """Each value that starts here: its state, its end, itself, and its free words."""
         utterance = search.utterance
         words = utterance.words
@@ -232,7 +234,7 @@ def _link(template: Template, then: Node, takers: Mapping[Slot, Sequence[Taker]]
         elif isinstance(item, Slot):
             forks = [Node((item.parameter, taker), (then,), label) for taker in takers[item]]
             then = forks[0] if len(forks) == 1 else Node(None, forks, label)
-        elif isinstance(item, Choice):
+        elif isinstance(item, OneOf):
             then = Node(None, [_link(option, then, takers) for option in item.parts], label)
         else:
             then = _link_any_order(item, then, lambda part, end: _link(part, end, takers))

@@ -36,6 +36,8 @@ class _NoTool(ToolSpec):
 
 @dataclass
 class Compiled:
+    """A rule with its templates parsed and its slots resolved, or with its `problems`."""
+
     rule: Rule
     name: str
     tool: str = ""

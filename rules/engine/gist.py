@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ...core.language import DEFAULT, Language
 from .compiler import Compiled
-from .template import GAP, AnyOrder, Choice, Slot, Template
+from .template import GAP, AnyOrder, OneOf, Slot, Template
 from .text import has_unspaced, words_of
 
 _REGEX_SYNTAX = re.compile(r"\\.|\[(?:\\.|[^]])*\]|\(\?P?<\w+>|\(\?\w*:?|\{[\d,]*\}")
@@ -42,7 +42,7 @@ def _open(template: Template, begun: set[str], found: set[str], language: Langua
     for item in template:
         if not begun:
             break
-        if isinstance(item, Choice | AnyOrder):
+        if isinstance(item, OneOf | AnyOrder):
             begun = set().union(*(_open(part, begun, found, language) for part in item.parts))
         elif isinstance(item, Slot):
             found |= begun - {""}
@@ -61,9 +61,9 @@ def coverage(template: Template, said: set[str]) -> int:
     """The template's telling words that were said, minus the others, for its closest wording."""
     total = 0
     for item in template:
-        if isinstance(item, Choice | AnyOrder):
+        if isinstance(item, OneOf | AnyOrder):
             scores = [coverage(part, said) for part in item.parts]
-            total += max(scores) if isinstance(item, Choice) else sum(scores)
+            total += max(scores) if isinstance(item, OneOf) else sum(scores)
         elif isinstance(item, str) and is_telling(item):
             total += 1 if item in said else -1
     return total

@@ -14,7 +14,7 @@ from .readers import Lexicon, Values
 from .text import Utterance
 from .typos import Typos
 
-Step: TypeAlias = tuple[int, int, int, Filled, int]
+_Phrase: TypeAlias = tuple[int, int, int, Filled, int]
 """Where it ends, the rules that take it, its key words, its values, and its loose words."""
 
 
@@ -89,9 +89,9 @@ class Keywords:
     def _read(self, search: Search, rules: int) -> list[Reading]:
         words = search.utterance.words
         count = len(words)
-        steps: dict[int, list[Step]] = {}
+        steps: dict[int, list[_Phrase]] = {}
         readings = []
-        paths: list[Step] = [(0, rules, 0, (), 0)]
+        paths: list[_Phrase] = [(0, rules, 0, (), 0)]
         while paths:
             at, rules, seen, filled, loose = paths.pop()
             if at == count:
@@ -107,14 +107,14 @@ class Keywords:
                     paths.append((end, left, seen | keys, filled + values, loose | bits))
         return readings
 
-    def _steps(self, search: Search, at: int) -> list[Step]:
+    def _steps(self, search: Search, at: int) -> list[_Phrase]:
         """Each phrase that starts here.
 
         Words count as loose unless a slot takes them, and free text counts twice. So a value
         wins over words to ignore, which win over free text.
         """
         words = search.utterance.words
-        steps: list[Step] = []
+        steps: list[_Phrase] = []
         for end, [use] in self._plain.find(words, at):
             rules = use.rules & search.may_take(at, end)
             steps.append((end, rules, use.keys, (), (1 << end) - (1 << at)))

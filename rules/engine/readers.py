@@ -14,7 +14,7 @@ from .numbers import may_be_several, read_number
 from .text import Utterance, has_separator, has_unspaced, words_of
 
 MAX_VALUE_CHARS = 256
-"""Of an id, a number or a date. Free text has no limit but its schema's."""
+"""The longest id, number or date. Free text has no limit but its schema's."""
 _MAX_BOUNDED_WORDS = 24
 _PAUSE = re.compile(r"[,\r\n]")
 
@@ -23,8 +23,8 @@ Check: TypeAlias = Callable[[Json], bool]
 
 
 @dataclass(eq=False)
-class Reader:
-    """Rules share a reader, and its work, wherever their slots take the same."""
+class SlotReader:
+    """Reads a slot's value from words. Slots that take the same values share one reader."""
 
     fits: Check
     takes: str
@@ -46,7 +46,7 @@ class Reader:
         )
 
     def read_at(self, utterance: Utterance, first: int, last: int, today: date | None) -> Json:
-        """The same for these characters."""
+        """The value of the characters from `first` to `last`, or `None`."""
         if has_separator(utterance.text, first, last):
             return None
         if utterance.cuts_groups(first) or utterance.cuts_groups(last):
@@ -61,7 +61,7 @@ class Reader:
 
 
 @dataclass(eq=False)
-class Number(Reader):
+class Number(SlotReader):
     within: Check | None = None
     multiplier: float = 1
     initials: str | None = field(default="0123456789", kw_only=True)
@@ -94,7 +94,7 @@ class Number(Reader):
 
 
 @dataclass(eq=False)
-class Date(Reader):
+class Date(SlotReader):
     ahead: bool = True
     """Whether a day to come may be assumed. It may not for a date of birth."""
 
@@ -109,13 +109,13 @@ class Date(Reader):
         return value if value and self.fits(value) else None
 
 
-class Time(Reader):
+class Time(SlotReader):
     def convert(self, text: str, today: date | None, language: Language) -> Json:
         return read_time(text, language)
 
 
 @dataclass(eq=False)
-class Identifier(Reader):
+class Identifier(SlotReader):
     """Text of a fixed shape, given the case that the shape wants."""
 
     spaced: bool = False
@@ -164,7 +164,7 @@ def _cases(text: str) -> Iterator[str]:
 
 
 @dataclass(eq=False)
-class FreeText(Reader):
+class FreeText(SlotReader):
     without: "Lexicon[None] | None" = None
     """Phrases that the text may not hold. With any, it may not hold a comma or a line break."""
     not_first: Collection[str] = ()

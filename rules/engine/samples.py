@@ -9,7 +9,7 @@ from .compiler import Compiled
 from .patterns import matching_texts
 from .readers import Identifier
 from .slots import Taker
-from .template import GAP, AnyOrder, Choice, Template
+from .template import GAP, AnyOrder, OneOf, Template
 
 _TRIES = 12
 _MAX_STATES = 50_000
@@ -51,7 +51,7 @@ def _say(template: Template, rule: Compiled, random: Random) -> str:
     for item in template:
         if isinstance(item, str):
             said.append(item)
-        elif isinstance(item, Choice):
+        elif isinstance(item, OneOf):
             said.append(_say(random.choice(item.parts), rule, random))
         elif isinstance(item, AnyOrder):
             parts = random.sample(item.parts, len(item.parts))

@@ -15,10 +15,10 @@ from ...core.values import Json, JsonObject, digest, dumps
 from ...core.yaml_file import TRUTH, Unquoted, typed
 from . import template
 from .patterns import initials
-from .readers import Check, Date, FreeText, Identifier, Lexicon, Number, Reader, Time, Values
+from .readers import Check, Date, FreeText, Identifier, Lexicon, Number, SlotReader, Time, Values
 from .text import name_words, words_of
 
-Taker: TypeAlias = Reader | Values
+Taker: TypeAlias = SlotReader | Values
 
 _PROSE = [text for text in DEFAULT.prose if " " in text]
 """A pattern that takes one of these is free text. Unspaced prose is refused by `Identifier`."""
@@ -99,8 +99,8 @@ class Slots:
         """Empty if the schema allows nothing narrower than free text."""
         return list(_by_schema(parameter, self._truth))
 
-    def shaped(self, parameter: Parameter) -> Reader:
-        """For text whose shape a regex has already settled."""
+    def shaped(self, parameter: Parameter) -> SlotReader:
+        """For a regex's group: the regex has matched the text, and this checks its schema."""
         return Identifier(parameter.fits, "what its schema allows", unspaced_script=True)
 
     def by_list(self, source: Any, parameter: Parameter, expansions: Mapping[str, str]) -> Taker:
@@ -115,7 +115,7 @@ class Slots:
         return made
 
 
-def _free(parameter: Parameter) -> Reader:
+def _free(parameter: Parameter) -> SlotReader:
     return FreeText(parameter.fits, "text", ["something"], is_item=parameter.is_array)
 
 
@@ -154,7 +154,7 @@ def _by_schema(parameter: Parameter, truth: Mapping[str, bool]) -> Iterator[Take
             yield from _by_pattern(option["pattern"], parameter)
 
 
-def _by_pattern(pattern: str, parameter: Parameter) -> Iterator[Reader]:
+def _by_pattern(pattern: str, parameter: Parameter) -> Iterator[SlotReader]:
     # JSON Schema searches for a pattern. A slot must be filled by it from end to end.
     fits = _check(parameter.schema | {"pattern": f"^(?:{pattern})$"})
     if not any(map(fits, _PROSE)):

@@ -17,22 +17,28 @@ MAX_DEPTH = 32
 
 @dataclass(frozen=True, slots=True)
 class Slot:
+    """`{list:parameter}`: a value from `list`, which fills `parameter`."""
+
     list: str
     parameter: str
     """Empty for `{@name}`, which is matched but not passed on."""
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class OneOf:
+    """`(a|b)`. An optional `[a]` has an empty part."""
+
     parts: tuple["Template", ...]
 
 
 @dataclass(frozen=True, slots=True)
 class AnyOrder:
+    """`(a;b)`: all the parts, in any order."""
+
     parts: tuple["Template", ...]
 
 
-Template: TypeAlias = tuple[str | Slot | Choice | AnyOrder, ...]
+Template: TypeAlias = tuple[str | Slot | OneOf | AnyOrder, ...]
 """Its texts are single words, or `GAP`."""
 GAP = " "
 
@@ -75,7 +81,7 @@ class _Parser:
     def _group(self, pieces: Iterator[str], opener: str, depth: int) -> Template:
         if depth > MAX_DEPTH:
             raise ConfigError("is nested too deeply, or uses an expansion that uses itself")
-        parts: list[list[str | Slot | Choice | AnyOrder]] = [[]]
+        parts: list[list[str | Slot | OneOf | AnyOrder]] = [[]]
         separator = ""
         for piece in pieces:
             if piece == _CLOSERS.get(opener):
@@ -95,7 +101,7 @@ class _Parser:
             whole = ((AnyOrder(whole),),)
         if opener == "[":
             whole += ((),)
-        return whole[0] if len(whole) == 1 else (Choice(whole),)
+        return whole[0] if len(whole) == 1 else (OneOf(whole),)
 
     def _item(self, piece: str, pieces: Iterator[str], depth: int) -> Template:
         if piece in _CLOSERS:
@@ -137,7 +143,7 @@ def _within_limit(size: int) -> int:
 def _size(template: Template) -> int:
     size = 0
     for item in template:
-        if isinstance(item, Choice):
+        if isinstance(item, OneOf):
             size += sum(map(_size, item.parts))
         elif isinstance(item, AnyOrder):
             size += (1 + sum(map(_size, item.parts))) * 2 ** (len(item.parts) - 1)
@@ -149,7 +155,7 @@ def _size(template: Template) -> int:
 def _spellings(template: Template, count: int) -> int:
     """How many ways there are to spell the last word, as `(a|b)(c|d)` has four."""
     for item in template:
-        if isinstance(item, Choice):
+        if isinstance(item, OneOf):
             count = _within_limit(sum(_spellings(option, count) for option in item.parts))
         elif isinstance(item, AnyOrder):
             for part in item.parts:
@@ -183,7 +189,7 @@ def always_filled(template: Template) -> set[str]:
     for item in template:
         if isinstance(item, Slot):
             filled.add(item.parameter)
-        elif isinstance(item, Choice) and all(item.parts):
+        elif isinstance(item, OneOf) and all(item.parts):
             filled |= set.intersection(*map(always_filled, item.parts))
         elif isinstance(item, AnyOrder):
             filled.update(*map(always_filled, item.parts))
@@ -193,7 +199,7 @@ def always_filled(template: Template) -> set[str]:
 def may_be_empty(template: Template) -> bool:
     return all(
         item == GAP
-        or (isinstance(item, Choice) and any(map(may_be_empty, item.parts)))
+        or (isinstance(item, OneOf) and any(map(may_be_empty, item.parts)))
         or (isinstance(item, AnyOrder) and all(map(may_be_empty, item.parts)))
         for item in template
     )
@@ -220,7 +226,7 @@ def texts(template: Template) -> list[str]:
             raise ConfigError(f"{{{item.list}}} stands where no slot may")
         if isinstance(item, str):
             endings = [item]
-        elif isinstance(item, Choice):
+        elif isinstance(item, OneOf):
             endings = [text for option in item.parts for text in texts(option)]
         else:
             orders = (

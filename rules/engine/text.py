@@ -64,6 +64,8 @@ def name_words(name: str) -> list[str]:
 
 
 class Utterance:
+    """A user's text, split into the words that rules match."""
+
     __slots__ = ("_names", "_spans", "body", "language", "plain", "text", "words")
 
     def __init__(self, text: str, language: Language = DEFAULT) -> None:

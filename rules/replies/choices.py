@@ -9,14 +9,14 @@ from ..engine.readers import Lexicon
 from ..engine.text import has_unspaced, words_of
 from .outcome import BadValue, Value, bad_value
 from .phrases import bare_words, cover, lexicon
-from .reply import Reply
+from .reply import ValueReply
 
 _SHORT_LIST = 50
 """The question may quote a list this long, so its labels' words are not taken as repeats."""
 
 
 def read_choice(
-    reply: Reply, choices: Sequence[tuple[Json, str]], shown: bool
+    reply: ValueReply, choices: Sequence[tuple[Json, str]], shown: bool
 ) -> Value | BadValue | None:
     language, words = reply.language, reply.words
     names = [[words_of(name) for name in (label, *_spoken(value))] for value, label in choices]
@@ -68,7 +68,7 @@ def read_choice(
     return bad_value(language, "choice") if is_attempt and not says_more else None
 
 
-def _is_a_place(reply: Reply, start: int, end: int, number: float | None) -> bool:
+def _is_a_place(reply: ValueReply, start: int, end: int, number: float | None) -> bool:
     """As in "the first" and "number one", and not in "first I need to think" or "the one"."""
     language, words = reply.language, reply.words
     before, after = words[start - 1] if start else "", words[end] if end < len(words) else ""
@@ -83,7 +83,7 @@ def _is_a_place(reply: Reply, start: int, end: int, number: float | None) -> boo
     return all(kind for *_, kind in cover(around, polite))
 
 
-def _is_padding(reply: Reply, at: int) -> bool:
+def _is_padding(reply: ValueReply, at: int) -> bool:
     """As "one" is in "the blue one". In "one room" it is a number."""
     word, language = reply.words[at], reply.language
     is_before_noun = at + 1 < len(reply.words) and at + 1 not in reply.fillers
@@ -97,7 +97,7 @@ def _spoken(value: Json) -> set[str]:
     return {str(value), re.sub(r"(?<=\w)[-_]", " ", str(value))} if is_plain else set()
 
 
-def _place(said: str, number: float | None, reply: Reply, count: int) -> int | None:
+def _place(said: str, number: float | None, reply: ValueReply, count: int) -> int | None:
     """The place in the list that "2", "second", "2nd" or "last" names, counted from 1."""
     if isinstance(number, int):
         return number

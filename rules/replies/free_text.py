@@ -8,7 +8,7 @@ from ..engine.text import name_words, to_plain
 from .consent import is_never_mind, yes_or_no
 from .outcome import BadValue, Value, bad_value
 from .questions import is_aside
-from .reply import Reply
+from .reply import ValueReply
 
 # Parameters' names are English, whatever the users speak.
 _PROSE = re.compile(
@@ -21,7 +21,7 @@ _BRACKETS = frozenset('()"「」')
 
 
 def read_text(
-    reply: Reply, parameter: Parameter, name: str, secret: bool
+    reply: ValueReply, parameter: Parameter, name: str, secret: bool
 ) -> Value | BadValue | None:
     """A name or a short phrase. A name loses a lead such as "it's", and politeness after it."""
     language, utterance, words = reply.language, reply.utterance, reply.words
@@ -69,14 +69,14 @@ def _fitting(text: str, language: Language, parameter: Parameter, secret: bool) 
     return Value(text) if parameter.fits(text) else bad_value(language, "shape")
 
 
-def _names_parameter(reply: Reply, start: int) -> bool:
+def _names_parameter(reply: ValueReply, start: int) -> bool:
     """Whether the words before `start` are a lead such as "my name is"."""
     lead = [at for at in range(start) if reply.words[at].isalnum()]
     is_named = any(at not in reply.fillers for at in lead)
     return is_named and reply.words[lead[-1]] in reply.language.value_leads
 
 
-def _after_lead(reply: Reply, first_telling: int) -> int:
+def _after_lead(reply: ValueReply, first_telling: int) -> int:
     """After "it's", "my name is", or "I am going to" before a name or a code."""
     words, utterance = reply.words, reply.utterance
     before = range(first_telling)

@@ -14,7 +14,7 @@ class Value:
 
 @dataclass(frozen=True, slots=True)
 class BadValue:
-    """The reply is only an attempt at a value, and the attempt does not do."""
+    """The reply tries to give a value and says nothing else, but the value is not valid."""
 
     reason: str
     """In the reply's language, or empty. It never quotes the reply, which may be a secret."""

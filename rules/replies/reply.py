@@ -42,7 +42,7 @@ def _currencies(language: Language) -> set[frozenset[str]]:
     return {group for word, group in signs if unicodedata.category(word[0]) == "Sc"}
 
 
-class Reply:
+class ValueReply:
     """`context` is the question, the parameter's name and its description."""
 
     def __init__(self, text: str, language: Language, context: str) -> None:

@@ -12,7 +12,7 @@ from ...core.language import Language
 from ...core.values import Json, JsonObject, dumps
 from ..engine.dates import date_parts, read_date, time_parts
 from ..engine.numbers import read_number
-from ..engine.readers import Date, Identifier, Number, Reader, Time
+from ..engine.readers import Date, Identifier, Number, SlotReader, Time
 from ..engine.slots import Parameter, Slots
 from ..engine.text import has_unspaced, name_words
 from .choices import read_choice
@@ -21,7 +21,7 @@ from .free_text import as_typed, read_text
 from .outcome import BadValue, Value, bad_value
 from .phrases import MAX_REPLY_CHARS, bare_words
 from .questions import is_stalling
-from .reply import Reply
+from .reply import ValueReply
 
 _REACH = 3
 """How many fillers at either side may belong to a value, as in "on the 5th of this month"."""
@@ -62,7 +62,7 @@ def read_value(
         return None
 
     def read(part: str) -> Value | BadValue | None:
-        reply = Reply(part, language, context)
+        reply = ValueReply(part, language, context)
         if reply.asks or not reply.words:
             return None
         if choices:
@@ -93,15 +93,15 @@ def read_value(
 
 
 @lru_cache(maxsize=1024)
-def _compiled(schema: str, name: str) -> tuple[Parameter, Parameter, list[Reader]]:
+def _compiled(schema: str, name: str) -> tuple[Parameter, Parameter, list[SlotReader]]:
     """The parameter, one item of it, and the readers that a rule's slot for it would have."""
     slots, root = Slots(), orjson.loads(schema)
     item = slots.parameter([root], root, name=name)
-    readers = [taker for taker in slots.by_schema(item) if isinstance(taker, Reader)]
+    readers = [taker for taker in slots.by_schema(item) if isinstance(taker, SlotReader)]
     return slots.parameter([root], root, item=False, name=name), item, readers
 
 
-def _truth(reply: Reply, asked: str) -> bool | None:
+def _truth(reply: ValueReply, asked: str) -> bool | None:
     said, language = " ".join(reply.words), reply.language
     if said in language.true_words or said in language.false_words:
         return said in language.true_words
@@ -109,7 +109,7 @@ def _truth(reply: Reply, asked: str) -> bool | None:
 
 
 def _typed(
-    reply: Reply, parameter: Parameter, readers: list[Reader], today: date
+    reply: ValueReply, parameter: Parameter, readers: list[SlotReader], today: date
 ) -> Value | BadValue | None:
     language, utterance = reply.language, reply.utterance
     telling = reply.telling()
@@ -142,20 +142,20 @@ def _typed(
     return _why_not(readers[0], parameter, said, language) if is_attempt else None
 
 
-def _spans(reply: Reply, start: int, end: int) -> Iterator[tuple[int, int]]:
+def _spans(reply: ValueReply, start: int, end: int) -> Iterator[tuple[int, int]]:
     """These words with some of their neighbours, widest first."""
     firsts = range(max(start - _REACH, 0), start + 1)
     lasts = range(end, min(end + _REACH, len(reply.words)) + 1)
     yield from sorted(((a, b) for a in firsts for b in lasts), key=lambda span: span[0] - span[1])
 
 
-def _has_form(reader: Reader, text: str, language: Language) -> bool:
+def _has_form(reader: SlotReader, text: str, language: Language) -> bool:
     if isinstance(reader, Date | Time):
         return bool((date_parts if isinstance(reader, Date) else time_parts)(text, language))
     return isinstance(reader, Number) and read_number(text, language) is not None
 
 
-def _why_not(reader: Reader, parameter: Parameter, text: str, language: Language) -> BadValue:
+def _why_not(reader: SlotReader, parameter: Parameter, text: str, language: Language) -> BadValue:
     if not isinstance(reader, Number):
         kind = {Date: "date", Time: "time"}.get(type(reader), "shape")
         return bad_value(language, kind)

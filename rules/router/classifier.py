@@ -30,7 +30,7 @@ def embedded(embeddings: "Embeddings", texts: list[str]) -> Floats:
 
 
 class Scores(NamedTuple):
-    """By intent. Above 0 speaks for it, and a typical request of its own gets about 1."""
+    """A score for each intent. Above 0 speaks for it, and its typical request gets about 1."""
 
     whole: Floats
     before: Floats

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ConfigDict
 
 from ...core.errors import ConfigError
 from .classifier import Classifier, Meanings
-from .gate import BIAS, Gate
-from .reader import Reader
+from .gate import BIAS, ScoreGate
+from .reader import IntentReader
 from .router import Router
 from .tagger import Tagger
-from .usage import Usage
+from .usage import WordUsage
 
 _FORMAT = 1
 _MAX_BYTES = 2**30
@@ -29,7 +29,7 @@ class _About(BaseModel):
     format: int
     threshold: float
     tools: list[str]
-    gate: Gate
+    gate: ScoreGate
     intents: list[tuple[str, str]]
     terms: list[str]
     usual_length: float
@@ -112,5 +112,7 @@ def _router(arrays: Any) -> Router:
             numbers("sample", size),
         )
     counts = arrays["counts"].astype(np.uint32, casting="safe").reshape(terms + 1, intents)
-    reader = Reader(about.intents, classifier, Usage(about.terms, counts), taggers, meanings)
+    reader = IntentReader(
+        about.intents, classifier, WordUsage(about.terms, counts), taggers, meanings
+    )
     return Router(reader, gate, about.threshold, about.tools)

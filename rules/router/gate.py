@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .reader import Reading
+from .reader import Guess
 from .tagger import Floats
 
 Signs: TypeAlias = Mapping[str, float]
@@ -18,14 +18,16 @@ _OWN = 0.7
 """The size of a sign that only one tool or parameter has. A smaller one is fitted more warily."""
 
 
-def call_signs(reading: Reading) -> Signs:
+def call_signs(reading: Guess) -> Signs:
     doubt = {"doubt": reading.doubt, "log doubt": math.log(max(reading.doubt, 1e-4))}
     marks = dict.fromkeys([*reading.marks, f"tool {reading.tool}"], _OWN)
     return {**reading.signs, **doubt, **marks, "values": len(reading.marks)}
 
 
 @dataclass(frozen=True)
-class Gate:
+class ScoreGate:
+    """Scores a guess from 0 to 1 by its signs, which are named numeric features."""
+
     units: Mapping[str, list[float]]
     """For the intent, a network with one hidden layer: the weight of each sign in each unit."""
     outputs: list[float]
@@ -37,12 +39,12 @@ class Gate:
     def _layers(self) -> tuple[Floats, Floats]:
         return np.array(list(self.units.values())), np.array(self.outputs)
 
-    def of_intent(self, reading: Reading) -> float:
+    def of_intent(self, reading: Guess) -> float:
         hidden, outputs = self._layers
         signs = [1 if name == BIAS else reading.signs.get(name, 0) for name in self.units]
         return _chance(np.maximum(np.dot(signs, hidden), 0).dot(outputs))
 
-    def score(self, reading: Reading) -> float:
+    def score(self, reading: Guess) -> float:
         odds = sum(self.call.get(name, 0) * value for name, value in call_signs(reading).items())
         return self.of_intent(reading) * _chance(self.call[BIAS] + odds)
 

@@ -1,4 +1,5 @@
-"""Signs that a request is not one whole wish of its own, however well it scores."""
+"""Reasons to leave a request to the model however well it scores: it is a reply, it is negated,
+it holds two requests, or it says more than the call would."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -9,7 +10,7 @@ from ..engine.clauses import joiners
 from ..engine.gist import fillers, is_telling
 from ..engine.text import Utterance
 from .classifier import Scores
-from .tagger import Span
+from .tagger import ValueSpan
 from .terms import grams
 
 _PAUSE = re.compile(r"[,;!?\r\n。…—&+|]|[.:-]\s")
@@ -101,7 +102,9 @@ def names_other(utterance: Utterance, at: int, seen: Container[str]) -> bool:
     return 0 < at == len(words) - 1 and words[at - 1] in language.before_noun and not is_typo
 
 
-def has_unclear_edge(utterance: Utterance, span: Span, unseen: set[int], new: set[int]) -> bool:
+def has_unclear_edge(
+    utterance: Utterance, span: ValueSpan, unseen: set[int], new: set[int]
+) -> bool:
     """Whether a free text may hold more than the value, as "Oslo tomorrow" does, or less.
 
     `unseen` are the places of its words that the parameter never had, and `new` of words outside

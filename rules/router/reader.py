@@ -17,15 +17,15 @@ from ..engine.slots import Slots
 from ..engine.text import Utterance
 from . import guards
 from .classifier import Classifier, Meanings
-from .tagger import Floats, Span, Tagger
+from .tagger import Floats, Tagger, ValueSpan
 from .terms import MAX_WORDS, UNKNOWN, cues, known, pairs, valued, words_in
-from .usage import Usage
+from .usage import WordUsage
 
 _ABBREVIATION = re.compile(r"\.[A-Za-z]\.")
 """The end of "6 P.M.", whose last full stop belongs to the value."""
 
 
-class Parameters:
+class ToolSlots:
     """What a tool's schema says about each of its parameters."""
 
     def __init__(self, tool: ToolSpec, slots: Slots) -> None:
@@ -39,7 +39,7 @@ class Parameters:
         self.required = set(tool.schema.get("required", ()))
         self.asked = self.required & tool.ask.keys()
 
-    def read(self, utterance: Utterance, span: Span, today: date | None) -> Json:
+    def read(self, utterance: Utterance, span: ValueSpan, today: date | None) -> Json:
         """The value of these words, by the readers that rules use. `None` unless there is one."""
         name, start, end = span
         if name not in self.parameters or not utterance.stands_alone(start, end):
@@ -61,14 +61,16 @@ class Parameters:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Guess:
+    """The call that a request most likely asks for, and the evidence to score it by."""
+
     tool: str
     runner_up: str
     arguments: JsonObject
     signs: Mapping[str, float]
     """What speaks for or against the tool."""
     doubt: float
-    """The tagger's, from 0 to 1."""
+    """How unsure the tagger is of the values, from 0 to 1."""
     marks: list[str]
     """Each parameter that got a value, and whether that value's words are new to it."""
     can_ask: bool
@@ -78,11 +80,13 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class IntentReader:
+    """The classifier, which picks a request's intent, and the taggers, which find its values."""
+
     intents: Sequence[tuple[str, str]]
     """A tool, and as JSON the arguments that the wording implies. The tool "" is the model."""
     classifier: Classifier
-    usage: Usage
+    usage: WordUsage
     taggers: Mapping[str, Tagger]
     """By tool, for those whose requests gave values."""
     meanings: Meanings | None = None
@@ -90,10 +94,10 @@ class Reader:
     def read(
         self,
         utterance: Utterance,
-        find_tool: Callable[[str], Parameters | None],
+        find_tool: Callable[[str], ToolSlots | None],
         vector: Floats | None = None,
         today: date | None = None,
-    ) -> Reading | None:
+    ) -> Guess | None:
         """`None` if the request is for no tool that `find_tool` gives."""
         if not 0 < len(utterance.words) <= MAX_WORDS:
             return None
@@ -171,19 +175,20 @@ class Reader:
                 objection = objection or "it is unclear where a value starts or ends"
         can_ask = tool.asked == tool.parameters.keys()
         other = self.intents[second][0]
-        return Reading(name, other, arguments, signs, 1 - sure, marks, can_ask, objection)
+        return Guess(name, other, arguments, signs, 1 - sure, marks, can_ask, objection)
 
 
-def _in_title(utterance: Utterance, at: int, spans: list[Span]) -> bool:
+def _in_title(utterance: Utterance, at: int, spans: list[ValueSpan]) -> bool:
     """Whether this word follows a capital of its value, as in "play Don't Look Back"."""
     start = max(span.start for span in spans if span.start <= at)
     return any(utterance.names >> n & 1 for n in range(start, at + 1))
 
 
 def _arguments(
-    utterance: Utterance, spans: list[Span], tool: Parameters, implied: str, today: date | None
+    utterance: Utterance, spans: list[ValueSpan], tool: ToolSlots, implied: str, today: date | None
 ) -> tuple[JsonObject, str]:
-    """Without any that cannot be read, and that the tool asks for. And what is wrong, if any."""
+    """The arguments, and an objection or "". An unreadable value is left out if the tool can
+    ask for it."""
     arguments: JsonObject = json.loads(implied)
     names = [span.parameter for span in spans]
     if len(set(names)) < len(names):

@@ -15,8 +15,8 @@ from ..engine.compiler import Compiled, FindTool
 from ..engine.slots import Slots
 from ..engine.text import Utterance
 from .classifier import embedded
-from .gate import Gate
-from .reader import Parameters, Reader
+from .gate import ScoreGate
+from .reader import IntentReader, ToolSlots
 from .terms import MAX_WORDS
 
 if TYPE_CHECKING:
@@ -27,16 +27,16 @@ if TYPE_CHECKING:
 class Router:
     """What `learn(..., router=True)` fits, and a router's file holds."""
 
-    reader: Reader
-    gate: Gate
+    reader: IntentReader
+    gate: ScoreGate
     threshold: float
     """The least score at which it acts."""
     tools: Sequence[str]
-    """Those for which that threshold was measured."""
+    """The tools for which that threshold was measured. It calls no others."""
 
     @cached_property
     def version(self) -> str:
-        """The gate is fitted to what every other part does, so it stands for them."""
+        """A digest of the gate. That is fitted last, so it changes whenever another part does."""
         return digest(self.gate.outputs, self.gate.call, self.threshold, list(self.tools))
 
 
@@ -53,7 +53,7 @@ class Routes:
         self.name, self.shadow, self.router = rule.name, rule.rule.shadow, router
         self.embeddings: Embeddings | None = None
         self._rule, self._find_tool, self._slots = rule.rule, find_tool, slots
-        self._known: dict[str, Parameters | None] = dict.fromkeys(router.tools)
+        self._known: dict[str, ToolSlots | None] = dict.fromkeys(router.tools)
 
     def use(self, embeddings: "Embeddings | None") -> None:
         """Raises `ConfigError` if the router was fitted with embeddings, and not with these."""
@@ -90,10 +90,10 @@ class Routes:
             return replace(hit, arguments={}, score=round(sure, 4))
         return Miss(self.name, f"it scores {score:.3f}, and needs {router.threshold:.3f}")
 
-    def _parameters(self, name: str) -> Parameters | None:
+    def _parameters(self, name: str) -> ToolSlots | None:
         tool = self._find_tool(name) if name in self._known else None
         if tool is None or not may_guess(tool):
             return None
         if (known := self._known[name]) is None or known.tool is not tool:
-            known = self._known[name] = Parameters(tool, self._slots)
+            known = self._known[name] = ToolSlots(tool, self._slots)
         return known

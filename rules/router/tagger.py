@@ -16,7 +16,9 @@ OUTSIDE = "O"
 """The label of a word that is in no value. `Bcity` begins a value for `city`; `Icity` goes on."""
 
 
-class Span(NamedTuple):
+class ValueSpan(NamedTuple):
+    """The words that give one parameter its value."""
+
     parameter: str
     start: int
     end: int
@@ -41,7 +43,7 @@ class Tagger:
         padded = np.vstack([self.weights, np.zeros(len(self.labels))])
         return padded, np.exp(self.transitions.astype(np.float64))
 
-    def tag(self, cues: list[list[str]]) -> tuple[list[Span], float]:
+    def tag(self, cues: list[list[str]]) -> tuple[list[ValueSpan], float]:
         """Each word's likeliest label, as spans, and the probability of those labels together."""
         weights, transitions = self._tables
         rows = np.fromiter(map(self._rows.get, chain.from_iterable(cues), repeat(-1)), np.intp)
@@ -57,11 +59,11 @@ class Tagger:
         return _spans([self.labels[n] for n in path]), float(chance)
 
 
-def _spans(labels: list[str]) -> list[Span]:
-    spans: list[Span] = []
+def _spans(labels: list[str]) -> list[ValueSpan]:
+    spans: list[ValueSpan] = []
     for at, label in enumerate(labels):
         if label[0] == "I" and spans and (spans[-1].parameter, spans[-1].end) == (label[1:], at):
             spans[-1] = spans[-1]._replace(end=at + 1)
         elif label != OUTSIDE:
-            spans.append(Span(label[1:], at, at + 1))
+            spans.append(ValueSpan(label[1:], at, at + 1))
     return spans

@@ -19,7 +19,7 @@ _MARKED = 3
 
 
 class _Habits(NamedTuple):
-    """Of one intent."""
+    """Which words one intent's requests use, and how often."""
 
     counts: dict[str, int]
     size: int
@@ -32,7 +32,7 @@ class _Habits(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Usage:
+class WordUsage:
     terms: Sequence[str]
     counts: NDArray[np.uint32]
     """By term and intent: the requests that had the term outside a value, or the `valued` word

@@ -12,7 +12,7 @@ from cachetools import TTLCache
 
 from ...core.values import Json
 from .failures import DEADLINE
-from .guard import Outcome
+from .guard import ToolOutcome
 
 _ENTRIES = 1024
 Key = tuple[str, str]
@@ -22,19 +22,19 @@ Key = tuple[str, str]
 class Cache:
     def __init__(self, seconds: float) -> None:
         self._results: TTLCache[Key, Json] = TTLCache(_ENTRIES, seconds)
-        self._in_flight: dict[Key, Future[Outcome | None]] = {}
+        self._in_flight: dict[Key, Future[ToolOutcome | None]] = {}
         self._lock = threading.Lock()
 
     async def get(
-        self, key: Key, call: Callable[[], Awaitable[Outcome]], deadline: float
-    ) -> tuple[Outcome, Literal["hit", "merged", "miss"]]:
+        self, key: Key, call: Callable[[], Awaitable[ToolOutcome]], deadline: float
+    ) -> tuple[ToolOutcome, Literal["hit", "merged", "miss"]]:
         """Results are copied in and out, so that no reader can change another's."""
         while True:
-            mine: Future[Outcome | None] = Future()
+            mine: Future[ToolOutcome | None] = Future()
             mine.set_running_or_notify_cancel()  # so that no waiter can cancel it
             with self._lock:
                 if (kept := self._results.get(key, mine)) is not mine:
-                    return Outcome(copy.deepcopy(kept)), "hit"
+                    return ToolOutcome(copy.deepcopy(kept)), "hit"
                 flight = self._in_flight.setdefault(key, mine)
             if flight is mine:
                 return await self._lead(key, call, mine), "miss"
@@ -42,19 +42,22 @@ class Cache:
                 wait = deadline - time.monotonic()
                 shared = await asyncio.wait_for(asyncio.wrap_future(flight), wait)
             except TimeoutError:
-                return Outcome(failure=DEADLINE), "merged"
+                return ToolOutcome(failure=DEADLINE), "merged"
             if shared is not None:  # else the call was cancelled, and a waiter must make it
-                return Outcome(copy.deepcopy(shared.result), shared.failure), "merged"
+                return ToolOutcome(copy.deepcopy(shared.result), shared.failure), "merged"
 
     async def _lead(
-        self, key: Key, call: Callable[[], Awaitable[Outcome]], flight: Future[Outcome | None]
-    ) -> Outcome:
+        self,
+        key: Key,
+        call: Callable[[], Awaitable[ToolOutcome]],
+        flight: Future[ToolOutcome | None],
+    ) -> ToolOutcome:
         shared = None
         try:
             outcome = await call()
             # A change of state must be made for everyone who asks. An attachment is its run's own.
             if not (outcome.changes or outcome.attachments):
-                shared = Outcome(copy.deepcopy(outcome.result), outcome.failure)
+                shared = ToolOutcome(copy.deepcopy(outcome.result), outcome.failure)
             return outcome
         finally:
             with self._lock:

@@ -1,4 +1,4 @@
-"""What a tool's exception means: for the reader, for a retry, and for its side effect."""
+"""What a tool's exception means: what to say, whether to retry, and whether it may have acted."""
 
 import traceback
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ _IO_FAILURES = {
 
 
 def failure_of(error: BaseException, passed_on: bool = False) -> Failure:
-    """What an exception that a tool raised means. It may have `passed_on` another tool's."""
+    """The failure for a tool's exception. `passed_on`: another tool, which it called, raised it."""
     grouped = False
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error, grouped = error.exceptions[0], True

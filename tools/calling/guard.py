@@ -31,28 +31,32 @@ _THREADS_PER_TOOL = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ToolOutcome:
+    """What came of calling a tool, after any retries."""
+
     result: Json = None
     failure: Failure | None = None
     attempts: tuple[Attempt, ...] = ()
-    """Their errors are not scrubbed yet."""
+    """Their errors may still hold credentials, which `Runner` masks."""
     changes: JsonObject = field(default_factory=dict)
-    """To the thread's state."""
+    """The changes that it made to the thread's state."""
     attachments: tuple[Attachment, ...] = ()
 
 
 class Guard:
+    """Calls one tool within its timeout, retries, breaker and concurrency limit."""
+
     def __init__(self, tool: Tool, breakers: Breakers) -> None:
         self._tool = tool
         self._breakers = breakers
         size = tool.concurrency or (None if tool.is_async else _THREADS_PER_TOOL)
         self._gate = Gate(size) if size else None
 
-    async def call(self, arguments: JsonObject, context: Context, deadline: float) -> Outcome:
+    async def call(self, arguments: JsonObject, context: Context, deadline: float) -> ToolOutcome:
         if time.monotonic() >= deadline:
-            return Outcome(failure=DEADLINE)
+            return ToolOutcome(failure=DEADLINE)
         if not self._breakers.admit(context.caller):
-            return Outcome(failure=CIRCUIT_OPEN)
+            return ToolOutcome(failure=CIRCUIT_OPEN)
         attempts: list[Attempt] = []
         in_doubt, uses_state = False, self._tool.context_parameter is not None
         handed_off: JsonObject = {}
@@ -81,7 +85,7 @@ class Guard:
         if failure and in_doubt:  # whatever the last try met, an earlier one may have acted
             failure = replace(failure, outcome="unknown")
         changes = _changes(context.state, own.state) if uses_state and not failure else {}
-        return Outcome(result, failure, tuple(attempts), changes | handed_off, tuple(media))
+        return ToolOutcome(result, failure, tuple(attempts), changes | handed_off, tuple(media))
 
     def _may_retry(self, failure: Failure, attempts: int) -> bool:
         tool = self._tool

@@ -14,7 +14,7 @@ _WIDTH = 200
 
 
 def without_media(value: Any, run_id: str) -> tuple[Any, tuple[Attachment, ...]]:
-    """The result with a marker in place of the bytes of each image or PDF, and those."""
+    """The result with a marker in place of each image or PDF, and those files as attachments."""
     media = _Media(run_id)
     return media.marked(value, _DEPTH), tuple(media.found.values())
 

@@ -10,7 +10,7 @@ from typing import Any
 _IDLE_SECONDS = 60
 
 
-class Threads:
+class ThreadPool:
     """Reused daemon threads, as many as are needed: each tool's gate sets the bound.
 
     The standard pool joins its threads at exit, so one hung tool would hang the process.
@@ -52,4 +52,4 @@ def _run(future: Future[Any], work: Callable[[], Any]) -> None:
             future.set_exception(error)
 
 
-threads = Threads()
+threads = ThreadPool()

@@ -29,7 +29,7 @@ async def awaited(value: Any) -> Any:
 
 
 def as_json(value: Any) -> Json:
-    """The call did succeed, so a result that is not JSON must not fail it."""
+    """A tool's result as JSON, or else as text: the call has succeeded, and must not fail here."""
     for bytes_as in ("utf8", "base64"):
         with suppress(ValueError, TypeError):
             plain = pydantic_core.to_jsonable_python(

@@ -22,6 +22,8 @@ _ERROR_CHARS = 4_000
 
 
 class Runner:
+    """Runs an app's calls. It keeps each tool's guard and cache, and masks credentials."""
+
     def __init__(
         self,
         limits: Limits,

@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 Votes: TypeAlias = dict[int, float]
 """By each tool's position in the catalog, best first."""
 
-# Beside the request's 1:
+# The weight of each voter. The request's own is 1.
 _TURNS_SAY = 0.5
 _USED_SAY = 0.3
 _EDGE_SAY = 0.5
 _NEEDED_SAY = 0.5
 
-# Beside the vote for the tool that they go with:
+# For related tools, as a share of the vote for the tool that brings them in.
 _SIBLING_SAY = 0.7
 _FURTHER_SAY = 0.6
 _GENERAL_VOTE = 0.3

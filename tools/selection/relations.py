@@ -27,7 +27,7 @@ _MAX_FIELDS = 40
 _MAX_WORDS = 60
 _CANDIDATES = 20
 _SUPPLIERS = 2
-"""For one argument."""
+"""The most look-ups that are offered for one argument."""
 _SIBLINGS = 8
 _ALIKE = 0.15
 _NEARBY = 8

@@ -20,7 +20,7 @@ _MIN_OTHERS = 3
 _MATCHES = 8
 """How many of the best matches a fresh selection holds. The rest are tools that go with them."""
 _FIRST_SHARE = 0.8
-"""Of the places, the most that a fresh selection takes."""
+"""A fresh selection fills at most this share of the places, so that it has room to grow."""
 _FIRST_SUPPLIERS = 2
 """How many suppliers of the best match come before the weaker matches."""
 _GAIN = 8
@@ -49,7 +49,7 @@ class _View:
     allowed: Collection[int]
     core: tuple[int, ...]
     places: int
-    """For tools that are not core."""
+    """How many tools may be offered besides the core ones."""
     whole: Selection | None
     """The answer to every request, if all of it fits."""
     mask: Callable[[], "Scores"]

@@ -35,7 +35,7 @@ _DEPENDENT = ("dependencies", "dependentRequired", "dependentSchemas")
 _DEFINITIONS = "#/$defs/"
 
 
-class Dialect:
+class Converter:
     """Converts one document's schemas, each shared definition once."""
 
     def __init__(self, document: Document, omit: Literal["readOnly", "writeOnly"]) -> None:

@@ -24,7 +24,7 @@ from .credentials import (
     value_of,
 )
 from .source import CONTEXT, with_context
-from .styles import Parameter, Place, inline, pairs
+from .styles import Location, Parameter, inline, pairs
 from .transport import READS, Client, HttpRequest
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -55,7 +55,7 @@ class Endpoint:
     """What follows `base`, with `{placeholders}`. It may have a query."""
     parameters: Mapping[str, Parameter]
     """By the name of the argument."""
-    rest: Place | None = None
+    rest: Location | None = None
     """Where any other argument goes."""
     media_type: str = bodies.JSON
     body_fields: Sequence[Parameter] = ()
@@ -107,7 +107,7 @@ class Endpoint:
         configured = {**login, **headers_for(self.headers, context)}
         redactor.notice(configured.items())
 
-        def at(place: Place) -> list[tuple[Parameter, Json]]:
+        def at(place: Location) -> list[tuple[Parameter, Json]]:
             return [(p, value) for p, value in given + own if p.place == place]
 
         url = self._url(base, at("path"), at("query"), {p.name for p, _ in own}, redactor)

@@ -27,10 +27,10 @@ from ..changes import Listing
 from ..schema import Arguments
 from . import lifetime
 from .credentials import Headers, Value, call_headers, constants, headers_for, split_login
-from .dialect import Dialect
+from .dialect import Converter
 from .document import Document
 from .mcp_results import result_schema, value_of
-from .mcp_session import MAX_MESSAGE_BYTES, URL, Exchange, Sessions, Unreachable, exchange
+from .mcp_session import MAX_MESSAGE_BYTES, URL, HttpExchange, Sessions, Unreachable, exchange
 from .reported import reported
 from .source import CONTEXT, Importer, Offer, Tools, legal_name, log, unused, with_context
 from .transport import status_error, web_url
@@ -161,7 +161,7 @@ class McpServer:
         """The server's tools, and its instructions."""
         found: list[types.Tool] = []
         redactor = self._redactor(self._list_headers)
-        exchange.set(Exchange())
+        exchange.set(HttpExchange())
         try:
             async with (
                 asyncio.timeout(self._timeout),
@@ -240,7 +240,7 @@ class McpServer:
         headers: Mapping[str, str],
         connect_timeout: float,
     ) -> types.CallToolResult:
-        exchange.set(current := Exchange(call_headers(context)))
+        exchange.set(current := HttpExchange(call_headers(context)))
         ids = {"tool_call_id": context.tool_call_id, "idempotency_key": context.idempotency_key}
         meta = cast(types.RequestParamsMeta, {**trace_headers(), **ids})
         failure: Exception
@@ -257,7 +257,7 @@ class McpServer:
         raise _failure(failure, current, self._redactor(headers))
 
 
-def _failure(error: BaseException, http: Exchange, redactor: Redactor) -> ToolError:
+def _failure(error: BaseException, http: HttpExchange, redactor: Redactor) -> ToolError:
     sent = not isinstance(error, Unreachable)
     if isinstance(error, Unreachable):
         http, error = error.exchange, error.cause
@@ -299,4 +299,4 @@ def _parameters(schema: JsonObject) -> JsonObject:
     try:
         return Arguments(schema, hidden=()).schema
     except ConfigError:
-        return Dialect(Document(schema), omit="readOnly").standalone(schema)
+        return Converter(Document(schema), omit="readOnly").standalone(schema)

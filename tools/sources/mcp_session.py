@@ -34,7 +34,7 @@ _SDK_LOGGERS = (
 
 
 @dataclass(slots=True)
-class Exchange:
+class HttpExchange:
     """What one call adds to its HTTP request, and what the SDK does not tell of the response."""
 
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Exchange:
     too_large: bool = False
 
 
-exchange: contextvars.ContextVar[Exchange] = contextvars.ContextVar("exchange")
+exchange: contextvars.ContextVar[HttpExchange] = contextvars.ContextVar("exchange")
 
 
 def _filter_sdk_log(record: logging.LogRecord) -> bool:
@@ -63,7 +63,7 @@ for _name in _SDK_LOGGERS:
 class Unreachable(Exception):
     """No session could be opened, so nothing was called."""
 
-    def __init__(self, cause: BaseException, exchange: Exchange) -> None:
+    def __init__(self, cause: BaseException, exchange: HttpExchange) -> None:
         while isinstance(cause, BaseExceptionGroup):
             cause = cause.exceptions[0]
         self.cause = cause
@@ -83,7 +83,7 @@ class _Session:
         self._on_change = on_change
         self.users = 0
         self.retired = False
-        self._client: Client | Unreachable = Unreachable(TimeoutError(), Exchange())
+        self._client: Client | Unreachable = Unreachable(TimeoutError(), HttpExchange())
         self._settled = asyncio.Event()
         self._done = asyncio.Event()
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + timeout)
@@ -103,7 +103,7 @@ class _Session:
         self._scope.deadline = anyio.current_time() + _CLOSE_SECONDS * self._settled.is_set()
 
     async def _hold(self, transport: Any) -> None:
-        exchange.set(Exchange())
+        exchange.set(HttpExchange())
         try:
             with self._scope:
                 # Checking a result after the tool has run would turn a success into an error.
@@ -165,7 +165,7 @@ async def _subscribe(client: Client) -> None:
 class _Bounded(httpx2.AsyncByteStream):
     """The SDK reads a JSON body whole, however long it is."""
 
-    def __init__(self, stream: Any, current: Exchange) -> None:
+    def __init__(self, stream: Any, current: HttpExchange) -> None:
         self._stream, self._exchange = stream, current
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
@@ -184,11 +184,11 @@ class _Bounded(httpx2.AsyncByteStream):
 async def _http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
     async def before(request: httpx2.Request) -> None:
         request.headers["Accept-Encoding"] = "identity"  # so that the bound is on what is kept
-        request.headers.update(exchange.get(Exchange()).headers)
+        request.headers.update(exchange.get(HttpExchange()).headers)
 
     async def after(response: httpx2.Response) -> None:
         if response.request.method == "POST":
-            current = exchange.get(Exchange())
+            current = exchange.get(HttpExchange())
             current.status = response.status_code
             current.retry_after = response.headers.get("Retry-After")
             current.accepted |= response.is_success
@@ -236,7 +236,7 @@ class Sessions:
                 async with asyncio.timeout(connect_timeout):
                     client = await session.client()
             except TimeoutError as error:  # the session keeps connecting, for the next try
-                raise Unreachable(error, Exchange()) from None
+                raise Unreachable(error, HttpExchange()) from None
             try:
                 yield client
             except BaseException:

@@ -11,7 +11,7 @@ from yarl import URL
 from ...core.errors import ConfigError
 from ...core.values import Json, JsonObject
 from .credentials import Headers, Value, constants
-from .dialect import Dialect
+from .dialect import Converter
 from .document import Document, Source, is_url
 from .endpoint import PLACEHOLDER, Endpoint, Supplied
 from .keywords import listing, mapping
@@ -97,8 +97,8 @@ class _Service:
         self.never_fixed = set(fixed)
         self._neighbours = tuple(self._paths)
         self._security = Security(document, auth)
-        self._requests = Dialect(document, omit="readOnly")
-        self._results = Dialect(document, omit="writeOnly")
+        self._requests = Converter(document, omit="readOnly")
+        self._results = Converter(document, omit="writeOnly")
 
     def offers(self) -> Iterator[Offer]:
         names: set[str] = set()

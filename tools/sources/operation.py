@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import cast
 
 from ...core.errors import ConfigError
 from ...core.values import Json, JsonObject
 from .bodies import FILE_HINT, FORM, JSON, has_fields
-from .dialect import SPELT, Dialect
+from .dialect import SPELT, Converter
 from .document import Document
 from .endpoint import PLACEHOLDER
 from .keywords import CONSTRAINTS, as_flag, flag, listing, mapping, required_names, unreadable
-from .styles import Parameter, Place
+from .styles import Location, Parameter
 from .transport import is_json
 
 _PLACES = ("path", "query", "querystring", "header", "cookie")
+_LOCATIONS: dict[str, Location] = {"formData": "field", "querystring": "query"}
 _IN_BODY = ("formData", "body")
 _COLLECTIONS = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
 _STYLES = ("simple", "label", "matrix", "form", "cookie", "deepObject", *_COLLECTIONS.values())
@@ -23,6 +23,8 @@ _STYLES = ("simple", "label", "matrix", "form", "cookie", "deepObject", *_COLLEC
 
 @dataclass(frozen=True, slots=True)
 class Input:
+    """A parameter or a member of the body, which may become a tool's argument."""
+
     parameter: Parameter
     schema: JsonObject
     """As the document has it."""
@@ -85,7 +87,7 @@ class Operation:
         yield from (each for each in declared if each.parameter.place != "path")
 
     def input(self, raw: JsonObject) -> Input:
-        place = cast(Place, {"formData": "field", "querystring": "query"}.get(raw["in"], raw["in"]))
+        place = _LOCATIONS.get(raw["in"], raw["in"])
         style = _style(raw, "simple" if place in ("path", "header") else "form")
         explode = flag(raw, "explode", style in ("form", "cookie"))
         media_type = ""
@@ -181,7 +183,7 @@ class Operation:
         best = max(offered, key=rank)
         return best, offered[best]
 
-    def result(self, dialect: Dialect) -> tuple[str | None, JsonObject | None]:
+    def result(self, dialect: Converter) -> tuple[str | None, JsonObject | None]:
         """The JSON media type to ask for, and the result's schema. Neither is worth failing for."""
         produces = dict.fromkeys(map(str, listing(self.inherited("produces")) or [JSON]))
         accept, found = None, []

@@ -14,7 +14,7 @@ _IO_TROUBLE = re.compile(
 
 
 def reported(text: str, cause: BaseException | None = None) -> ToolError:
-    """With no reason, or one that tells of I/O, the tool may have failed after it acted."""
+    """The error for this text. If it is empty or tells of I/O, the tool may have acted first."""
     if not text or (cause and failure_of(cause).outcome == "unknown") or _IO_TROUBLE.search(text):
         return ToolError(text or "The tool failed, and gave no reason.", outcome="unknown")
     return ToolError(text)

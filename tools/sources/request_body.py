@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ...core.errors import ConfigError
 from ...core.values import Json, JsonObject
 from .bodies import BINARY, FORM, JSON, MULTIPART, has_fields
-from .dialect import MERGED, Dialect
+from .dialect import MERGED, Converter
 from .keywords import as_flag, flag, listing, mapping, required_names
 from .operation import Input, Operation, input_of, properties_of
 from .source import unused
@@ -21,6 +21,8 @@ _WHOLE |= {"dependencies"}
 
 @dataclass(slots=True)
 class Body:
+    """An operation's request body, as arguments."""
+
     media_type: str = JSON
     inputs: list[Input] = field(default_factory=list)
     fields: list[Parameter] = field(default_factory=list)
@@ -31,7 +33,7 @@ class Body:
     """The required members of a body that may be left out."""
 
 
-def body_of(operation: Operation, dialect: Dialect) -> Body:
+def body_of(operation: Operation, dialect: Converter) -> Body:
     declared = operation.declared()
     consumes = [str(kind) for kind in listing(operation.inherited("consumes"))]
     if form := [operation.input(raw) for raw in declared if raw["in"] == "formData"]:
@@ -49,7 +51,7 @@ def body_of(operation: Operation, dialect: Dialect) -> Body:
     return Body()
 
 
-def _body(operation: Operation, request: JsonObject, dialect: Dialect) -> Body:
+def _body(operation: Operation, request: JsonObject, dialect: Converter) -> Body:
     media_type, media = operation.preferred(request["content"])
     schema = mapping(media.get("schema"))
     if "*" in media_type:

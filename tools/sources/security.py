@@ -10,7 +10,7 @@ from .document import Document
 from .endpoint import Supplied
 from .keywords import listing, mapping
 from .operation import Input, Operation
-from .styles import Parameter, Place
+from .styles import Location, Parameter
 
 
 class Security:
@@ -63,7 +63,7 @@ def repeats_bearer(each: Input, credentials: Sequence[Supplied]) -> bool:
 def _credential(name: str, scheme: JsonObject, value: Value) -> Supplied:
     kind = scheme.get("type")
     if kind == "apiKey" and scheme.get("in") in ("header", "query", "cookie") and "name" in scheme:
-        return Supplied(Parameter(scheme["name"], cast(Place, scheme["in"])), value, "")
+        return Supplied(Parameter(scheme["name"], cast(Location, scheme["in"])), value, "")
     words = {"basic": "basic", "oauth2": "bearer", "openIdConnect": "bearer"}
     word = str(scheme.get("scheme", "") if kind == "http" else words.get(str(kind), ""))
     if word.lower() in ("", "digest"):

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from ...core.errors import ToolError
 from ...core.values import Json, dumps, leaves
 
-Place: TypeAlias = Literal["path", "query", "header", "cookie", "field", "body"]
+Location: TypeAlias = Literal["path", "query", "header", "cookie", "field", "body"]
 """A `field` is one member of the body; `body` is the whole of it."""
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
@@ -21,9 +21,11 @@ _RESERVED_IN_PATH = ":@!$&'()*+,;="
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
+    """Where in an HTTP request one value goes, and how it is spelt there."""
+
     name: str
     """As the service knows it."""
-    place: Place
+    place: Location
     style: str = "form"
     """One of OpenAPI's; `json`; or `plain`, a form's default: lists repeat, objects are JSON."""
     explode: bool = True
