@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
-from ...core.calls import Call, Plan
+from ...core.calls import Call, Plan, PlannedCall
 from ...core.errors import InputError, NotFound
-from ...core.messages import Exchange
+from ...core.messages import Exchange, Message, Proposal
 from ...core.runs import Record
 from ...core.steps import Step, state_after
 from ...core.values import Json, JsonObject, dumps
 from ...llm.definitions import Definitions
+from ...llm.parsing.arguments import read_nested
+
+T = TypeVar("T", PlannedCall, Proposal)
 
 
 def start_at(steps: Sequence[Step], index: int) -> int:
@@ -75,23 +79,36 @@ def with_arguments(record: Record, call: Call, arguments: JsonObject) -> tuple[S
             f"The arguments of {call.id} come from a workflow, a for_each or a fallback. "
             "Edit the call or the model's reply that led to it."
         )
-    update["plan"] = Plan(
-        tuple(_given(each, arguments) if each.id == call.place else each for each in planned)
-    )
+    update["plan"] = Plan(_given(planned, call.place, arguments))
     if hit := update.get("hit"):
         update["hit"] = replace(hit, arguments=arguments)
-    if "messages" in update and call.at.is_alone:  # so that the model sees what ran
-        message = update["messages"][0]
-        proposals = (
-            _given(p, arguments) if p.id == call.proposal else p for p in message.proposals
-        )
-        update["messages"] = (replace(message, proposals=tuple(proposals)),)
+    if messages := update.get("messages"):  # so that the model sees what ran
+        *remarks, reply = messages
+        if not call.at.is_alone:
+            arguments = _plan_with(reply, planned, call, arguments)
+        proposals = _given(reply.proposals, call.proposal, arguments)
+        update["messages"] = (*remarks, replace(reply, proposals=proposals))
     edited = replace(step, update=update, reason="arguments edited", kind="outside")
     return (*record.steps[: step.index], edited)
 
 
-def _given(call: Json, arguments: JsonObject) -> Json:
-    return replace(call, arguments=arguments, problem=None, repairs=())
+def _given(calls: Sequence[T], id: str, arguments: JsonObject) -> tuple[T, ...]:
+    """The calls, with these arguments for the one with this id."""
+    return tuple(
+        replace(call, arguments=arguments, problem=None, repairs=()) if call.id == id else call
+        for call in calls
+    )
+
+
+def _plan_with(
+    reply: Message, planned: Sequence[PlannedCall], call: Call, arguments: JsonObject
+) -> JsonObject:
+    """The arguments of the model's `create_plan`, in which this call's step has these."""
+    given = next(p.arguments["steps"] for p in reply.proposals if p.id == call.proposal)
+    steps = list(read_nested(given) if isinstance(given, str) else given)
+    at = [each.id for each in planned if each.proposal == call.proposal].index(call.place)
+    steps[at] = steps[at] | {"arguments": arguments}
+    return {"steps": steps}
 
 
 def model_step(record: Record, step: int | None) -> int:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from desk import outcomes, step
 
@@ -68,14 +70,28 @@ def test_edited_arguments_are_validated_and_need_a_result(desk):
     assert live.run.answer == "Order O-9 is shipped."
 
 
-def test_the_model_sees_edited_arguments_as_its_own(desk):
-    model = ScriptedModel(call("get_order", order="O-7"), "Paid.", "Shipped.")
+@pytest.mark.parametrize("unusable", [[], [""], [call("get_order", order="O-1"), ""]])
+def test_the_model_sees_edited_arguments_as_its_own(desk, unusable):
+    """After an unusable reply, the step that holds the call begins with a remark."""
+    model = ScriptedModel(*unusable, call("get_order", order="O-7"), "Paid.", "Shipped.")
+    rail = desk.rail(model)
+    result = rail.invoke("how is it going?")
+    changes = {"arguments": {"order": "O-9"}, "live_tools": True, "live_model": True}
+    assert forked(rail, result.run_id, call=result.calls[-1].id, **changes).run.answer == "Shipped."
+    *before, proposal, outcome = model.requests[-1].messages
+    assert [m.text for m in before] == [m.text for m in model.requests[-2].messages[:-2]]
+    assert (proposal.tool_calls[0]["args"], "shipped" in outcome.text) == ({"order": "O-9"}, True)
+
+
+@pytest.mark.parametrize("written", [list, json.dumps])
+def test_the_model_sees_an_edited_step_in_its_own_plan(desk, written):
+    steps = [step("a", "get_order", order="O-7"), step("b", "get_order", order="O-7")]
+    model = ScriptedModel("", call("create_plan", steps=written(steps)), "Paid.", "Shipped.")
     rail = desk.rail(model)
     id = rail.invoke("how is it going?").run_id
-    changes = {"arguments": {"order": "O-9"}, "live_tools": True, "live_model": True}
-    assert forked(rail, id, **changes).run.answer == "Shipped."
-    proposal, outcome = model.requests[-1].messages[-2:]
-    assert (proposal.tool_calls[0]["args"], "shipped" in outcome.text) == ({"order": "O-9"}, True)
+    forked(rail, id, call="b", arguments={"order": "O-9"}, live_tools=True, live_model=True)
+    seen = model.requests[-1].messages[-2].tool_calls[0]["args"]["steps"]
+    assert seen == [steps[0], step("b", "get_order", order="O-9")]
 
 
 def test_an_edited_result_reaches_the_steps_that_need_it(desk):
