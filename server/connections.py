@@ -1,4 +1,8 @@
-"""A deadline for a request to arrive. Uvicorn has one only for the pause between two requests."""
+"""A deadline for a request to arrive. Uvicorn has one only for the pause between two requests.
+
+Uvicorn does not document its protocol class or the hooks that are overridden here. So only this
+file uses them, a test pins them, and pyproject.toml gives uvicorn an upper bound.
+"""
 
 import asyncio
 from typing import Any

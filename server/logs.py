@@ -44,7 +44,8 @@ def log_to_stderr() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    # No line shows its source, thread or process, and looking them up is slow.
+    # No line shows its source, thread or process, and looking them up is slow. The logging
+    # HOWTO names these switches, under "Optimization".
     logging._srcfile = None
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging.captureWarnings(True)

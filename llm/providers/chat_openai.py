@@ -1,4 +1,8 @@
-"""Choosing the route for a `ChatOpenAI` or a class like it, from its public fields."""
+"""Choosing the route for a `ChatOpenAI` or a class like it, from its public fields.
+
+LangChain does not document the fields that hold a model's OpenAI clients: `root_client`,
+`root_async_client` and `async_client`. Only this file uses them, and a test pins them.
+"""
 
 import inspect
 from functools import partial
@@ -11,7 +15,7 @@ from pydantic import SecretStr
 
 from ...core.values import JsonObject
 from . import sdk
-from .backend import NEEDS_RESPONSES, ONLY_WITH_TOOLS, Backend
+from .backend import NEEDS_RESPONSES, ONLY_WITH_TOOLS, Backend, ModelRequest
 from .clients import Clients
 from .completions import Completions, Post, endpoint, over_aiohttp, proxy_of
 from .standard import Standard
@@ -38,7 +42,27 @@ def openai_backend(name: str, model: Any, bound: JsonObject, config: JsonObject)
     kwargs = dict(model.model_kwargs)
     bound = {key: kwargs.pop(key) for key in ONLY_WITH_TOOLS if key in kwargs} | bound
     changes = {"model_kwargs": kwargs, "stream_usage": model.stream_usage is not False}
-    return Standard(name, model.model_copy(update=changes), bound, config, _sdk_clients(model))
+    backend = _StandardOpenAI(name, model.model_copy(update=changes), bound, config)
+    backend.clients = _sdk_clients(model)
+    return backend
+
+
+class _StandardOpenAI(Standard):
+    """LangChain makes the call, with our copy of the model's OpenAI client."""
+
+    clients: Clients[Any]
+
+    async def _changes(self, request: ModelRequest) -> dict[str, Any]:
+        client = await self.clients.get()
+        return await super()._changes(request) | {
+            "root_async_client": client,
+            "async_client": client.chat.completions,
+            "stream_usage": self._model.stream_usage and request.stream_usage,
+        }
+
+
+def address_of(model: Any) -> str:
+    return str(getattr(model.root_async_client, "base_url", ""))
 
 
 def _uses_responses(model: Any, bound: JsonObject) -> bool:

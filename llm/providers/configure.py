@@ -1,7 +1,6 @@
 """From what the user gave as `model=` to backends."""
 
 import os
-import sys
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from ...core.secrets import credentials_in
 from ...core.values import Json, JsonObject
 from .backend import NEEDS_RESPONSES, Backend, ModelRequest, OnText, credentials
 from .completions import Completions, endpoint, over_aiohttp
-from .dialects import dialect_of
+from .dialects import class_names, dialect_of
 from .failures import NO_KEY, ModelFailure
 
 _OPENAI = "https://api.openai.com/v1"
@@ -114,12 +113,12 @@ def _setting(name: str) -> str:
 
 
 def _from_langchain(model: Any, bound: JsonObject, config: JsonObject) -> list[Backend]:
-    from langchain_core.runnables import RunnableWithFallbacks
-    from langchain_core.runnables.base import RunnableBindingBase
+    from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
+    from langchain_core.runnables.retry import RunnableRetry
 
     if isinstance(model, RunnableWithFallbacks):
         return [b for each in model.runnables for b in _from_langchain(each, bound, config)]
-    if isinstance(model, RunnableBindingBase):
+    if isinstance(model, RunnableBinding | RunnableRetry):
         return _from_langchain(model.bound, {**model.kwargs, **bound}, {**model.config, **config})
     if isinstance(model, type) or not (hasattr(model, "bind_tools") and hasattr(model, "ainvoke")):
         raise ConfigError(
@@ -146,15 +145,13 @@ def _backend(model: Any, bound: JsonObject, config: JsonObject) -> Backend:
     fields = vars(model) | {"bound": bound.get("model")}
     name = _first_text(fields, ("bound", "model_name", "deployment_name", "model", "model_id"))
     name = name or type(model).__name__
-    # If nobody has imported langchain-openai, this cannot be one of its models.
-    loaded = sys.modules.get("langchain_openai.chat_models.base")
-    if not loaded or not isinstance(model, loaded.BaseChatOpenAI):
+    if "BaseChatOpenAI" not in class_names(model):
         return Standard(name, model, bound, config)
-    from .chat_openai import openai_backend
+    from .chat_openai import address_of, openai_backend
 
     backend = openai_backend(name, model, bound, config)
     backend.retries = model.max_retries
-    backend.address = str(getattr(model.root_async_client, "base_url", ""))
+    backend.address = address_of(model)
     if model.use_responses_api is None:
         moved = model.model_copy(update={"use_responses_api": True})
         backend.by_responses = lambda: _from_langchain(moved, bound, config)[0]

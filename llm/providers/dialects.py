@@ -43,7 +43,10 @@ _BY_CLASS = {
 }
 
 
+def class_names(model: object) -> list[str]:
+    """Its class and that class's bases. By name, so that no provider's package is imported."""
+    return [kind.__name__ for kind in type(model).__mro__]
+
+
 def dialect_of(model: object) -> Dialect:
-    """By the name of the model's class, so that no provider's package has to be imported."""
-    names = (kind.__name__ for kind in type(model).__mro__)
-    return next((_BY_CLASS[name] for name in names if name in _BY_CLASS), Dialect())
+    return next((_BY_CLASS[name] for name in class_names(model) if name in _BY_CLASS), Dialect())

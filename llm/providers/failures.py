@@ -1,13 +1,14 @@
 """The ways in which asking a model can fail, whichever library or server reports it."""
 
 import re
+from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 from ...core.failures import causes, http_status, io_error, response_headers
 from ...core.resilience import Blame, retry_after
 from ...core.values import Json, dumps
 
-ErrorType: TypeAlias = Literal[
+ModelErrorKind: TypeAlias = Literal[
     "auth",
     "quota",
     "not_found",
@@ -27,12 +28,12 @@ NO_KEY = "No API key is set."
 """How the error of an `auth` attempt begins, if nothing was sent."""
 _WITHOUT_KEY = "not resolve authentication|Unable to locate credentials"
 
-_BY_STATUS: dict[int, ErrorType] = {
+_BY_STATUS: dict[int, ModelErrorKind] = {
     401: "auth", 402: "quota", 403: "auth", 404: "not_found", 408: "timeout", 409: "server",
     413: "context_too_long", 429: "rate_limit",
 }  # fmt: skip
 # The words go before the status: providers report these with a 400, a 429 or even a 5xx.
-_BY_WORDS: dict[ErrorType, str] = {
+_BY_WORDS: dict[ModelErrorKind, str] = {
     "auth": r"API key not valid",
     "quota": r"insufficient[ _](quota|balance)|credit balance is too low",
     "context_too_long": r"(request|prompt|input|message)s?[ _](is |was )?too[ _](large|long)"
@@ -48,9 +49,9 @@ _BY_WORDS: dict[ErrorType, str] = {
 class ModelFailure(Exception):
     """Why an attempt to ask a model failed."""
 
-    def __init__(self, kind: ErrorType, text: str, wait: float | None = None) -> None:
+    def __init__(self, kind: ModelErrorKind, text: str, wait: float | None = None) -> None:
         super().__init__(text)
-        self.kind: ErrorType = kind
+        self.kind: ModelErrorKind = kind
         self.wait = wait
         """What `Retry-After` asked for."""
 
@@ -61,7 +62,7 @@ class ModelFailure(Exception):
         return "service" if temporary else "nobody"
 
 
-def http_failure(status: int, text: str, headers: Json = None) -> ModelFailure:
+def http_failure(status: int, text: str, headers: Mapping[str, str] | None = None) -> ModelFailure:
     """The failure that an HTTP error response stands for."""
     kind = _BY_STATUS.get(status, "server" if status >= 500 else "bad_request")
     if status != 401:
@@ -78,7 +79,7 @@ def reported_failure(error: Json) -> ModelFailure:
     return ModelFailure(_named_in(text) or "server", text)
 
 
-def failure_of(error: BaseException) -> ModelFailure:
+def model_failure(error: BaseException) -> ModelFailure:
     """The failure that an exception from any provider's library stands for."""
     if isinstance(error, ModelFailure):
         return error
@@ -91,14 +92,14 @@ def failure_of(error: BaseException) -> ModelFailure:
         if (kind := io_error(cause)) in ("timeout", "unreachable", "connection_lost"):
             return ModelFailure("timeout" if kind == "timeout" else "connection", text)
     # An error in the middle of a stream has no status. LangChain says whether it may pass.
-    otherwise: ErrorType = "server" if getattr(error, "is_retryable", False) else "unexpected"
+    otherwise: ModelErrorKind = "server" if getattr(error, "is_retryable", False) else "unexpected"
     return ModelFailure(_named_in(text) or otherwise, text)
 
 
-def _named_in(text: str) -> ErrorType | None:
+def _named_in(text: str) -> ModelErrorKind | None:
     return next((kind for kind, words in _BY_WORDS.items() if re.search(words, text, re.I)), None)
 
 
-def _wait(headers: Json) -> float | None:
+def _wait(headers: Mapping[str, str]) -> float | None:
     ms = retry_after(headers.get("retry-after-ms"))
     return retry_after(headers.get("retry-after")) if ms is None else ms / 1000

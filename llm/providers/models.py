@@ -10,6 +10,7 @@ from typing import Literal
 
 from ...core.caller import ANONYMOUS, Caller
 from ...core.calls import Attempt
+from ...core.copies import changed
 from ...core.failures import MODEL_ADVICE
 from ...core.limits import Limits
 from ...core.messages import Exchange, Message
@@ -23,18 +24,19 @@ from ..parsing.reply import first_choice, read_reply
 from ..parsing.text import Relay
 from .backend import Backend, ModelRequest
 from .compat import WORKAROUNDS, Workaround, fitted
-from .failures import ModelFailure, failure_of
-from .usage import Usage, usage_of
+from .failures import ModelFailure, model_failure
+from .usage import exchange_with
 
 _ERROR_CHARS = 1_000
 _LONGEST_WAIT = 5.0
 """The longest `Retry-After` worth waiting for while another model could answer."""
 _NO_DEFINITIONS = Definitions((), result_shapes=False)
-_NO_USAGE = usage_of(None)
 
 
 @dataclass(slots=True)
 class _Model:
+    """A backend, with what its earlier requests have shown about it."""
+
     backend: Backend
     breakers: Breakers
     workarounds: tuple[Workaround, ...] = ()
@@ -43,6 +45,8 @@ class _Model:
 
 @dataclass(slots=True)
 class _Asking:
+    """One call of `Models.ask`, over all its models and attempts."""
+
     request: ModelRequest
     deadline: float
     relay: Relay | None
@@ -50,7 +54,6 @@ class _Asking:
     attempts: list[Attempt] = field(default_factory=list)
     options: JsonObject = field(default_factory=dict)
     """Those of the latest attempt."""
-    usage: Usage = field(default_factory=_NO_USAGE.copy)
 
 
 class Models:
@@ -99,17 +102,20 @@ class Models:
         asking = _Asking(
             request, deadline, Relay(on_token) if on_token else None, Caller(caller or ANONYMOUS.id)
         )
-        reply, name = None, ""
+        answered, name = None, ""
         for model in self._models:
-            reply, name = await self._ask_one(model, asking), model.backend.name
-            if reply is not None or time.monotonic() >= deadline:
+            answered, name = await self._ask_one(model, asking), model.backend.name
+            if answered or time.monotonic() >= deadline:
                 break
         if asking.relay:
-            asking.relay.settle(_answer(reply, tools))
-        versions = tuple(tool.version for tool in tools)
-        attempts, usage = tuple(asking.attempts), asking.usage
-        return Exchange(
-            tuple(messages), versions, attempts, name, reply, options=asking.options, **usage
+            asking.relay.settle(_answer(answered and answered.reply, tools))
+        return changed(
+            answered or Exchange((), ()),
+            messages=tuple(messages),
+            tools=tuple(tool.version for tool in tools),
+            attempts=tuple(asking.attempts),
+            model=name,
+            options=asking.options,
         )
 
     def each(self) -> "list[Models]":
@@ -135,7 +141,7 @@ class Models:
             if model.backend.clients:
                 await model.backend.clients.close()
 
-    async def _ask_one(self, model: _Model, asking: _Asking) -> Json:
+    async def _ask_one(self, model: _Model, asking: _Asking) -> Exchange | None:
         if not model.breakers.admit(asking.caller):
             text = "The model keeps failing, so it is not asked for a while."
             asking.attempts.append(
@@ -179,7 +185,7 @@ class Models:
 
     async def _attempt(
         self, model: _Model, request: ModelRequest, asking: _Asking
-    ) -> Json | ModelFailure:
+    ) -> Exchange | ModelFailure:
         backend, relay = model.backend, asking.relay
         started, clock = time.time(), time.monotonic()
         timeout = backend.timeout or self._limits.model_timeout
@@ -195,24 +201,23 @@ class Models:
                 async with asyncio.timeout(allowed):
                     reply = await backend.complete(request, on_text)
             except Exception as error:
-                failure = failure_of(error)
+                failure = model_failure(error)
+                if type(error) is TimeoutError and not error.args:
+                    failure = ModelFailure("timeout", f"No reply within {max(allowed, 0):.3g} s.")
                 span.fail(failure.kind)
             else:
                 finish = str(first_choice(reply).get("finish_reason"))[:40]
-                usage = asking.usage = usage_of(reply)
-                span.answered(finish, usage["input_tokens"], usage["output_tokens"])
+                answered = exchange_with(reply)
+                span.answered(finish, answered.input_tokens, answered.output_tokens)
         ms = (time.monotonic() - clock) * 1000
         if failure is None:
             model.breakers.record(asking.caller, None)
             asking.attempts.append(Attempt(backend.name, started, ms))
-            return {} if reply is None else reply
+            return answered
         # A run that left the model little time says nothing about the model's health.
         if failure.kind != "timeout" or allowed >= min(timeout, self._limits.deadline / 2):
             model.breakers.record(asking.caller, failure)
-        text = str(failure)
-        if text == "TimeoutError":
-            text = f"No reply within {max(allowed, 0):.3g} s."
-        text = clip(Redactor(self.secrets).redact_error(text), _ERROR_CHARS)
+        text = clip(Redactor(self.secrets).redact_error(str(failure)), _ERROR_CHARS)
         if failure.kind in MODEL_ADVICE:
             text = f"{text}\n{MODEL_ADVICE[failure.kind]}"
         asking.attempts.append(Attempt(backend.name, started, ms, failure.kind, text))

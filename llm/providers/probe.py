@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from ...core.failures import MODEL_ADVICE
 from ...core.ids import mint_proposal_id
 from ...core.limits import Limits
 from ...core.messages import Message
@@ -78,4 +79,5 @@ async def _ask(
     if isinstance(reply, Unusable):
         return None, (*notes, f"Its reply was unusable: {reply.reason}. {reply.advice}".strip())
     # The attempts that failed were got around, so their advice does not apply.
-    return reply, tuple("recovered from " + note.rsplit("\n", 1)[0] for note in notes)
+    advice = (f"\n{MODEL_ADVICE.get(a.error_type)}" for a in exchange.attempts if a.error_type)
+    return reply, tuple(f"recovered from {n}" for n in map(str.removesuffix, notes, advice))

@@ -33,6 +33,7 @@ def sdk_clients(client: Any, *, keep_pool: bool, proxy: str | None = None) -> Cl
 async def post(options: JsonObject, client: Any, body: JsonObject, on_text: OnText) -> Json:
     """Send a request and read the raw reply. A blocking client runs on a thread."""
     blocking = isinstance(client, openai.OpenAI)
+    # Not documented. Without it, a client that has no API key would send an admin key instead.
     options = {"security": {"bearer_auth": True}, **options}
     if not client.timeout:  # a thread cannot be cancelled, so it needs a timeout of its own
         options["timeout"] = openai.DEFAULT_TIMEOUT

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import LC_AUTO_PREFIX, AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
 from pydantic_core import to_jsonable_python
 
@@ -15,7 +15,6 @@ from ...core.values import Json, JsonObject, dumps, estimate_tokens
 from ...telemetry.untraced import untraced
 from ..parsing.text import text_of
 from .backend import NATIVE, Backend, ModelRequest, OnText
-from .clients import Clients
 from .failures import ModelFailure
 from .messages import MARKER, to_langchain
 
@@ -34,18 +33,10 @@ _PROCESS_SALT = secrets.token_hex()
 
 
 class Standard(Backend):
-    """A LangChain chat model. A `ChatOpenAI` is given `clients` to use in place of its own."""
+    """A LangChain chat model, with the arguments and the config that were bound to it."""
 
-    def __init__(
-        self,
-        name: str,
-        model: Any,
-        bound: JsonObject,
-        config: JsonObject,
-        clients: Clients[Any] | None = None,
-    ) -> None:
-        self.name, self.clients = name, clients
-        self._model, self._bound, self._config = model, bound, config
+    def __init__(self, name: str, model: Any, bound: JsonObject, config: JsonObject) -> None:
+        self.name, self._model, self._bound, self._config = name, model, bound, config
 
     def chosen(self) -> JsonObject:
         fields = vars(self._model)
@@ -53,20 +44,19 @@ class Standard(Backend):
         own = {key: fields[key] for key in given if fields.get(key) is not None}
         return {**own, **(fields.get("model_kwargs") or {}), **self._bound}
 
-    async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
-        model, chosen = self._model, self.chosen()
-        changes: dict[str, Any] = {}
+    async def _changes(self, request: ModelRequest) -> dict[str, Any]:
+        """The model's fields to replace for this request."""
+        chosen, changes = self.chosen(), dict[str, Any]()
         if request.zero_temperature and "temperature" not in chosen:
             changes["temperature"] = 0
         if self.dialect.small_context and "num_ctx" not in chosen:
             changes["num_ctx"] = _room_for(request)
-        if self.clients:
-            client = await self.clients.get()
-            changes |= {"root_async_client": client, "async_client": client.chat.completions}
-            changes["stream_usage"] = model.stream_usage and request.stream_usage
-        if changes:
-            model = model.model_copy(update=changes)
-        if "cache_control" in chosen:  # the user's own markers stand alone
+        return changes
+
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
+        changes = await self._changes(request)
+        model = self._model.model_copy(update=changes) if changes else self._model
+        if "cache_control" in self.chosen():  # the user's own markers stand alone
             request = replace(request, cache_markers=False)
         # The digest is recorded. Unsalted, it would let a reader guess a masked secret.
         messages, prefix = to_langchain(request, self, "".join(self.secrets) or _PROCESS_SALT)
@@ -133,7 +123,7 @@ class Standard(Backend):
             ids = [call["id"] for call in calls]
             body[NATIVE] = {"model": self.name, "ids": ids, "prefix": prefix, **native}
         metadata = message.response_metadata
-        made_up = not message.id or message.id.startswith(("lc_", "run-"))
+        made_up = not message.id or message.id.startswith((LC_AUTO_PREFIX, "run-"))
         return {
             "id": str(metadata.get("id") or ("" if made_up else message.id)),
             "model": str(metadata.get("model_name") or self.name),
@@ -143,6 +133,7 @@ class Standard(Backend):
 
 
 def _gemini_tool(request: ModelRequest) -> Any:
+    """Only a `ChatGoogleGenerativeAI` gets here, and its package requires google-genai."""
     from google.genai.types import FunctionDeclaration, Tool
 
     declarations = [

@@ -1,26 +1,16 @@
 """What a reply says about itself: its tokens, its id and the model that wrote it."""
 
-from typing import TypedDict
-
+from ...core.messages import Exchange
 from ...core.values import Json
 
 _NAME_CHARS = 200
 
 
-class Usage(TypedDict):
-    """The fields of an `Exchange` that come from the reply."""
+def exchange_with(reply: Json) -> Exchange:
+    """With a reply in the Chat Completions format, and no request yet.
 
-    input_tokens: int
-    output_tokens: int
-    cached_tokens: int
-    cache_write_tokens: int
-    reasoning_tokens: int
-    response_id: str
-    response_model: str
-
-
-def usage_of(reply: Json) -> Usage:
-    """From a reply in the Chat Completions format. Whatever is missing or malformed counts as 0."""
+    A count that is missing or malformed is 0.
+    """
     usage = _field(reply, "usage")
     prompt = _field(usage, "prompt_tokens_details")
     cached = (
@@ -29,7 +19,10 @@ def usage_of(reply: Json) -> Usage:
         or _count(usage, "cache_read_input_tokens")  # gateways to Anthropic
     )
     written = _count(prompt, "cache_write_tokens") or _count(usage, "cache_creation_input_tokens")
-    return Usage(
+    return Exchange(
+        messages=(),
+        tools=(),
+        reply={} if reply is None else reply,
         input_tokens=max(_count(usage, "prompt_tokens"), cached + written),
         output_tokens=_count(usage, "completion_tokens"),
         cached_tokens=cached,

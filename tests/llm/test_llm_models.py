@@ -196,6 +196,14 @@ async def test_an_openai_client_of_ones_own_is_used(server):
     assert server.headers[0]["x-own"] == "yes"
 
 
+async def test_an_admin_key_is_not_sent_in_place_of_a_missing_api_key(server, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    server.always = "Hi"
+    client = openai.AsyncOpenAI(base_url=server.url, admin_api_key="sk-admin-1234")
+    await ask(server.model(root_async_client=client, async_client=client.chat.completions))
+    assert "sk-admin" not in str(server.headers)
+
+
 async def test_azure_is_asked_at_its_deployment(server):
     server.script("Hi")
     assert (await ask(azure(server))).model == "d"

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from langchain_openai import AzureChatOpenAI, ChatOpenAI
 
 ROOT = Path(__file__).parents[2]
 NOT_SOURCE = {"tests", "benchmarks", "build", "deploy", "examples"}
@@ -69,3 +70,17 @@ def test_the_source_uses_only_public_names(theirs):
 )
 def test_a_private_name_is_found(theirs, source):
     assert private_names(source, theirs)
+
+
+def test_the_undocumented_client_fields_exist_and_one_file_uses_them():
+    """`model_copy` does not validate, so it would set a renamed field without a word."""
+    fields = {"root_client", "root_async_client", "async_client"}
+    assert fields <= ChatOpenAI.model_fields.keys()
+    pattern = re.compile(rf"\b({'|'.join(fields)})\b")
+    users = [p.name for p in (ROOT / "llm").rglob("*.py") if pattern.search(p.read_text("utf-8"))]
+    assert users == ["chat_openai.py"]
+
+
+def test_the_class_that_chooses_the_route_keeps_its_name():
+    for kind in (ChatOpenAI, AzureChatOpenAI):
+        assert "BaseChatOpenAI" in [base.__name__ for base in kind.__mro__]

@@ -11,6 +11,7 @@ from served_shop import KEYS, Shop
 from serving import on_a_thread, serving
 
 from toolrail.server import Settings, create_app
+from toolrail.server.connections import protocol_with_deadline
 
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
@@ -83,3 +84,11 @@ def test_under_another_server_a_late_body_is_refused():
         answer = until_closed(sent(f"//localhost:{port}", post(input="order 1")[:-3]))
     assert answer.startswith(b"HTTP/1.1 408")
     assert b"did not arrive within 0.2 seconds" in answer
+
+
+def test_uvicorn_still_has_the_hooks_that_the_deadline_overrides():
+    """It does not document them, and a renamed one would never be called."""
+    protocol = protocol_with_deadline(1)
+    hooks = {name for name in vars(protocol) if not name.startswith("_")}
+    assert "on_response_complete" in hooks
+    assert hooks <= vars(protocol.__base__).keys()
