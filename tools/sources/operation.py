@@ -87,7 +87,7 @@ class Operation:
         yield from (each for each in declared if each.parameter.place != "path")
 
     def input(self, raw: JsonObject) -> Input:
-        place = _LOCATIONS.get(raw["in"], raw["in"])
+        place: Location = _LOCATIONS.get(raw["in"]) or raw["in"]
         style = _style(raw, "simple" if place in ("path", "header") else "form")
         explode = flag(raw, "explode", style in ("form", "cookie"))
         media_type = ""
