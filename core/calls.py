@@ -108,6 +108,16 @@ class Attempt:
 
 
 @dataclass(frozen=True, slots=True)
+class Fault:
+    """Why a call or a plan's step is invalid."""
+
+    type: ErrorType
+    text: str
+    blamed: tuple[str, ...] | None = None
+    """The arguments at fault, if that is known."""
+
+
+@dataclass(frozen=True, slots=True)
 class Call:
     """One use of a tool: its arguments, and what became of it."""
 
@@ -167,6 +177,8 @@ class Call:
     """What it did to the state. `None` removes a key."""
     attachments: tuple[Attachment, ...] = ()
     """The images and PDFs that markers in its result stand for."""
+    blamed: tuple[str, ...] | None = None
+    """If its arguments were invalid, those at fault. `None` if that is not known."""
     decimals: InitVar[tuple[Position, ...]] = ()
     """Only in its JSON: which texts of the result are decimals."""
 
@@ -192,6 +204,10 @@ class Call:
         """A copy that ended with this error, or as `unknown` if it is `in_doubt`."""
         status = "unknown" if in_doubt else _STATUSES.get(error_type, "error")
         return replace(self, status=status, error_type=error_type, error=error)
+
+    def rejected(self, fault: Fault) -> "Call":
+        """A copy that validation has ended."""
+        return replace(self.ended(fault.type, fault.text), blamed=fault.blamed)
 
     def succeeded(self, result: Json) -> "Call":
         """A copy that is `ok`, with this result."""

@@ -114,8 +114,8 @@ class Admission:
             tool.bound_arguments(caller, call.basis),
             [(name,) for name in later],
         )
-        if checked.problems:
-            return call.ended(ErrorType.INVALID_ARGUMENTS, checked.error)
+        if fault := checked.fault:
+            return call.rejected(fault)
         if checked.repairs:
             arguments = {k: v for k, v in checked.arguments.items() if k not in lacking}
             call = replace(call, arguments=arguments, repairs=call.repairs + checked.repairs)

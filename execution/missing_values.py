@@ -59,6 +59,7 @@ def without_last_answer(call: Call) -> Call:
         status="pending",
         error=None,
         error_type=None,
+        blamed=None,
         arguments={name: value for name, value in call.arguments.items() if name != last},
         answered={name: call.answered[name] for name in kept},
     )

@@ -132,7 +132,9 @@ def _corrects(call: Call, wrong: Call) -> bool:
         return False
     if call.tool != wrong.tool:
         return wrong.error_type in (ErrorType.UNKNOWN_TOOL, ErrorType.INVALID_PLAN)
-    blamed = set(re.findall(r"[\w-]+", wrong.error or "")) if wrong.status == "invalid" else ()
+    blamed = wrong.blamed or ()
+    if wrong.blamed is None and wrong.error_type == ErrorType.INVALID_ARGUMENTS:
+        blamed = tuple(re.findall(r"[\w-]+", wrong.error or ""))  # such as "end is before start"
     return all(
         name in blamed or "${" in str(value) or _plain(call.arguments.get(name)) == _plain(value)
         for name, value in wrong.arguments.items()

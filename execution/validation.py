@@ -3,7 +3,7 @@
 from ..core.calls import Call, PlannedCall
 from ..core.errors import ErrorType
 from ..core.places import Place
-from ..plans.check import problems_of
+from ..plans.check import faults_of
 from ..plans.workflow import alternatives
 from ..tools.catalog import PLAN_TOOL
 from .admission import Admission
@@ -17,7 +17,7 @@ def rejected_calls(admission: Admission) -> tuple[Call, ...]:
     def ended(step: PlannedCall, error_type: ErrorType, why: str) -> Call:
         return admission.new_call(step, Place(step.id)).ended(error_type, why)
 
-    faults = {step.id: fault for step in plan if (fault := _fault(admission, step))}
+    faults = {step.id: call for step in plan if (call := _fault(admission, step))}
     needed = 0 if faults else calls_needed(admission, plan, {})
     if needed and (size := over_the_limit(admission, admission.state.calls, needed)):
         return tuple(ended(step, ErrorType.TOO_MANY_CALLS, size) for step in plan)
@@ -25,8 +25,8 @@ def rejected_calls(admission: Admission) -> tuple[Call, ...]:
     if steps and not faults:
         named = (each for step in steps for each in alternatives(step))
         tools = {each.tool: tool for each in named if (tool := admission.tool(each))}
-        for step, kind, problem in problems_of(steps, tools.__getitem__, {}):
-            faults[step.id] = ended(step, kind, problem)
+        for step, fault in faults_of(steps, tools.__getitem__, {}):
+            faults[step.id] = admission.new_call(step, Place(step.id)).rejected(fault)
     if not faults:
         return ()
     why = "Nothing ran, because another call was rejected. Send this one again."

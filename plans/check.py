@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import getitem
 
-from ..core.calls import PlannedCall
+from ..core.calls import Fault, PlannedCall
 from ..core.decimals import DecimalText, decimals_in, is_numeral
 from ..core.errors import ErrorType
 from ..core.values import Json, JsonObject
@@ -18,20 +18,20 @@ GIVEN = "input.given"
 """In a workflow's scope, the names of the inputs that its call gave. No step can have this id."""
 
 
-def problems_of(
+def faults_of(
     calls: Sequence[PlannedCall], tool_of: Callable[[str], Tool], given: Mapping[str, Shape]
-) -> Iterator[tuple[PlannedCall, ErrorType, str]]:
-    """The first problem of each step that has one. Every tool must exist."""
+) -> Iterator[tuple[PlannedCall, Fault]]:
+    """The first fault of each step that has one. Every tool must exist."""
     shapes = dict(given)
     for call in calls:
         try:
             scope = {**shapes, "item": _item_shape(call, shapes)}
             if call.when:
                 shape_of(call.when, scope)
-            if problem := _argument_problem(call, tool_of, scope):
-                yield call, *problem
+            if fault := _argument_fault(call, tool_of, scope):
+                yield call, fault
         except ExpressionError as error:
-            yield call, ErrorType.BAD_REFERENCE, str(error)
+            yield call, Fault(ErrorType.BAD_REFERENCE, str(error))
         result = UNKNOWN if call.fallback else Shape.of(tool_of(call.tool).result_schema)
         shapes[call.id] = result if call.for_each is None else result.listed()
 
@@ -81,28 +81,30 @@ def _item_shape(call: PlannedCall, shapes: Mapping[str, Shape]) -> Shape:
     return found[0].item() if found and isinstance(call.for_each, str) else UNKNOWN
 
 
-def _argument_problem(
+def _argument_fault(
     call: PlannedCall, tool_of: Callable[[str], Tool], scope: Mapping[str, Shape]
-) -> tuple[ErrorType, str] | None:
+) -> Fault | None:
     tool = tool_of(call.tool)
     found = list(references(call.arguments))
     holes = [reference.path for reference in found] + [(name,) for name in tool.bind]
     checked = tool.arguments.check(blanked(call.arguments), dict.fromkeys(tool.bind), holes)
-    if checked.error:
-        return ErrorType.INVALID_ARGUMENTS, checked.error
+    if checked.problems:
+        return checked.fault
     for reference in found:
+        blamed = (str(reference.path[0]),)
         shape = shape_of(reference.expression, scope)
         try:
             wanted = Shape.of(tool.schema).at(reference.path)
         except ExpressionError as error:  # the tool takes nothing at this place
-            return ErrorType.INVALID_ARGUMENTS, str(error)
+            return Fault(ErrorType.INVALID_ARGUMENTS, str(error), blamed)
         path = ".".join(map(str, reference.path))
         # Such a text would be decoded, so a result could add members to it.
         is_decoded = wanted.types & {"object", "array"} and "string" not in wanted.types
         if is_decoded and not reference.alone:
-            return ErrorType.INVALID_ARGUMENTS, f"{path}: expected an object or a list, not a text"
+            why = f"{path}: expected an object or a list, not a text"
+            return Fault(ErrorType.INVALID_ARGUMENTS, why, blamed)
         if reference.alone and not shape.fits(wanted):
             expected, got = ("/".join(sorted(each.types)) for each in (wanted, shape))
             why = f"{path}: expected {expected}, but ${{{reference.expression}}} is {got}"
-            return ErrorType.BAD_REFERENCE, why
-    return _argument_problem(call.fallback, tool_of, scope) if call.fallback else None
+            return Fault(ErrorType.BAD_REFERENCE, why, blamed)
+    return _argument_fault(call.fallback, tool_of, scope) if call.fallback else None

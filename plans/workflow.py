@@ -12,7 +12,7 @@ from ..core.templates import check_template
 from ..core.values import JsonObject
 from ..tools.catalog import Catalog
 from ..tools.tool import Tool
-from .check import problems_of
+from .check import faults_of
 from .format import PlanError, read_steps
 from .types import Shape
 
@@ -108,8 +108,8 @@ def _completed(workflow: Workflow, catalog: Catalog, link: Callable[[Tool], Tool
                 )
             used[call.tool] = link(tool)
     given = {"input": Shape.of(workflow.arguments.full)}
-    for step, _, problem in problems_of(workflow.plan, used.__getitem__, given):
-        raise ConfigError(f"Workflow {workflow.name!r}: step {step.id!r}: {problem}.")
+    for step, fault in faults_of(workflow.plan, used.__getitem__, given):
+        raise ConfigError(f"Workflow {workflow.name!r}: step {step.id!r}: {fault.text}.")
     # Whoever could not run a step must not start the workflow, and be stopped halfway.
     scopes = {scope for tool in [workflow, *used.values()] for scope in tool.scopes}
     return workflow.with_options(

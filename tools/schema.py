@@ -12,7 +12,8 @@ import pydantic_core
 from pydantic.json_schema import GenerateJsonSchema
 
 from ..core import schemas
-from ..core.errors import ConfigError, ToolError
+from ..core.calls import Fault
+from ..core.errors import ConfigError, ErrorType, ToolError
 from ..core.values import Json, JsonObject, JsonPath, clip, dumps
 from .repairs import Problem, Walk
 from .signature import FIELD_PREFIX
@@ -37,6 +38,15 @@ class Checked:
     @property
     def error(self) -> str:
         return "; ".join(map(str, self.problems[:_MAX_PROBLEMS]))
+
+    @property
+    def fault(self) -> Fault | None:
+        if not self.problems:
+            return None
+        blamed = tuple(dict.fromkeys(str(p.path[0]) for p in self.problems if p.path))
+        # A validator of the whole object says only in its own words what it objects to.
+        is_known = blamed or any(problem.of_keys for problem in self.problems)
+        return Fault(ErrorType.INVALID_ARGUMENTS, self.error, blamed if is_known else None)
 
 
 class _Generator(GenerateJsonSchema):
