@@ -12,7 +12,7 @@ from .core.caller import ANONYMOUS, Caller
 from .core.calls import Call, CallStatus
 from .core.errors import ConfigError, InputError
 from .core.feedback import Rating
-from .core.steps import Path, RunStatus
+from .core.steps import RunPath, RunStatus
 from .core.values import Json, JsonObject
 from .runs.request import Request, check_caller
 
@@ -56,7 +56,7 @@ class Filters(TypedDict, total=False):
     """On a thread of this name."""
     tool: str | None
     """That called this tool."""
-    path: Path | None
+    path: RunPath | None
     """That took this path."""
     status: RunStatus | None
     """That have this status."""

@@ -193,7 +193,7 @@ def trial(url: str, story: Story, point: str, fault: Fault = kill) -> Audit:
         with Child(site, story.act, point, lease_ttl=SHORT_LEASE) as victim:
             victim.expect("halted")
             with fault(victim, site):
-                finished = {call.id for call in _calls(records(rail, site)) if call.settled}
+                finished = {call.id for call in _calls(records(rail, site)) if call.has_ended}
                 written = len(site.ledger())
                 at_once(site, story.recover)
                 if story.finish:
@@ -231,7 +231,7 @@ def _faults_of(record: Record, keys: set[str], undone: set[str]) -> Iterator[str
     status, calls = record.run.status, record.state.calls
     if [step.index for step in record.steps] != list(range(len(record.steps))):
         yield "steps are missing"
-    if status not in ("done", "failed") or not all(call.settled for call in calls):
+    if status not in ("done", "failed") or not all(call.has_ended for call in calls):
         yield f"the run is {status}, with calls {[call.status for call in calls]}"
     if status == "done" and calls and undone:
         yield f"the run is done without {undone}"

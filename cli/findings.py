@@ -18,30 +18,30 @@ from .loading import app_file, chosen_store, override, python_rail
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class CheckedApp:
     findings: list[Finding]
     tools: int = 0
     rules: int = 0
 
 
-def check_app(app: str | None, store: str | None) -> Checked:
+def check_app(app: str | None, store: str | None) -> CheckedApp:
     path = app_file(app)
     open_store(chosen_store(store))  # checks the URL, and connects to nothing
     try:
         found = _check_python(str(app)) if path is None else _check_file(path, store)
     except ConfigError as error:
-        return Checked([Finding.of("error", error)])
+        return CheckedApp([Finding.of("error", error)])
     return replace(found, findings=in_order(found.findings))
 
 
-def _check_python(app: str) -> Checked:
+def _check_python(app: str) -> CheckedApp:
     with python_rail(app) as rail:
         catalog = rail.app.catalog
         places = {tool.name: place_in_code(tool) or app for tool in catalog}
         return _check_parts(catalog, rail.app.rules.rules, places, rail.app.rules.language)
 
 
-def _check_file(path: Path, store: str | None) -> Checked:
+def _check_file(path: Path, store: str | None) -> CheckedApp:
     problems: list[ConfigError] = []
     file = AppFile(path, problems.append)
     override(file, store)
@@ -64,10 +64,10 @@ def _check_file(path: Path, store: str | None) -> Checked:
 
 def _check_parts(
     catalog: Catalog, rules: Sequence[Rule], places: Mapping[str, str], language: Language
-) -> Checked:
+) -> CheckedApp:
     offered = [tool for tool in catalog.current.values() if tool.offered]
     findings = check_rules(rules, catalog.find, catalog.current, language) + [
         Finding.of("warning", f"{places[name]}: tool {name!r}: {message}")
         for name, message in check_descriptions(offered)
     ]
-    return Checked(findings, len(catalog.current), len(rules))
+    return CheckedApp(findings, len(catalog.current), len(rules))

@@ -49,6 +49,7 @@ LanguageOption = Annotated[
 ]
 RecordId = Annotated[str, typer.Argument(metavar="ID", help="A run id, tool_call_id or trace id.")]
 RunPath = Literal["fast", "smart", "fallback"]
+"""As in core/steps.py, whose import would slow the start of every command."""
 RunLimit = Annotated[int, typer.Option(min=1, help="At most so many of the latest runs.")]
 _APP = typer.Option(
     metavar="APP", help="A YAML file or file.py:rail.", show_default="toolrail.yaml"

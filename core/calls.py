@@ -105,6 +105,8 @@ class Attempt:
     error_type: str | None = None
     error: str | None = None
     """The failure's own text, scrubbed of known secrets. Only the record holds it."""
+    no_key: bool = False
+    """An `auth` failure of a model for which no API key is set."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,7 +189,7 @@ class Call:
             object.__setattr__(self, "result", with_decimals(self.result, decimals))
 
     @property
-    def settled(self) -> bool:
+    def has_ended(self) -> bool:
         """Whether it has ended, in any way."""
         return self.status not in ("pending", "running")
 

@@ -12,7 +12,7 @@ from .errors import ErrorType
 from .feedback import Feedback
 from .messages import Referent, RunKind
 from .questions import Question, question_at
-from .steps import Path, RunStatus, State, Step, state_after, usage_of
+from .steps import RunPath, RunStatus, State, Step, state_after, usage_of
 from .usage import Usage
 from .values import JsonObject
 
@@ -81,7 +81,7 @@ class Run:
 
     status: RunStatus = "running"
     """`running`, `paused`, `done` or `failed`."""
-    path: Path = "fast"
+    path: RunPath = "fast"
     """`fast` (no model), `smart` (a model), or `fallback` (one was needed, and none answered)."""
     answer: str = ""
     """The text for the user."""
@@ -179,7 +179,7 @@ class Result:
 
     answer: str
     """The text for the user. For a paused run, its question."""
-    path: Path
+    path: RunPath
     """`fast` (no model), `smart` (a model), or `fallback` (one was needed, and none answered)."""
     status: RunStatus
     """`done`, `failed`, or `paused` while it waits on a question."""

@@ -19,7 +19,7 @@ Node: TypeAlias = Literal[
     "rule_match", "inject", "llm_decide", "validate", "execute", "approve", "reinject"
 ]
 Next: TypeAlias = Node | Literal["end"]
-Path: TypeAlias = Literal["fast", "smart", "fallback"]
+RunPath: TypeAlias = Literal["fast", "smart", "fallback"]
 StepKind: TypeAlias = Literal["visit", "progress", "outside"]
 """A node's visit; `execute` recording an intent or an outcome; or a decision, resume or stop."""
 RunStatus: TypeAlias = Literal["running", "done", "paused", "failed"]
@@ -28,7 +28,7 @@ RunStatus: TypeAlias = Literal["running", "done", "paused", "failed"]
 class Update(TypedDict, total=False):
     """A change to the state. `messages` are appended, `calls` merged by id, the rest replaced."""
 
-    path: Path
+    path: RunPath
     status: RunStatus
     answer: str
     error: ErrorType | None
@@ -66,7 +66,7 @@ RUNNING_AGAIN: Update = {"status": "running", "answer": "", "error": None}
 class State:
     """The graph's state: what a run's steps add up to."""
 
-    path: Path = "fast"
+    path: RunPath = "fast"
     status: RunStatus = "running"
     answer: str = ""
     error: ErrorType | None = None

@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from .calls import CallStatus, Choice, Consent
 from .questions import Kind
-from .steps import Path, RunStatus
+from .steps import RunPath, RunStatus
 from .usage import Usage
 from .values import Json, JsonObject
 
@@ -94,7 +94,7 @@ class Result(View):
     trace_id: str
     thread: str | None
     status: RunStatus
-    path: Path
+    path: RunPath
     answer: str
     error: str | None
     calls: list[Call]

@@ -37,7 +37,7 @@ def report(state: State, session: Session, calls: Sequence[Call], first: str = "
         # Of a workflow that did not finish, say which of its side effects happened.
         inner = bool(call.at.parent and call.status == "ok" and not call.effect)
         inner = inner or any((call.round, place) in finished for place in call.at.parents)
-        if call.settled and not (replaced or inner or call.tool == SEARCH_TOOL):
+        if call.has_ended and not (replaced or inner or call.tool == SEARCH_TOOL):
             line = "" if call.error_type in _QUIET else _line(state, session, call, calls)
             if call.status != "invalid" or line not in lines:  # a model may repeat one mistake
                 lines.append(line)

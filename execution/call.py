@@ -14,7 +14,7 @@ from .checks import after_failed_hook, with_checked_result
 
 
 async def make_call(state: State, session: Session, tool: Tool, call: Call) -> Call:
-    if not tool.read_only and (call := await _after_twins(state, session, tool, call)).settled:
+    if not tool.read_only and (call := await _after_twins(state, session, tool, call)).has_ended:
         return call
     try:
         context = await session.context(call)

@@ -15,7 +15,7 @@ async def checked(admission: Admission, tool: Tool, call: Call) -> Call:
     """After the checks on calls. What they rewrite is validated again."""
     session = admission.session
     for check in session.app.checks.call:
-        if call.settled:
+        if call.has_ended:
             break
         try:
             if (arguments := await session.check(check, call)) is not None:
@@ -32,7 +32,7 @@ async def checked_again(admission: Admission, tool: Tool, call: Call, asked: Jso
     state = admission.session.ledger.memory.state
     again = admission.admitted(tool, replace(call, arguments=asked), state)
     again = await checked(admission, tool, again)
-    if again.settled:
+    if again.has_ended:
         return replace(again, arguments=call.arguments, effect=call.effect, repairs=call.repairs)
     if not (call.consents or call.attempts):
         return replace(call, arguments=again.arguments, effect=again.effect)

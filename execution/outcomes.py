@@ -21,7 +21,7 @@ SAID_NO = (
 def is_failure(call: Call) -> bool:
     if call.status == "skipped":  # for others, the failure is the call that they were skipped for
         return call.error_type == ErrorType.REPEATED_FAILURE or _lacked_input(call)
-    return call.settled and call.status != "ok" and call.error_type not in SAID_NO
+    return call.has_ended and call.status != "ok" and call.error_type not in SAID_NO
 
 
 def _lacked_input(call: Call) -> bool:
@@ -66,7 +66,7 @@ def with_lost_tries(call: Call, before: Call) -> Call:
         return call
     call = replace(call, attempts=(*lost, *(a for a in call.attempts if a not in lost)))
     if (
-        not call.settled
+        not call.has_ended
         or call.status in ("ok", "unknown")
         or call.error_type == ErrorType.WITHHELD
     ):

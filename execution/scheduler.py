@@ -190,7 +190,7 @@ class Scheduler:
     async def _call(self, step: PlannedCall, scope: JsonObject, place: Place) -> StepResult:
         app, admission = self._session.app, self._admission
         known = self._ledger.calls.get(id := admission.call_id(place))
-        if known and known.settled:
+        if known and known.has_ended:
             return self._outcome(known)
         tool = app.catalog.of(known) if known else admission.tool(step, place.parent is not None)
         try:
@@ -207,7 +207,7 @@ class Scheduler:
             call = await self._prepared(tool, call) if tool else call
         if tool and call.waits and self._ledger.memory.handoff:
             call = call.ended(ErrorType.AFTER_REFUSED, "A person has taken over.")
-        if call.settled or tool is None:
+        if call.has_ended or tool is None:
             return self._outcome(self._note(call))
         if call.waits:
             self.waiting = True
@@ -223,14 +223,14 @@ class Scheduler:
             if (waited or queued) and not self._stopped(tool, call):
                 call = await checked_again(admission, tool, call, arguments | call.answered)
             return self._outcome(
-                self._note(call) if call.settled else await self._start(tool, call)
+                self._note(call) if call.has_ended else await self._start(tool, call)
             )
 
     def _readmitted(self, tool: Tool | None, known: Call) -> Call:
         """Validate a recorded call again. It is refused if the state that it uses has changed."""
         call = replace(known, status="pending")
         call = self._admission.admitted(tool, call, self._ledger.memory.state)
-        if call.basis == known.basis or call.settled or (tool and self._has_begun(tool, call)):
+        if call.basis == known.basis or call.has_ended or (tool and self._has_begun(tool, call)):
             return replace(call, basis=known.basis, effect=known.effect or call.effect)
         return known.ended(ErrorType.REFUSED, "The state has changed since this was asked for.")
 
@@ -244,11 +244,11 @@ class Scheduler:
         if call.error_type == ErrorType.INVALID_ARGUMENTS and call.answered:
             why = (call.error or "").removeprefix(f"{[*call.answered][-1]}: ")
             return await with_question(session, tool, without_last_answer(call), why)
-        if call.settled or call.wanted:
+        if call.has_ended or call.wanted:
             return call
         if tool.ask and tool.lacks(call.arguments):
             return await with_question(session, tool, call)
-        if (call := await checked(self._admission, tool, call)).settled:
+        if (call := await checked(self._admission, tool, call)).has_ended:
             return call
         if not self._has_begun(tool, call):
             needed = calls_of(self._admission, tool, call.arguments)
@@ -318,7 +318,7 @@ class Scheduler:
         return self._note(call)
 
     def _outcome(self, call: Call) -> StepResult:
-        if not call.settled:
+        if not call.has_ended:
             return _WAITING
         if has_result(call):
             return StepResult(Ending.OK, call.result)
@@ -328,7 +328,7 @@ class Scheduler:
 
     def _note(self, call: Call) -> Call:
         known = self._ledger.calls.get(call.id)
-        if known is None or not known.settled:  # one that has ended is not counted twice
+        if known is None or not known.has_ended:  # one that has ended is not counted twice
             self._ledger.note(with_lost_tries(call, known or call))
         return self._ledger.calls[call.id]
 

@@ -44,7 +44,7 @@ def _fault(admission: Admission, step: PlannedCall) -> Call | None:
         call = admission.admitted(tool, call, may_ask=admission.can_ask(step))
         if not (tool and tool.needs_state):
             admission.session.ledger.keep_admitted(call)
-        return call if call.settled else None
+        return call if call.has_ended else None
     for each in alternatives(step):
         refused = admission.refusal(admission.tool(each), admission.new_call(each, place))
         if refused and refused.error_type:

@@ -19,8 +19,7 @@ from ..execution.proposals import plan_of
 from ..execution.shadows import verdicts
 from ..execution.stuck import is_stuck
 from ..llm.history import halved
-from ..llm.parsing.reply import Unusable, read_reply
-from ..llm.providers.failures import NO_KEY
+from ..llm.parsing.reply import Unusable, parse_reply
 from ..rules.replies import is_question
 from ..runtime.outputs import OUTPUT_TOOL
 from ..runtime.session import Move, Session
@@ -51,7 +50,7 @@ async def llm_decide(state: State, session: Session) -> Move:
 
 def _reply_in(state: State, session: Session, exchange: Exchange) -> Message | Unusable:
     app = session.app
-    reply = read_reply(
+    reply = parse_reply(
         exchange.reply,
         app.definitions,
         (*state.offered, *[PLAN_TOOL] * app.plans, *[OUTPUT_TOOL] * bool(session.output)),
@@ -118,8 +117,8 @@ def _without_model(state: State, session: Session, exchange: Exchange) -> Move:
     if not exchange.attempts:
         move = _give_up(state, session, ErrorType.NO_MODEL)
     elif (error := exchange.attempts[-1].error_type) == "auth":
-        keyless = (exchange.attempts[-1].error or "").startswith(NO_KEY)
-        move = _give_up(state, session, ErrorType.MODEL_AUTH, "model_no_key" if keyless else "")
+        message = "model_no_key" if exchange.attempts[-1].no_key else ""
+        move = _give_up(state, session, ErrorType.MODEL_AUTH, message)
     elif error in MODEL_ADVICE:
         move = _give_up(state, session, ErrorType.MODEL_REFUSED, f"model_{error}")
     else:

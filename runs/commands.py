@@ -17,7 +17,7 @@ from ..core.secrets import masked
 from ..core.values import Json
 from ..execution.consent import may_decide, may_see
 from ..runtime.app import App
-from ..runtime.session import Emit, Reader, Session
+from ..runtime.session import Emit, Requester, Session
 from ..store.base import Query
 from ..tools.calling.results import as_json
 from .expiry import end_expired, end_if_expired, may_have_expired
@@ -91,17 +91,17 @@ async def resume(
         raise InputError("approve gives each call's decision, as in {tool_call_id: True}.")
     run = (await _original(app, run_id, caller)).run
     asker = caller or (ANONYMOUS if decisions else None)
-    reader = Reader(emit) if asker and asker.is_same(run.caller) and not unattended else None
+    requester = Requester(emit) if asker and asker.is_same(run.caller) and not unattended else None
     async with holding(app, run) as hold:
         record = await load(app, run.id, caller)  # it may have moved on while we waited
         if not record.steps and not decisions:
             fresh = caller if caller and caller.is_same(run.caller) else run.caller
             result = await begin(
-                app, replace(run, caller=fresh.in_place_of(run.caller)), hold, reader
+                app, replace(run, caller=fresh.in_place_of(run.caller)), hold, requester
             )
         else:
             result = await go_on(
-                app, record, hold, decisions=decisions, caller=caller, reader=reader
+                app, record, hold, decisions=decisions, caller=caller, requester=requester
             )
     return _for(caller, run, result)
 

@@ -11,7 +11,7 @@ from ..core.steps import Update
 from ..execution.outcomes import failed_effects
 from ..runtime.app import App
 from ..runtime.leases import Hold
-from ..runtime.session import Move, Reader, Session
+from ..runtime.session import Move, Requester, Session
 from .failure_notices import is_untold, notice_of
 from .lease import holding
 from .threads import turn_of
@@ -34,15 +34,15 @@ async def save_answer(
 
 
 async def show(
-    app: App, record: Record, hold: Hold, reader: Reader | None, reply_key: str = ""
+    app: App, record: Record, hold: Hold, requester: Requester | None, reply_key: str = ""
 ) -> Result:
     """Give a run's answer as it stands. `reply_key` is that of the yes or no that led here."""
-    if reader and reader.emit:
-        reader.emit(Token(record.result.answer))
-    if reader and record.run.thread_key and (reply_key or record.state.question_pending):
+    if requester and requester.emit:
+        requester.emit(Token(record.result.answer))
+    if requester and record.run.thread_key and (reply_key or record.state.question_pending):
         await asyncio.sleep(0)  # so that a reply sent at the same moment finds the thread busy
-        await _add_turn(app, record, hold, await reader.is_there(), reply_key)
-    elif reader and is_untold(hold, record.run) and await reader.is_there():
+        await _add_turn(app, record, hold, await requester.is_there(), reply_key)
+    elif requester and is_untold(hold, record.run) and await requester.is_there():
         await _mark_told(app, record, hold)
     return record.result
 
@@ -58,7 +58,7 @@ async def ask_again(
         update["asides"] = asides
     await asyncio.sleep(0)  # so that a reply sent at the same moment finds the thread busy
     session.add_step("approve", Move("approve", "asked again", update, kind="outside"))
-    shown = session.reader is not None and await session.reader.is_there()
+    shown = session.requester is not None and await session.requester.is_there()
     result = await save_answer(session, session.summary(), turn_of(session, shown), shown)
     session.stream_rest(text)
     return result

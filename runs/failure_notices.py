@@ -37,7 +37,7 @@ def failures_of(app: App, record: Record) -> str:
 def notices_for(session: Session) -> dict[str, str]:
     """What the run's answer must begin with, by the id of the run that it is about."""
     run, hold = session.run, session.journal.hold
-    if not (hold and run.thread and (session.reader or run.background)):
+    if not (hold and run.thread and (session.requester or run.background)):
         return {}
     # A program reads a direct call or a typed output, and an approver may read this answer too.
     has_approver = any(each.scope for call in session.state.calls for each in call.consents)

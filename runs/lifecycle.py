@@ -21,7 +21,7 @@ from ..execution.outcomes import with_lost_tries
 from ..graph.build import compiled
 from ..graph.state import NewSteps
 from ..graph.visit import NodeFailed
-from ..runtime.hooks import ask
+from ..runtime.hooks import call_hook
 from ..runtime.session import Move, Session
 from ..telemetry.logs import log
 from .delivery import mark_shown, save_answer
@@ -43,7 +43,7 @@ async def drive(session: Session, first: Move | None = None) -> Result:
             await _advance(session, first)
             await _tidy_other_runs(session)
             notices = notices_for(session)
-            shown = await _reaches_reader(session, bool(notices))
+            shown = await _reaches_requester(session, bool(notices))
         finally:
             # Also when the caller's task is cancelled: what happened must be recorded.
             try:
@@ -78,11 +78,11 @@ async def _tidy_other_runs(session: Session) -> None:
             await cancel_questions(session)
 
 
-async def _reaches_reader(session: Session, has_notices: bool) -> bool:
+async def _reaches_requester(session: Session, has_notices: bool) -> bool:
     """Whether the requester gets the answer. Only a question or a failure needs to be sure."""
-    reader, state = session.reader, session.state
+    requester, state = session.requester, session.state
     matters = state.question_pending or state.status != "done" or has_notices
-    return reader is not None and (not matters or await reader.is_there())
+    return requester is not None and (not matters or await requester.is_there())
 
 
 async def _advance(session: Session, first: Move | None) -> None:
@@ -204,6 +204,6 @@ def _awaited(session: Session) -> set[tuple[str, str | None]]:
 async def _notify(callback: Callable[[Result], object], run: Run, result: Result) -> None:
     try:
         async with asyncio.timeout(_CALLBACK_SECONDS):
-            await ask(callback, masked(result, result.secrets))  # it is for approvers
+            await call_hook(callback, masked(result, result.secrets))  # it is for approvers
     except Exception as error:
         log(logging.ERROR, "on_pause_failed", run, error_type=type(error).__name__)

@@ -20,7 +20,7 @@ from ..core.places import Place
 from ..core.runs import Record, Run
 from ..core.values import JsonObject, digest
 from ..runtime.app import App
-from ..runtime.hooks import ask
+from ..runtime.hooks import call_hook
 
 _MAX_NAME = 256
 
@@ -158,7 +158,7 @@ async def _checked_text(app: App, request: Request) -> tuple[str, str | None]:
         context = await _context_for(app, request) if parameters_of(check).context else None
         try:
             async with asyncio.timeout(app.limits.deadline):
-                rewritten = await ask(call_with, check, (text, caller), context)
+                rewritten = await call_hook(call_with, check, (text, caller), context)
             if rewritten is not None:
                 check_text(rewritten, app.limits.max_input_chars)
                 text = rewritten
@@ -173,5 +173,5 @@ async def _context_for(app: App, request: Request) -> Context:
     caller, memory = request.caller, request.memory
     if request.thread is not None:
         memory = Memory.after(await app.store.changes(caller.key("thread", request.thread)))
-    objects = await ask(app.context, caller) if app.context else None
+    objects = await call_hook(app.context, caller) if app.context else None
     return Context(caller, thread=request.thread, app=objects, state=copied(memory.state))

@@ -13,7 +13,7 @@ from ..core.steps import RUNNING_AGAIN, Update
 from ..execution.consent import decided, denial
 from ..runtime.app import App
 from ..runtime.leases import Hold
-from ..runtime.session import Move, Reader, Session
+from ..runtime.session import Move, Requester, Session
 from .delivery import show
 from .lifecycle import drive, lost_call, stopping
 
@@ -27,7 +27,7 @@ async def go_on(
     answered: Call | None = None,
     reply: str | None = None,
     caller: Caller | None = None,
-    reader: Reader | None = None,
+    requester: Requester | None = None,
 ) -> Result:
     """`answered` is a call with the value that it waited for, and `reply` what the user typed."""
     run = record.run
@@ -36,14 +36,14 @@ async def go_on(
         if storable(caller) != run.caller:
             earlier += ((len(record.steps), run.caller),)
         run = replace(run, caller=caller, earlier_callers=earlier)
-    session = Session(app, replace(record, run=run), hold, reader)
+    session = Session(app, replace(record, run=run), hold, requester)
     first = _first_step(session, decisions or {}, caller or ANONYMOUS, answered)
     if first is None:
-        return await show(app, record, hold, reader)
+        return await show(app, record, hold, requester)
     if (
         reply is None
         and decisions
-        and reader
+        and requester
         and record.question
         and record.question.kind == "confirmation"
         and record.state.choices

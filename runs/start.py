@@ -15,13 +15,13 @@ from ..execution.referents import referents_in
 from ..rules.replies import has_pronoun
 from ..runtime.app import App
 from ..runtime.leases import Hold
-from ..runtime.session import Emit, Reader, Session
+from ..runtime.session import Emit, Requester, Session
 from ..store.base import Commit
 from . import commands
 from .handoff import with_a_person
 from .lease import holding
 from .lifecycle import drive
-from .replies.act import Utterance, answer_named, has_key_of
+from .replies.act import UserWords, answer_named, has_key_of
 from .replies.on_thread import on_thread
 from .replies.read import read_reply
 from .request import Request, new_run, same_request
@@ -37,28 +37,28 @@ async def start(app: App, request: Request, emit: Emit | None = None) -> Result:
     if request.memory.handoff and request.thread is None:
         return await with_a_person(app, request, emit, start)
     run = await new_run(app, request)
-    reader = Reader(emit, request.connected)
+    requester = Requester(emit, request.connected)
     if request.question is not None:
         return await _reply_to(
-            app, request, Utterance(run, reader, partial(_as_request, app, request, reader))
+            app, request, UserWords(run, requester, partial(_as_request, app, request, requester))
         )
-    return await _as_request(app, request, reader, run)
+    return await _as_request(app, request, requester, run)
 
 
-async def _as_request(app: App, request: Request, reader: Reader, run: Run) -> Result:
+async def _as_request(app: App, request: Request, requester: Requester, run: Run) -> Result:
     """Run a request that names no question. A thread or an idempotency key needs the lease."""
     keyed = request.idempotency_key is not None
     if run.thread is None and not keyed:
-        return await begin(app, run, None, reader, request.history, request.memory)
+        return await begin(app, run, None, requester, request.history, request.memory)
     async with holding(app, run) as hold:
         earlier = await same_request(app, run) if keyed else None
         if earlier and earlier.steps:
-            return await go_on(app, earlier, hold, caller=run.caller, reader=reader)
+            return await go_on(app, earlier, hold, caller=run.caller, requester=requester)
         run = earlier.run if earlier else run
-        return await begin(app, run, hold, reader, request.history, request.memory)
+        return await begin(app, run, hold, requester, request.history, request.memory)
 
 
-async def _reply_to(app: App, request: Request, said: Utterance) -> Result:
+async def _reply_to(app: App, request: Request, said: UserWords) -> Result:
     """Act on a request that names the question that it answers."""
     run_id = run_of_question(request.question or "")
     record = await app.store.get(run_id) if run_id else None
@@ -73,7 +73,7 @@ async def _reply_to(app: App, request: Request, said: Utterance) -> Result:
         if not read_reply(app, question, said.run, named=True).is_answer:
             other = await _open_question(app, await _latest_turns(app, said.run))
             if other and other.id != question.id and read_reply(app, other, said.run).is_answer:
-                emit = said.reader.emit if said.reader else None
+                emit = said.requester.emit if said.requester else None
                 return await commands.resume(app, other.run_id, None, caller, emit)
             return await said.as_request(said.run)  # its thread knows what to make of other words
     return await answer_named(app, record.run, question, said, button=not request.conversation)
@@ -118,13 +118,13 @@ async def begin(
     app: App,
     run: Run,
     hold: Hold | None,
-    reader: Reader | None,
+    requester: Requester | None,
     history: Sequence[Turn] | None = None,
     memory: Memory = NO_MEMORY,
 ) -> Result:
     """Run from the top, unless it answers a question. On a thread, `hold` is its lease."""
     if not (run.thread_key and hold):
-        return await _drive_new(app, hold, reader, history, history or (), memory, run)
+        return await _drive_new(app, hold, requester, history, history or (), memory, run)
     turns = hold.lease.turns
     if not memory.handoff:  # which a chat client or a parent graph brings along
         memory = Memory.after(hold.lease.changes)
@@ -132,16 +132,16 @@ async def begin(
         turns = tuple(await app.store.turns(run.thread_key, _LOOK_BACK))
     if history is None and len(turns) < LATEST and not awaiting_reply(turns):
         history = turns  # that is the whole thread, so `inject` need not read it again
-    as_request = partial(_drive_new, app, hold, reader, history, turns, memory)
+    as_request = partial(_drive_new, app, hold, requester, history, turns, memory)
     if memory.handoff:
         return await as_request(run)
-    return await on_thread(app, Utterance(run, reader, as_request), turns, hold)
+    return await on_thread(app, UserWords(run, requester, as_request), turns, hold)
 
 
 async def _drive_new(
     app: App,
     hold: Hold | None,
-    reader: Reader | None,
+    requester: Requester | None,
     history: Sequence[Turn] | None,
     turns: Sequence[Turn],
     memory: Memory,
@@ -151,7 +151,7 @@ async def _drive_new(
         run = replace(run, after_question=latest.asked, after_menu=latest.menu)
     if any(turn.referents for turn in turns) and _refers_back(app, run):
         run = replace(run, referents=referents_in(turns))
-    return await drive(Session(app, Record(run, ()), hold, reader, history, memory))
+    return await drive(Session(app, Record(run, ()), hold, requester, history, memory))
 
 
 def _refers_back(app: App, run: Run) -> bool:

@@ -59,7 +59,7 @@ def _messages(session: Session) -> tuple[Message, ...]:
     """As the model was sent them, so that the next request extends the last."""
     state, text = session.state, session.run.text
     exchanged = _complete(state.messages)
-    ended = [call for call in state.planned if call.settled]
+    ended = [call for call in state.planned if call.has_ended]
     if state.path == "fast":
         # A password that has done its work need not reach the model's provider.
         done = (call for call in ended if call.status == "ok")

@@ -32,7 +32,7 @@ def listed(checks: Check | Sequence[Check] | None, option: str) -> tuple[Check, 
     return found
 
 
-async def ask(function: Callable[..., Any], *arguments: object) -> Any:
+async def call_hook(function: Callable[..., Any], *arguments: object) -> Any:
     """Call a user's function, sync or async."""
     value = function(*arguments)
     return await in_own_task(lambda: value) if inspect.isawaitable(value) else value

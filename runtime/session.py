@@ -34,7 +34,7 @@ from ..tools.tool import Tool
 from .app import App
 from .calls_in_doubt import done_since, is_half_done, lost_twin
 from .deadline import Deadline
-from .hooks import ask
+from .hooks import call_hook
 from .journal import Journal
 from .leases import Hold
 from .ledger import Ledger
@@ -46,8 +46,8 @@ Emit: TypeAlias = Callable[[Event], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Reader:
-    """The requester, waiting for the answer."""
+class Requester:
+    """Whoever made the request, and waits for its answer."""
 
     emit: Emit | None = None
     connected: Callable[[], Awaitable[bool]] | None = None
@@ -81,11 +81,11 @@ class Session:
         app: App,
         record: Record,
         hold: Hold | None = None,
-        reader: Reader | None = None,
+        requester: Requester | None = None,
         history: Sequence[Turn] | None = None,
         memory: Memory = NO_MEMORY,
     ) -> None:
-        """`reader` is `None` if the answer goes to somebody else, such as an approver. `history`
+        """`requester` is `None` if the answer goes to somebody else, such as an approver. `history`
         stands in for the turns of the run's thread. `memory` is the state that a new run
         finds."""
         self.app = app
@@ -93,7 +93,7 @@ class Session:
         self.steps = list(record.steps)
         self.state = record.state
         """After the steps so far. A node is given the graph's, which is as its visit began."""
-        self.reader = reader
+        self.requester = requester
         self.history = history
         self.memory = memory
         self.output = None if self.run.output is None else app.outputs.of(self.run.output)
@@ -105,7 +105,7 @@ class Session:
         self._guesses = set() if self.steps else set(self.run.secrets)
         """Secrets that only the user's wording suggests, and that no call has carried as one."""
         self.callbacks = Callbacks(app.observer.spans.captures, self.secrets)
-        self._emit = reader.emit if reader else None
+        self._emit = requester.emit if requester else None
         # What a check may still refuse, or what must become a typed output, is not sent ahead.
         self._streams_tokens = self._emit and not (app.checks.answer or self.output)
         self._streamed = ""
@@ -331,7 +331,7 @@ class Session:
     async def app_objects(self) -> object:
         make = self.app.context
         if make and not self._app_objects:  # one task, so that parallel calls share what it makes
-            self._app_objects = asyncio.ensure_future(ask(make, self.run.caller))
+            self._app_objects = asyncio.ensure_future(call_hook(make, self.run.caller))
         return self._app_objects and await self._app_objects
 
     async def hook(
@@ -339,9 +339,11 @@ class Session:
     ) -> Any:
         """Call one of the app's functions. What it does to the state is not kept."""
         if parameters_of(function).context is None:
-            return await ask(function, *given)
+            return await call_hook(function, *given)
         context = await self._context(call)
-        return await ask(call_with, function, given, replace(context, state=copied(context.state)))
+        return await call_hook(
+            call_with, function, given, replace(context, state=copied(context.state))
+        )
 
     async def check(self, check: Callable[..., Any], call: Call) -> Any:
         return await self.hook(check, copied(call), self.run.caller, call=call)

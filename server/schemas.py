@@ -8,7 +8,7 @@ from ..core.caller import OPERATOR, Caller
 from ..core.feedback import Feedback
 from ..core.runs import Record
 from ..core.secrets import masked
-from ..core.steps import Path, RunStatus
+from ..core.steps import RunPath, RunStatus
 from ..core.values import Json, JsonObject, clip
 from ..core.views import Latency, Read, Result, View
 
@@ -99,7 +99,7 @@ class RunSummary(_Origin):
     trace_id: str
     thread: str | None
     status: RunStatus
-    path: Path
+    path: RunPath
     answer: str
     tools: list[str]
     model_calls: int

@@ -11,7 +11,7 @@ from ..core.feedback import Feedback, Rating
 from ..core.memory import StateChange
 from ..core.messages import FailureNotice, Turn
 from ..core.runs import Record, Run
-from ..core.steps import Path, RunStatus, Step, calls_in
+from ..core.steps import RunPath, RunStatus, Step, calls_in
 from ..core.values import JsonObject
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _PAGE = 200
 _CHOICES = {
     "feedback": get_args(Rating),
-    "path": get_args(Path),
+    "path": get_args(RunPath),
     "status": get_args(RunStatus),
     "call_status": get_args(CallStatus),
 }
@@ -112,7 +112,7 @@ class Query:
     caller: str | None = None
     thread: str | None = None
     tool: str | None = None
-    path: Path | None = None
+    path: RunPath | None = None
     status: RunStatus | None = None
     call_status: CallStatus | None = None
     trace_id: str | None = None

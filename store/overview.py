@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..core.runs import Run
 from ..core.secrets import masked
-from ..core.steps import Path, RunStatus
+from ..core.steps import RunPath, RunStatus
 from .base import Query
 from .shared_secrets import plain_request
 
@@ -69,7 +69,7 @@ class Overview:
 
     query: Query
     """The period's runs. Add a `path`, a `status` or `feedback` for those behind a figure."""
-    traffic: dict[tuple[Path, RunStatus], Totals]
+    traffic: dict[tuple[RunPath, RunStatus], Totals]
     """By path and status."""
     requests: list[CommonRequest]
     """The most common of those that went to the model, in that order."""

@@ -38,7 +38,7 @@ class Observer:
             for attempt in {each.target: each for each in step.exchange.attempts}.values():
                 log_refusal(run, attempt)
         for call in step.update.get("calls", ()):
-            if call.settled and not call.settled_by:
+            if call.has_ended and not call.settled_by:
                 self.metrics.called(run, call)
                 if self.logs:
                     log_call(run, call)

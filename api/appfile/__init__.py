@@ -16,7 +16,7 @@ from ..core.wording import MESSAGES, Wording
 from ..core.yaml_file import Map, Seq, read_yaml, typed
 from .code import load, names_code
 from .options import function
-from .reader import Kind, Reader, Report, map_of, mapping_at, stop
+from .reader import FileReader, Kind, Report, map_of, mapping_at, stop
 
 if TYPE_CHECKING:
     from ..rules.rule import Rule
@@ -80,7 +80,7 @@ class AppFile:
     """
 
     def __init__(self, path: File, report: Report = stop) -> None:
-        self.reader = Reader(path, report)
+        self.reader = FileReader(path, report)
         root = read_yaml(path)
         if not isinstance(root, Map):
             problem = "is empty" if root is None else "is not a mapping"

@@ -12,7 +12,7 @@ from ..core.yaml_file import Map, typed
 from ..tools.options import ToolOptions
 from .code import load, names_code
 from .json_schema import json_schema
-from .reader import Kind, Reader, mapping_at
+from .reader import FileReader, Kind, mapping_at
 
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(("name", "description", "version", "approval", "instructions"), "text"),
@@ -34,7 +34,7 @@ _CONTEXT = ("caller", "app", "state", "tool_call_id", "idempotency_key", "run_id
 _CALLER = ("id", "tenant", "attributes")
 
 
-def function(reader: Reader, reference: Any) -> Callable[..., Any]:
+def function(reader: FileReader, reference: Any) -> Callable[..., Any]:
     if not isinstance(reference, str) or ":" not in reference:
         raise ConfigError("expected a function, as file.py:name.")
     found: Callable[..., Any] = load(reference, reader.path.parent)
@@ -43,7 +43,7 @@ def function(reader: Reader, reference: Any) -> Callable[..., Any]:
     return found
 
 
-def options_of(reader: Reader, node: Map, keys: tuple[str, ...]) -> dict[str, Any]:
+def options_of(reader: FileReader, node: Map, keys: tuple[str, ...]) -> dict[str, Any]:
     """The keyword arguments that a mapping stands for."""
     found = {}
     reader.known(node, keys)
@@ -56,7 +56,7 @@ def options_of(reader: Reader, node: Map, keys: tuple[str, ...]) -> dict[str, An
     return found
 
 
-def _option(reader: Reader, node: Map, key: str) -> Any:
+def _option(reader: FileReader, node: Map, key: str) -> Any:
     if key == "requires" and isinstance(told := node[key], Map):
         return {name: reader.value(told, name, "wording") for name in told}
     if key in KINDS:
@@ -89,7 +89,7 @@ def _option(reader: Reader, node: Map, key: str) -> Any:
     return {name: _supplied(reader, supplied, name, key) for name in supplied}
 
 
-def _ask(reader: Reader, questions: Map, name: str) -> Any:
+def _ask(reader: FileReader, questions: Map, name: str) -> Any:
     """A question, one for each language, or a mapping with `text` and `choices`."""
     if not (isinstance(node := questions[name], Map) and {"text", "choices"} & node.keys()):
         return reader.value(questions, name, "wording")
@@ -102,7 +102,7 @@ def _ask(reader: Reader, questions: Map, name: str) -> Any:
     return Ask(reader.value(node, "text", "wording"), choices)
 
 
-def _supplied(reader: Reader, owner: Map, name: str, setting: str) -> Any:
+def _supplied(reader: FileReader, owner: Map, name: str, setting: str) -> Any:
     """Text; or a function of the `Context`, written as a template or as `file.py:name`."""
     text, where, per_call = owner[name], owner.where(name), setting != "env"
     if per_call and names_code(text):

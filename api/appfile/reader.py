@@ -32,7 +32,7 @@ def stop(error: ConfigError) -> NoReturn:
     raise error from error.__cause__
 
 
-class Reader:
+class FileReader:
     """Reads the values of one file. A problem goes to `report`, which may let reading go on."""
 
     def __init__(self, path: str | os.PathLike[str], report: Report = stop) -> None:

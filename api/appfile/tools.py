@@ -17,7 +17,7 @@ from ..tools.sources.source import Importer
 from ..tools.tool import Tool
 from .code import load, shown
 from .options import TOOL_OPTIONS, options_of
-from .reader import Reader, map_of
+from .reader import FileReader, map_of
 
 _FILTERS = ("prefix", "include", "exclude", "options")
 _SOURCES = {
@@ -39,7 +39,7 @@ _IN_WORKFLOW = re.compile(r"Workflow '(.+?)': (?:step '(.+?)')?")
 
 
 class ToolReader:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: FileReader) -> None:
         self._reader = reader
         self._tools: dict[str, Tool] = {}
         self._steps: dict[tuple[str, str], str] = {}

@@ -50,7 +50,7 @@ class ForkOptions(NamedTuple):
         return changes
 
 
-class Filters(NamedTuple):
+class ReplayFilters(NamedTuple):
     since: Annotated[str | None, option("TIME", "An age (7d) or an ISO time.")] = None
     until: Annotated[str | None, option("TIME", "An age or an ISO time.")] = None
     tool: Annotated[str | None, option("NAME", "That called this tool.")] = None
@@ -81,7 +81,7 @@ def replay(
     thread: Annotated[
         str | None, option("NAME", "Each run of this thread of --caller and --tenant.")
     ] = None,
-    filters: Filters,
+    filters: ReplayFilters,
     limit: Annotated[
         int | None,
         typer.Option("--limit", "-n", metavar="N", help="At most so many; 1,000 if unset."),
@@ -98,7 +98,7 @@ def replay(
     from ..render.replays import confirm, show_comparison, show_summary, step_through
 
     caller, changes, query = who.identity, fork.changes(), query_of(filters)
-    many = every or filters != Filters() or limit is not None
+    many = every or filters != ReplayFilters() or limit is not None
     if [bool(runs), thread is not None, many].count(True) != 1:
         raise InputError(
             "Give a run's id or an export; or --thread; or else --all, or filters such as --since."

@@ -9,7 +9,7 @@ from ..options import AppOptions, RunPath, option, query_of
 from ..render.output import print_json, say
 
 
-class Filters(NamedTuple):
+class RunsFilters(NamedTuple):
     status: Annotated[Literal["running", "done", "paused", "failed"] | None, typer.Option()] = None
     path: Annotated[RunPath | None, typer.Option()] = None
     tool: Annotated[str | None, option("NAME", "That called this tool.")] = None
@@ -33,7 +33,7 @@ class Filters(NamedTuple):
 
 
 def runs(
-    filters: Filters,
+    filters: RunsFilters,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=1_000_000)] = 20,
     *,
     options: AppOptions,
@@ -50,7 +50,7 @@ def runs(
     if options.as_json:
         print_json([run_json(run) for run in found[:limit]])
     elif not found:
-        say("No runs." if filters == Filters() else "No runs match.")
+        say("No runs." if filters == RunsFilters() else "No runs match.")
     else:
         show_runs(found[:limit])
         if len(found) > limit:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ...core.templates import count
 from ...llm.providers.probe import Probe
-from ..findings import Checked
+from ..findings import CheckedApp
 from .output import console, say, text
 
 
-def show_findings(found: Checked, failed: bool) -> None:
+def show_findings(found: CheckedApp, failed: bool) -> None:
     errors = sum(finding.severity == "error" for finding in found.findings)
     warnings = len(found.findings) - errors
     for finding in found.findings:

@@ -97,7 +97,7 @@ def _with_calls(steps: Sequence[Step]) -> Iterator[tuple[Step, list[Call]]]:
         calls |= {call.id: call for call in step.update.get("calls", ())}
         if step.kind != "progress" or step is steps[-1]:
             decided = step.kind == "outside"
-            yield step, [call for call in calls.values() if call.settled or not decided]
+            yield step, [call for call in calls.values() if call.has_ended or not decided]
             calls = {}
 
 
@@ -121,7 +121,7 @@ def _under(step: Step, calls: list[Call], width: int, ids: bool) -> Iterator[Tex
     if step.exchange and step.exchange.reply is None and step.exchange.attempts:
         yield line(failure(step.exchange.attempts[-1]), width, "red")
     for call in calls[:_MOST_CALLS]:
-        indent = "  " * call.place.count("/")
+        indent = "  " * len(call.at.parents)
         room = width - len(indent) - 2
         called = line(signature(call.tool, call.arguments), room)
         note = text("  ".join(filter(None, [_note(call), call.id * ids])), "dim")

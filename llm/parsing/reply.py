@@ -41,7 +41,7 @@ class Unusable:
         return _ADVICE.get(self.reason, "")
 
 
-def read_reply(
+def parse_reply(
     reply: Json, definitions: Definitions, offered: Collection[str], mint: Callable[[int], str]
 ) -> Message | Unusable:
     """`offered` holds catalog names. `mint(n)` gives the id of the nth proposal, from 0."""

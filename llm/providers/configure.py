@@ -13,7 +13,7 @@ from ...core.values import Json, JsonObject
 from .backend import NEEDS_RESPONSES, Backend, ModelRequest, OnText, credentials
 from .completions import Completions, endpoint, over_aiohttp
 from .dialects import class_names, dialect_of
-from .failures import NO_KEY, ModelFailure
+from .failures import NoKey
 
 _OPENAI = "https://api.openai.com/v1"
 PREFIXES = (
@@ -50,9 +50,7 @@ class _Keyless(Backend):
         self.name = name
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
-        raise ModelFailure(
-            "auth", f"{NO_KEY} Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own."
-        )
+        raise NoKey("Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
 
 
 def _named(given: str) -> Backend:

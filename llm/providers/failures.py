@@ -24,8 +24,6 @@ ModelErrorKind: TypeAlias = Literal[
     "unexpected",
 ]
 
-NO_KEY = "No API key is set."
-"""How the error of an `auth` attempt begins, if nothing was sent."""
 _WITHOUT_KEY = "not resolve authentication|Unable to locate credentials"
 
 _BY_STATUS: dict[int, ModelErrorKind] = {
@@ -62,6 +60,11 @@ class ModelFailure(Exception):
         return "service" if temporary else "nobody"
 
 
+class NoKey(ModelFailure):
+    def __init__(self, text: str) -> None:
+        super().__init__("auth", f"No API key is set. {text}")
+
+
 def http_failure(status: int, text: str, headers: Mapping[str, str] | None = None) -> ModelFailure:
     """The failure that an HTTP error response stands for."""
     kind = _BY_STATUS.get(status, "server" if status >= 500 else "bad_request")
@@ -85,7 +88,7 @@ def model_failure(error: BaseException) -> ModelFailure:
         return error
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
     if re.search(_WITHOUT_KEY, text):
-        return ModelFailure("auth", f"{NO_KEY} {text}")
+        return NoKey(text)
     for cause in causes(error):
         if status := http_status(cause, "code"):  # Google's libraries call it `code`
             return http_failure(status, text, response_headers(cause))

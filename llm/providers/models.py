@@ -20,11 +20,11 @@ from ...core.secrets import Redactor
 from ...core.values import Json, JsonObject, clip, digest
 from ...telemetry.spans import Spans
 from ..definitions import Definition, Definitions
-from ..parsing.reply import first_choice, read_reply
+from ..parsing.reply import first_choice, parse_reply
 from ..parsing.text import Relay
 from .backend import Backend, ModelRequest
 from .compat import WORKAROUNDS, Workaround, fitted
-from .failures import ModelFailure, model_failure
+from .failures import ModelFailure, NoKey, model_failure
 from .usage import exchange_with
 
 _ERROR_CHARS = 1_000
@@ -220,7 +220,8 @@ class Models:
         text = clip(Redactor(self.secrets).redact_error(str(failure)), _ERROR_CHARS)
         if failure.kind in MODEL_ADVICE:
             text = f"{text}\n{MODEL_ADVICE[failure.kind]}"
-        asking.attempts.append(Attempt(backend.name, started, ms, failure.kind, text))
+        no_key = isinstance(failure, NoKey)
+        asking.attempts.append(Attempt(backend.name, started, ms, failure.kind, text, no_key))
         return failure
 
 
@@ -246,5 +247,5 @@ def _workaround_for(
 
 def _answer(reply: Json, tools: Sequence[Definition]) -> str:
     offered = [name for tool in tools for name in (tool.name, tool.tool)]
-    message = read_reply(reply, _NO_DEFINITIONS, offered, str)
+    message = parse_reply(reply, _NO_DEFINITIONS, offered, str)
     return message.content if isinstance(message, Message) and not message.proposals else ""

@@ -8,7 +8,7 @@ from ...core.ids import mint_proposal_id
 from ...core.limits import Limits
 from ...core.messages import Message
 from ..definitions import Definition, Definitions
-from ..parsing.reply import Unusable, read_reply
+from ..parsing.reply import Unusable, parse_reply
 from ..request import build_messages
 from .models import Models
 
@@ -73,7 +73,7 @@ async def _ask(
     notes = tuple(f"{a.error_type}: {a.error}" for a in exchange.attempts if a.error_type)
     if exchange.reply is None:
         return None, notes
-    reply = read_reply(
+    reply = parse_reply(
         exchange.reply, _DEFINITIONS, [_NAME], lambda n: mint_proposal_id("probe", 1, n)
     )
     if isinstance(reply, Unusable):

@@ -2,15 +2,15 @@
 
 from .cases import Case
 from .reading import read_cases
-from .report import Attempt, Outcome, Report
+from .report import Outcome, Play, Report
 from .running import evaluate
 from .threads import case_of_thread, replay_thread, requests_of
 from .writing import add_case, cases_text
 
 __all__ = [
-    "Attempt",
     "Case",
     "Outcome",
+    "Play",
     "Report",
     "add_case",
     "case_of_thread",

@@ -68,7 +68,7 @@ class Expected:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class CaseTurn:
     action: Action
     given: Json
     """A text; a decision; or, for a direct call, its `tool` and `arguments`."""
@@ -83,7 +83,7 @@ class Case:
     name: str
     where: str
     """Its `file:line`."""
-    turns: tuple[Turn, ...]
+    turns: tuple[CaseTurn, ...]
     expected: Expected = field(default_factory=Expected)
     """Of the conversation as a whole."""
     caller: Caller = ANONYMOUS

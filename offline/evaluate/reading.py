@@ -11,7 +11,7 @@ from ...core.calls import Call, Choice
 from ...core.errors import ConfigError, InputError
 from ...core.hints import did_you_mean
 from ...core.memory import HANDOFF
-from ...core.steps import Path as RunPath
+from ...core.steps import RunPath
 from ...core.templates import inline
 from ...core.values import Json, JsonObject
 from ...core.yaml_file import Map, Seq, Unquoted, read_yaml, typed, unknown_keys
@@ -19,7 +19,7 @@ from ...plans.workflow import Workflow
 from ...tools.catalog import Catalog
 from ...tools.tool import Tool
 from ..replay import Export
-from .cases import Action, CallPattern, Case, Expected, Shown, StandIn, Turn
+from .cases import Action, CallPattern, Case, CaseTurn, Expected, Shown, StandIn
 from .observing import has_run
 from .questions import finds_choices
 
@@ -51,7 +51,7 @@ def read_cases(path: str | os.PathLike[str], catalog: Catalog) -> list[Case]:
 
 
 def _case(node: Map, catalog: Catalog) -> Case:
-    turns: list[Turn] = []
+    turns: list[CaseTurn] = []
     for each, where in _items(node, "turns"):
         before = turns[-1].shown if turns else _shown(node, catalog, Shown())
         turns.append(_turn(each, where, catalog, before))
@@ -73,7 +73,7 @@ def _case(node: Map, catalog: Catalog) -> Case:
     )
 
 
-def _turn(node: Any, where: str, catalog: Catalog, before: Shown) -> Turn:
+def _turn(node: Any, where: str, catalog: Catalog, before: Shown) -> CaseTurn:
     node = _mapping(node, where, (*get_args(Action), *_SHOWN, *_EXPECTED))
     if len(actions := [name for name in get_args(Action) if name in node]) != 1:
         raise ConfigError(f"{where}: a turn has exactly one of: {', '.join(get_args(Action))}.")
@@ -86,7 +86,7 @@ def _turn(node: Any, where: str, catalog: Catalog, before: Shown) -> Turn:
     if action == "release" and not given:
         raise ConfigError(f"{node.where(action)}: `release` takes only true.")
     expected = _expected(node, _EXPECTED, catalog)
-    return Turn(action, given, expected, where, _shown(node, catalog, before))
+    return CaseTurn(action, given, expected, where, _shown(node, catalog, before))
 
 
 def _shown(node: Map, catalog: Catalog, before: Shown) -> Shown:

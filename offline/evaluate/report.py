@@ -13,7 +13,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class Mismatch:
     turn: int | None
     """Counted from 1. `None` for what was expected of the whole conversation."""
     where: str
@@ -28,21 +28,21 @@ class Failure:
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class Play:
     """One play of a case, with secrets masked."""
 
     turns: tuple[Observed, ...]
-    failure: Failure | None
+    failure: Mismatch | None
     seconds: float
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
     case: Case
-    attempts: tuple[Attempt, ...]
+    attempts: tuple[Play, ...]
 
     @property
-    def failures(self) -> list[Failure]:
+    def failures(self) -> list[Mismatch]:
         return [attempt.failure for attempt in self.attempts if attempt.failure]
 
     @property

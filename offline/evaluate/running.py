@@ -22,13 +22,13 @@ from ...store.base import Store
 from ...store.memory import MemoryStore
 from ..replay import Export, load
 from ..replay.isolation import isolated
-from .cases import Case, Turn
+from .cases import Case, CaseTurn
 from .checking import differences
 from .fake_tools import CaseRunner
 from .observing import Observed
 from .questions import showing
 from .reading import THREAD
-from .report import Attempt, Failure, Outcome, Report
+from .report import Mismatch, Outcome, Play, Report
 
 _DIFFERENCE_CHARS = 2_000
 
@@ -51,7 +51,7 @@ async def evaluate(
     quiet = replace(quiet, checks=app.checks, observer=observer)
     credentials = [*app.models.secrets, *credentials_in(os.environ)]
 
-    async def attempt(case: Case) -> Attempt:
+    async def attempt(case: Case) -> Play:
         runner = CaseRunner(case, names, app.limits, credentials)
         own = replace(quiet, store=MemoryStore(), runner=runner)
         conversation = _Conversation(own, case, runner.problems, credentials)
@@ -91,15 +91,15 @@ class _Conversation:
         """By run, how many of its steps have been seen. A reply continues an earlier run."""
         self._secrets = {*credentials, *credentials_in((case.state, case.caller.attributes))}
 
-    async def play(self, keep_in: Store | None) -> Attempt:
+    async def play(self, keep_in: Store | None) -> Play:
         clock, failure = time.perf_counter(), None
         number, where, found = await self._first_differences()
         if found:
             said = (clip(each, _DIFFERENCE_CHARS) for each in masked(found, self._secrets))
             run_id = None if keep_in is None else await self._keep(keep_in)
-            failure = Failure(number, where, tuple(said), run_id)
+            failure = Mismatch(number, where, tuple(said), run_id)
         turns = masked(tuple(self._turns), self._secrets)
-        return Attempt(turns, failure, time.perf_counter() - clock)
+        return Play(turns, failure, time.perf_counter() - clock)
 
     async def _first_differences(self) -> tuple[int | None, str, list[str]]:
         """It stops at a turn that differs, since the later ones answer what was not said."""
@@ -115,7 +115,7 @@ class _Conversation:
                 return number, turn.where, found
         return None, case.where, list(differences(case.expected, Observed.over(self._turns)))
 
-    async def _take(self, turn: Turn) -> Observed:
+    async def _take(self, turn: CaseTurn) -> Observed:
         self._steps = []
         if (catalog := showing(self._catalog, turn.shown)) is not self._app.catalog:
             self._app = replace(self._app, catalog=catalog)
@@ -133,7 +133,7 @@ class _Conversation:
             state=Memory.after(await self._app.store.changes(key)).state,
         )
 
-    async def _act(self, turn: Turn) -> Result:
+    async def _act(self, turn: CaseTurn) -> Result:
         app, caller = self._app, self._case.caller
         match turn.action:
             case "approve":

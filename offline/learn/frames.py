@@ -11,7 +11,7 @@ from ...core.secrets.names import is_secret_parameter
 from ...core.spec import ToolSpec
 from ...core.values import Json, JsonObject, as_whole, digest, dumps
 from ...rules.engine.readers import Values
-from ...rules.engine.slots import Parameter, Slots, Taker, fits
+from ...rules.engine.slots import SlotParameter, Slots, Taker, fits
 from ...rules.engine.text import Utterance, words_of
 from ...rules.router.guards import is_reply, may_be_reply
 from ...rules.router.reader import ToolSlots
@@ -25,7 +25,7 @@ _PRIVATE = re.compile(r"\w@\w|://|\d{5}|\d(?:[ ().-]{0,2}\d){5}|[^\W\d][-_#]?\d{
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class SaidArgument:
     """An argument, where the text gives it."""
 
     parameter: str
@@ -62,7 +62,7 @@ class Frame:
     """The right call, in a form to compare. Empty if no rule should match."""
     intent: Intent | None = None
     """`None` if nothing can be learned from it."""
-    parts: tuple[str | Said, ...] = ()
+    parts: tuple[str | SaidArgument, ...] = ()
     left_out: str = ""
     """Why nothing can be learned from it, if so."""
 
@@ -76,8 +76,8 @@ class Frame:
         return [part for part in self.parts if isinstance(part, str)]
 
     @cached_property
-    def slots(self) -> list[Said]:
-        return [part for part in self.parts if isinstance(part, Said)]
+    def slots(self) -> list[SaidArgument]:
+        return [part for part in self.parts if isinstance(part, SaidArgument)]
 
 
 class Signature(ToolSlots):
@@ -151,8 +151,8 @@ def _units(utterance: Utterance, start: int, end: int) -> list[str]:
 
 def _find_arguments(
     utterance: Utterance, example: Example, signature: Signature
-) -> tuple[Intent, tuple[str | Said, ...]] | None:
-    places: dict[int, tuple[int, Said]] = {}
+) -> tuple[Intent, tuple[str | SaidArgument, ...]] | None:
+    places: dict[int, tuple[int, SaidArgument]] = {}
     taken: set[int] = set()
     fixed = {}
     for name, given in sorted(example.arguments.items(), key=lambda a: (-len(str(a[1])), a[0])):
@@ -166,7 +166,7 @@ def _find_arguments(
         if end and single == parameter.is_array:
             words = " ".join(utterance.words[start:end])
             spelled = utterance.spelled(start, end)
-            places[start] = end, Said(name, spelled, words, value, range(start, end))
+            places[start] = end, SaidArgument(name, spelled, words, value, range(start, end))
             taken.update(range(start, end))
         elif _is_implied(given, parameter, example) and not signature.needless(name, given):
             fixed[name] = given
@@ -174,7 +174,7 @@ def _find_arguments(
             return None
     if not signature.required - signature.asked <= example.arguments.keys():
         return None
-    parts: list[str | Said] = []
+    parts: list[str | SaidArgument] = []
     at = 0
     for start, (end, said) in sorted(places.items()):
         parts += [*_units(utterance, at, start), said]
@@ -183,7 +183,7 @@ def _find_arguments(
     return Intent(signature.tool.name, dumps(fixed, sort=True)), tuple(parts)
 
 
-def _is_implied(value: Json, parameter: Parameter, example: Example) -> bool:
+def _is_implied(value: Json, parameter: SlotParameter, example: Example) -> bool:
     """Only one of a few choices can follow from the wording, as "louder" gives `up`."""
     if parameter.is_array or not fits(parameter, value):
         return False

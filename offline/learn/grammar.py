@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...core.values import JsonObject
 from ...rules.engine.template import escape
-from .frames import Frame, Intent, Said, Signature
+from .frames import Frame, Intent, SaidArgument, Signature
 from .nouns import nouns_in
 from .roles import SURE, settle_roles, value_usage
 from .values import Takes, Tally, learn_takes
@@ -24,7 +24,7 @@ CONFUSED = 0.8
 class Mention(NamedTuple):
     """A value, and the words beside it. Each is empty at an end, or where another value stands."""
 
-    said: Said
+    said: SaidArgument
     before: str
     after: str
     caller: str
@@ -57,7 +57,7 @@ class Grammar:
         for frame in self.frames:
             words = ["", *(part if isinstance(part, str) else "" for part in frame.parts), ""]
             for at, said in enumerate(frame.parts):
-                if isinstance(said, Said):
+                if isinstance(said, SaidArgument):
                     places[said.parameter].append(
                         Mention(said, words[at], words[at + 2], frame.caller)
                     )

@@ -12,7 +12,7 @@ from ...rules.engine.automaton import members
 from ...rules.engine.text import has_unspaced
 from ...rules.router.guards import is_reply
 from .evidence import Evidence
-from .frames import Frame, Said
+from .frames import Frame, SaidArgument
 from .grammar import Grammar
 from .values import Takes
 from .words import FILLERS
@@ -43,7 +43,7 @@ class Index:
 
     def __init__(self, frames: Sequence[Frame]) -> None:
         self.words: dict[str, int] = defaultdict(int)
-        self._values: dict[str, tuple[Said, list[int]]] = {}
+        self._values: dict[str, tuple[SaidArgument, list[int]]] = {}
         for index, frame in enumerate(frames):
             compounds = (a + b for a, b in pairwise(frame.words) if has_unspaced(a))
             for word in {*frame.words, *frame.plain, *compounds}:

@@ -22,7 +22,7 @@ from ...tools.tool import Tool
 from .draft import book_of
 from .evidence import Evidence
 from .examples import Example, infer_tools
-from .frames import Frame, Said, Signature, frame_of, without_ids
+from .frames import Frame, SaidArgument, Signature, frame_of, without_ids
 from .induction import STEPS, Induction, Learned
 from .report import Point, Report
 from .values import Tally, is_id
@@ -228,7 +228,7 @@ def _finished(
 def _without_private(frame: Frame, public: set[str], rule: Rule) -> str:
     """The request, with a made-up value in place of any that may be one caller's own."""
 
-    def shown(said: Said) -> str:
+    def shown(said: SaidArgument) -> str:
         if said.words in public:
             return said.spelled
         if said.parameter in rule.open:

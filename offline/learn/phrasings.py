@@ -9,7 +9,7 @@ from ...core.values import JsonObject
 from ...rules.engine.template import escape
 from ...rules.engine.text import words_of
 from .evidence import Evidence, together
-from .frames import Frame, Said
+from .frames import Frame, SaidArgument
 from .free_text import TextLimits
 from .grammar import Grammar, choice
 from .values import Tally
@@ -100,7 +100,7 @@ def _is_clear(gap: Gap, free: int, limits: TextLimits) -> bool:
     )
 
 
-def _gaps(parts: Sequence[str | Said]) -> Iterator[Gap]:
+def _gaps(parts: Sequence[str | SaidArgument]) -> Iterator[Gap]:
     place = 0
     words: list[str] = []
     for part in parts:

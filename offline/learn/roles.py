@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...rules.engine.readers import Lexicon
-from .frames import Frame, Said
+from .frames import Frame, SaidArgument
 from .values import Takes, Tally, is_id
 from .words import join, pieces
 
@@ -108,10 +108,10 @@ def _uses(frame: Frame, listed: Lexicon[None]) -> Iterator[tuple[str, _Use]]:
     slot_ends: list[int] = []
     places = []
     for part in frame.parts:
-        some = part.words.split() if isinstance(part, Said) else pieces(part)
+        some = part.words.split() if isinstance(part, SaidArgument) else pieces(part)
         words += some
-        slot_ends += [len(words) if isinstance(part, Said) else 0] * len(some)
-        if isinstance(part, Said):
+        slot_ends += [len(words) if isinstance(part, SaidArgument) else 0] * len(some)
+        if isinstance(part, SaidArgument):
             places.append((len(words) - len(some), len(words), part.parameter))
     places += [
         (start, end, "") for start, end, _ in listed.find_all(words) if end > slot_ends[start]

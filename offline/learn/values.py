@@ -10,7 +10,7 @@ from ...core.values import Json, dumps
 from ...rules.engine.slots import Taker
 from ...rules.engine.template import escape
 from ...rules.engine.text import to_plain
-from .frames import Said
+from .frames import SaidArgument
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ class Takes:
     def __bool__(self) -> bool:
         return bool(self.by_schema or self.pattern or self.values)
 
-    def accepts(self, said: Said) -> bool:
+    def accepts(self, said: SaidArgument) -> bool:
         if said.words in self.values:
             return True
         if self.pattern and re.fullmatch(self.pattern, said.spelled, re.IGNORECASE):
@@ -66,7 +66,9 @@ class Takes:
         return [{"in": escape(spelled), "out": value} for spelled, value in pairs]
 
 
-def learn_takes(seen: Sequence[tuple[Said, str]], shared: Collection[tuple[str, str]]) -> Takes:
+def learn_takes(
+    seen: Sequence[tuple[SaidArgument, str]], shared: Collection[tuple[str, str]]
+) -> Takes:
     """What a slot takes where its schema does not say. `seen` is each value, with its caller.
 
     `shared` holds the words that several callers gave for a parameter of each name, of any tool.

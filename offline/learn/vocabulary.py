@@ -11,7 +11,7 @@ from ...rules.engine.automaton import members
 from ...rules.engine.text import Utterance, has_unspaced
 from ...rules.engine.typos import Typos
 from ...rules.router.guards import is_negation
-from .frames import Frame, Intent, Said
+from .frames import Frame, Intent, SaidArgument
 from .values import Tally, is_id
 from .words import is_weighty, join
 
@@ -63,7 +63,7 @@ class Vocabulary:
         bound = ((p, f.caller) for f in self._by_intent[intent] for p in self._bound(f.parts))
         return Tally(bound).shared() | self._openings
 
-    def _bound(self, parts: Sequence[str | Said]) -> Iterator[str]:
+    def _bound(self, parts: Sequence[str | SaidArgument]) -> Iterator[str]:
         """Each weighty word with what it bears on: the words up to the next that is not common."""
         for at, word in enumerate(parts):
             if not isinstance(word, str) or not is_weighty(word):
@@ -115,7 +115,7 @@ def with_compounds(frames: Sequence[Frame]) -> list[Frame]:
         (a, b): 2 * n / (singles[str(a)] + singles[str(b)]) for (a, b), n in pairs.items() if n > 1
     }
 
-    def merged(parts: Sequence[str | Said]) -> tuple[str | Said, ...]:
+    def merged(parts: Sequence[str | SaidArgument]) -> tuple[str | SaidArgument, ...]:
         scores = [cohesion.get(p, 0) if _among(singles, *p) else 0 for p in pairwise(parts)]
         if max(scores, default=0) < COHESION:
             return tuple(parts)
@@ -125,7 +125,7 @@ def with_compounds(frames: Sequence[Frame]) -> list[Frame]:
     return [replace(frame, parts=merged(frame.parts)) for frame in frames]
 
 
-def _among(words: Counter[str], *parts: str | Said) -> bool:
+def _among(words: Counter[str], *parts: str | SaidArgument) -> bool:
     return all(isinstance(part, str) and part in words for part in parts)
 
 

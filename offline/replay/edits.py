@@ -27,7 +27,7 @@ def start_at(steps: Sequence[Step], index: int) -> int:
 
 def before_consents(steps: Sequence[Step], index: int) -> int:
     """Back to where the calls that are open at this step asked for consent, to ask anew."""
-    asking = [c for c in state_after(steps[:index]).calls if c.consents and not c.settled]
+    asking = [c for c in state_after(steps[:index]).calls if c.consents and not c.has_ended]
     return start_at(steps, min(first_listed(steps, call) for call in asking)) if asking else index
 
 

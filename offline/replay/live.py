@@ -14,7 +14,7 @@ from ...core.steps import Step, state_after
 from ...core.values import Json
 from ...execution.consent import may_decide
 from ...runtime.app import App
-from ...runtime.hooks import Check, ask
+from ...runtime.hooks import Check, call_hook
 from ...runtime.session import Session
 from ...tools.tool import Tool
 from .isolation import isolated
@@ -123,7 +123,9 @@ class ForkSession(RecordedSession):
     async def _confirmed(self, call: Call) -> bool:
         """A person's time to think is not the run's."""
         with self.deadline.suspended():
-            return self._live.confirm is not None and await ask(self._live.confirm, call) is True
+            return (
+                self._live.confirm is not None and await call_hook(self._live.confirm, call) is True
+            )
 
     async def lost_twin(self, call: Call) -> Call | None:
         return await Session.lost_twin(self, call) if self._is_live(call) else None

@@ -36,7 +36,7 @@ def unmade_effects(fork: Record, catalog: Catalog, *, kept: bool = False) -> lis
 
     With `kept`, instead those that had ended in the steps that it took from its parent.
     """
-    ended = {call.id for call in state_after(_kept_steps(fork)).calls if call.settled}
+    ended = {call.id for call in state_after(_kept_steps(fork)).calls if call.has_ended}
     return [
         call
         for call in _tool_calls(fork, catalog)

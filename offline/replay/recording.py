@@ -54,7 +54,7 @@ class Recording:
                 self.calls[call.id] = call
                 if call.wanted:
                     self.choices.setdefault((call.id, call.wanted.parameter), call.wanted.choices)
-                if call.settled and (call.started or call.error_type in _BEFORE_THE_TOOL):
+                if call.has_ended and (call.started or call.error_type in _BEFORE_THE_TOOL):
                     self._outcomes.setdefault(call.id, call)  # not what a person made of it later
         self.order = {id: at for at, id in enumerate(self.calls)}
         self._used: set[str] = set()

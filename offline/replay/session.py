@@ -274,4 +274,4 @@ class ReplaySession(RecordedSession):
 
 def _from_outside(step: Step) -> bool:
     """An exception in the app's own code is tried again: it may be the bug that is being fixed."""
-    return step.kind == "outside" and step.reason != "internal"
+    return step.kind == "outside" and step.reason != ErrorType.INTERNAL

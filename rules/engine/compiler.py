@@ -19,7 +19,7 @@ from ..rule import Rule
 from . import template
 from .readers import FreeText
 from .regexes import Regex
-from .slots import Parameter, Slots, Taker, fits, is_wildcard
+from .slots import SlotParameter, Slots, Taker, fits, is_wildcard
 from .template import Slot, Template
 from .text import words_of
 
@@ -175,7 +175,7 @@ class _Compiler:
             for name in set(rule.open) - {slot.list for slot in out.takers}:
                 self._parameter(name)
 
-    def _parameter(self, name: str, *, item: bool = True) -> Parameter:
+    def _parameter(self, name: str, *, item: bool = True) -> SlotParameter:
         if name and not self.rule.tool:
             raise ConfigError(f"with no tool, there is no parameter {name!r} to fill")
         if name and name not in self.properties and not self.takes_any:

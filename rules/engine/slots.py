@@ -38,7 +38,7 @@ _NOTES = {"title", "description", "default"}
 
 
 @dataclass(eq=False)
-class Parameter:
+class SlotParameter:
     """One parameter's schema. For an array, that of its items, as a slot gives one item."""
 
     schema: JsonObject
@@ -57,7 +57,7 @@ class Parameter:
         return Number(self.fits, takes, examples, grouped=grouped, whole=whole, **options)
 
 
-_ANYTHING = Parameter({}, lambda value: True)
+_ANYTHING = SlotParameter({}, lambda value: True)
 
 
 class Slots:
@@ -76,7 +76,7 @@ class Slots:
 
     def parameter(
         self, options: list[Json], root: JsonObject, *, item: bool = True, name: str = ""
-    ) -> Parameter:
+    ) -> SlotParameter:
         options = [
             {k: v for k, v in option.items() if k not in _NOTES} if isinstance(option, dict) else {}
             for option in options
@@ -91,19 +91,21 @@ class Slots:
         is_past = not DEFAULT.past_words.isdisjoint(words)
         key = "parameter", dumps(schema), is_array, is_id, is_past
         if key not in self._made:
-            self._made[key] = Parameter(schema, _check(schema), is_array, is_id, is_past)
-        parameter: Parameter = self._made[key]
+            self._made[key] = SlotParameter(schema, _check(schema), is_array, is_id, is_past)
+        parameter: SlotParameter = self._made[key]
         return parameter
 
-    def _by_schema(self, parameter: Parameter) -> list[Taker]:
+    def _by_schema(self, parameter: SlotParameter) -> list[Taker]:
         """Empty if the schema allows nothing narrower than free text."""
         return list(_by_schema(parameter, self._truth))
 
-    def shaped(self, parameter: Parameter) -> SlotReader:
+    def shaped(self, parameter: SlotParameter) -> SlotReader:
         """For a regex's group: the regex has matched the text, and this checks its schema."""
         return Identifier(parameter.fits, "what its schema allows", unspaced_script=True)
 
-    def by_list(self, source: Any, parameter: Parameter, expansions: Mapping[str, str]) -> Taker:
+    def by_list(
+        self, source: Any, parameter: SlotParameter, expansions: Mapping[str, str]
+    ) -> Taker:
         key = "list", id(source), parameter
         if key not in self._made:
             self._held.append(source)
@@ -115,7 +117,7 @@ class Slots:
         return made
 
 
-def _free(parameter: Parameter) -> SlotReader:
+def _free(parameter: SlotParameter) -> SlotReader:
     return FreeText(parameter.fits, "text", ["something"], is_item=parameter.is_array)
 
 
@@ -126,7 +128,7 @@ def _check(schema: JsonObject) -> Check:
         raise ConfigError(f"its schema is not valid: {str(error).splitlines()[0]}.") from None
 
 
-def _by_schema(parameter: Parameter, truth: Mapping[str, bool]) -> Iterator[Taker]:
+def _by_schema(parameter: SlotParameter, truth: Mapping[str, bool]) -> Iterator[Taker]:
     options, fits = parameter.options, parameter.fits
     types = schemas.types(options)
     listed = schemas.constants(options)
@@ -154,7 +156,7 @@ def _by_schema(parameter: Parameter, truth: Mapping[str, bool]) -> Iterator[Take
             yield from _by_pattern(option["pattern"], parameter)
 
 
-def _by_pattern(pattern: str, parameter: Parameter) -> Iterator[SlotReader]:
+def _by_pattern(pattern: str, parameter: SlotParameter) -> Iterator[SlotReader]:
     # JSON Schema searches for a pattern. A slot must be filled by it from end to end.
     fits = _check(parameter.schema | {"pattern": f"^(?:{pattern})$"})
     if not any(map(fits, _PROSE)):
@@ -187,7 +189,7 @@ def _is_form(source: Any, key: str, *options: str) -> bool:
     return isinstance(source, Mapping) and key in source and source.keys() <= {key, *options}
 
 
-def _by_list(source: Any, parameter: Parameter, expansions: Mapping[str, str]) -> Taker:
+def _by_list(source: Any, parameter: SlotParameter, expansions: Mapping[str, str]) -> Taker:
     if is_wildcard(source):
         without, *edges = (
             _values(_pairs(source.get(key) or (), expansions), _ANYTHING).by_words
@@ -211,7 +213,7 @@ def _by_list(source: Any, parameter: Parameter, expansions: Mapping[str, str]) -
     return _values(_pairs(source, expansions), parameter)
 
 
-def _range(bounds: JsonObject, parameter: Parameter) -> Number:
+def _range(bounds: JsonObject, parameter: SlotParameter) -> Number:
     low, high = bounds.get("from", ""), bounds.get("to", "")
     multiplier = bounds.get("multiplier", 1)
     step = _FRACTIONS.get(str(bounds.get("fractions"))) or bounds.get("step", 1)
@@ -244,7 +246,7 @@ def _pairs(source: Any, expansions: Mapping[str, str]) -> Iterator[tuple[Any, An
                 raise ConfigError(f"{entry!r} must be a value, or have `in` and `out`")
 
 
-def _values(pairs: Iterable[tuple[Any, Any]], parameter: Parameter) -> Values:
+def _values(pairs: Iterable[tuple[Any, Any]], parameter: SlotParameter) -> Values:
     by_words: dict[str, list[Json]] = {}
     examples: list[str] = []
     only_text = schemas.types(parameter.options) == {"string"}
@@ -264,7 +266,7 @@ def _values(pairs: Iterable[tuple[Any, Any]], parameter: Parameter) -> Values:
     return Values(by_words, f"one of: {', '.join(examples[:5]) or '(none)'}{more}", examples)
 
 
-def fits(parameter: Parameter, value: Json) -> bool:
+def fits(parameter: SlotParameter, value: Json) -> bool:
     try:
         return parameter.fits(value)
     except ValueError:  # not JSON at all

@@ -3,7 +3,7 @@
 import re
 
 from ...core.language import Language
-from ..engine.slots import Parameter
+from ..engine.slots import SlotParameter
 from ..engine.text import name_words, to_plain
 from .consent import is_never_mind, yes_or_no
 from .outcome import BadValue, Value, bad_value
@@ -21,7 +21,7 @@ _BRACKETS = frozenset('()"「」')
 
 
 def read_text(
-    reply: ValueReply, parameter: Parameter, name: str, secret: bool
+    reply: ValueReply, parameter: SlotParameter, name: str, secret: bool
 ) -> Value | BadValue | None:
     """A name or a short phrase. A name loses a lead such as "it's", and politeness after it."""
     language, utterance, words = reply.language, reply.utterance, reply.words
@@ -54,7 +54,7 @@ def read_text(
 
 
 def as_typed(
-    text: str, language: Language, parameter: Parameter, secret: bool
+    text: str, language: Language, parameter: SlotParameter, secret: bool
 ) -> Value | BadValue | None:
     """The whole reply, unless it asks something or drops the question."""
     is_password = secret and len(text.split()) == 1 and not text.rstrip("?？ ").isalpha()
@@ -64,7 +64,9 @@ def as_typed(
     return _fitting(text, language, parameter, secret)
 
 
-def _fitting(text: str, language: Language, parameter: Parameter, secret: bool) -> Value | BadValue:
+def _fitting(
+    text: str, language: Language, parameter: SlotParameter, secret: bool
+) -> Value | BadValue:
     text = text if secret else text.strip()
     return Value(text) if parameter.fits(text) else bad_value(language, "shape")
 

@@ -13,7 +13,7 @@ from ...core.values import Json, JsonObject, dumps
 from ..engine.dates import date_parts, read_date, time_parts
 from ..engine.numbers import read_number
 from ..engine.readers import Date, Identifier, Number, SlotReader, Time
-from ..engine.slots import Parameter, Slots
+from ..engine.slots import SlotParameter, Slots
 from ..engine.text import has_unspaced, name_words
 from .choices import read_choice
 from .consent import yes_or_no
@@ -93,7 +93,7 @@ def read_value(
 
 
 @lru_cache(maxsize=1024)
-def _compiled(schema: str, name: str) -> tuple[Parameter, Parameter, list[SlotReader]]:
+def _compiled(schema: str, name: str) -> tuple[SlotParameter, SlotParameter, list[SlotReader]]:
     """The parameter, one item of it, and the readers that a rule's slot for it would have."""
     slots, root = Slots(), orjson.loads(schema)
     item = slots.parameter([root], root, name=name)
@@ -109,7 +109,7 @@ def _truth(reply: ValueReply, asked: str) -> bool | None:
 
 
 def _typed(
-    reply: ValueReply, parameter: Parameter, readers: list[SlotReader], today: date
+    reply: ValueReply, parameter: SlotParameter, readers: list[SlotReader], today: date
 ) -> Value | BadValue | None:
     language, utterance = reply.language, reply.utterance
     telling = reply.telling()
@@ -155,7 +155,9 @@ def _has_form(reader: SlotReader, text: str, language: Language) -> bool:
     return isinstance(reader, Number) and read_number(text, language) is not None
 
 
-def _why_not(reader: SlotReader, parameter: Parameter, text: str, language: Language) -> BadValue:
+def _why_not(
+    reader: SlotReader, parameter: SlotParameter, text: str, language: Language
+) -> BadValue:
     if not isinstance(reader, Number):
         kind = {Date: "date", Time: "time"}.get(type(reader), "shape")
         return bad_value(language, kind)

@@ -12,7 +12,7 @@ from ...core.steps import state_after
 from ...execution.question_text import asking
 from ...runtime.app import App
 from ...runtime.leases import Hold
-from ...runtime.session import Reader, Session
+from ...runtime.session import Requester, Session
 from ..delivery import ask_again
 from ..lease import holding
 from ..resume import end_early, go_on
@@ -22,11 +22,11 @@ _MAX_ASIDES = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Utterance:
+class UserWords:
     """What the user typed, and how to run it if it turns out to be a request of its own."""
 
     run: Run
-    reader: Reader | None
+    requester: Requester | None
     as_request: Callable[[Run], Awaitable[Result]]
 
     @property
@@ -40,7 +40,7 @@ def has_key_of(turn: Turn, run: Run) -> bool:
     return turn.reply_key.partition(":")[0] == run.id
 
 
-async def answer(app: App, record: Record, hold: Hold, said: Utterance, reply: Reply) -> Result:
+async def answer(app: App, record: Record, hold: Hold, said: UserWords, reply: Reply) -> Result:
     """Act on a reply to the open question of `record`, which its user has been shown."""
     question = record.question
     request = replace(said.run, secrets=(*said.run.secrets, *reply.secrets))
@@ -54,7 +54,7 @@ async def answer(app: App, record: Record, hold: Hold, said: Utterance, reply: R
     run = replace(record.run, secrets=secrets, reply_key=said.key or record.run.reply_key)
     record = replace(record, run=run)
     if reply.kind == "unclear":
-        session = Session(app, record, hold, said.reader)
+        session = Session(app, record, hold, said.requester)
         preface = session.say(reply.message, reason=reply.reason) + "\n" if reply.message else ""
         return await ask_again(session, said.run.text, preface + _bare_question(session))
     decided = question.kind in ("confirmation", "approval")
@@ -66,12 +66,12 @@ async def answer(app: App, record: Record, hold: Hold, said: Utterance, reply: R
         answered=None if decided else _answered(question.calls[0], reply),
         reply=said.run.text,
         caller=said.run.caller,
-        reader=said.reader,
+        requester=said.requester,
     )
 
 
 async def answer_named(
-    app: App, run: Run, question: Question, said: Utterance, button: bool = False
+    app: App, run: Run, question: Question, said: UserWords, button: bool = False
 ) -> Result:
     """For a reply that names its question, so that one sent twice cannot answer the next."""
     async with holding(app, run) as hold:
@@ -84,7 +84,7 @@ async def answer_named(
         # The requester cannot answer an approval. If the run now asks them something, show that.
         stands = question.is_for_requester or (now and now.is_for_requester)
         if record and stands and read_reply(app, question, said.run, named=button).is_answer:
-            return await go_on(app, record, hold, caller=said.run.caller, reader=said.reader)
+            return await go_on(app, record, hold, caller=said.run.caller, requester=said.requester)
     return await said.as_request(said.run)
 
 
@@ -96,7 +96,7 @@ def _answered(call: Call, reply: Reply) -> Call:
     return replace(call, arguments=arguments, answered=answered, wanted=None)
 
 
-async def _after_aside(app: App, record: Record, hold: Hold, said: Utterance) -> Result:
+async def _after_aside(app: App, record: Record, hold: Hold, said: UserWords) -> Result:
     """Answer the aside, and ask again unless the conversation has moved on."""
     with hold.lent():
         aside = await said.as_request(said.run)
@@ -105,11 +105,11 @@ async def _after_aside(app: App, record: Record, hold: Hold, said: Utterance) ->
     if moved_on or asides >= _MAX_ASIDES:
         await end_early(app, record, hold)
         return aside
-    session = Session(app, record, hold, said.reader and replace(said.reader, emit=None))
+    session = Session(app, record, hold, said.requester and replace(said.requester, emit=None))
     again = await ask_again(session, None, _bare_question(session), asides + 1)
     gap = "\n\n" if aside.answer else ""
-    if said.reader and said.reader.emit:
-        said.reader.emit(Token(gap + again.answer))
+    if said.requester and said.requester.emit:
+        said.requester.emit(Token(gap + again.answer))
     text = aside.answer + gap + again.answer
     return replace(aside, answer=text, status="paused", question=again.question)
 

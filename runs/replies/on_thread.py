@@ -13,15 +13,15 @@ from ...runtime.session import Session
 from ..delivery import ask_again, show
 from ..resume import end_early, go_on
 from ..threads import awaiting_reply, last_shown
-from .act import Utterance, answer, has_key_of
+from .act import UserWords, answer, has_key_of
 from .read import Reply, read_reply
 
 
-async def on_thread(app: App, said: Utterance, turns: Sequence[Turn], hold: Hold) -> Result:
+async def on_thread(app: App, said: UserWords, turns: Sequence[Turn], hold: Hold) -> Result:
     """A typed answer counts only for the question that its user saw last, before they typed."""
     if record := await _answered_before(app, said, turns):
-        reader = said.reader if said.key == turns[-1].reply_key else None
-        return await show(app, record, hold, reader)
+        requester = said.requester if said.key == turns[-1].reply_key else None
+        return await show(app, record, hold, requester)
     shown, asking = last_shown(turns), awaiting_reply(turns)
     early = bool(turns) and (hold.overlapped or said.run.started < (shown or turns[-1]).at)
     run_id = asking or (shown.run_id if shown and early else None)
@@ -29,7 +29,7 @@ async def on_thread(app: App, said: Utterance, turns: Sequence[Turn], hold: Hold
         return await said.as_request(said.run)
     delivered_twice = early and record.state.reply == said.run.text and not said.run.background
     if delivered_twice and record.run.status != "running":
-        return await show(app, record, hold, said.reader, said.key)
+        return await show(app, record, hold, said.requester, said.key)
     if not asking or not (questions := questions_in(run_id, record.steps)):
         return await said.as_request(said.run)
     own = [question for question in questions if question.is_for_requester][-1]
@@ -44,18 +44,18 @@ async def on_thread(app: App, said: Utterance, turns: Sequence[Turn], hold: Hold
     secrets = (*record.run.secrets, *reply.secrets)
     run = replace(record.run, secrets=secrets, reply_key=said.key or record.run.reply_key)
     if is_open:
-        session = Session(app, replace(record, run=run), hold, said.reader)
+        session = Session(app, replace(record, run=run), hold, said.requester)
         return await ask_again(session, said.run.text, own.text)
     if record.run.status != "running":  # it was cancelled, or has expired
-        return await show(app, record, hold, said.reader, said.key)
+        return await show(app, record, hold, said.requester, said.key)
     if reply.kind == "decision" and not reply.yes:  # it crashed after a yes, which this takes back
         return await end_early(app, replace(record, run=run), hold)
     return await go_on(
-        app, replace(record, run=run), hold, caller=said.run.caller, reader=said.reader
+        app, replace(record, run=run), hold, caller=said.run.caller, requester=said.requester
     )
 
 
-async def _answered_before(app: App, said: Utterance, turns: Sequence[Turn]) -> Record | None:
+async def _answered_before(app: App, said: UserWords, turns: Sequence[Turn]) -> Record | None:
     """Sent again with its idempotency key, a reply must not answer the next question."""
     if not said.key:
         return None

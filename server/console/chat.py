@@ -55,7 +55,7 @@ def _turn(record: Record, first: int, stop: int) -> JsonObject:
         "path": state_after(record.steps[:stop]).path,
         "model_calls": sum(step.exchange is not None for step in steps),
         "usage": usage_of(steps),
-        "calls": [{"tool": c.tool, "status": c.status} for c in calls_in(steps) if c.settled],
+        "calls": [{"tool": c.tool, "status": c.status} for c in calls_in(steps) if c.has_ended],
     }
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, get_args
 import fastapi
 from fastapi import APIRouter, Response
 
-from ...core.steps import Path
+from ...core.steps import RunPath
 from ...core.values import JsonObject
 from ...runs.expiry import end_expired
 from ...store.base import Query
@@ -31,7 +31,7 @@ def attach(routes: APIRouter, service: Service) -> None:
             {
                 "period": {"since": str(since), "until": str(until)},
                 "total": _figures(found),
-                "paths": [{"path": path} | _figures(found, path) for path in get_args(Path)],
+                "paths": [{"path": path} | _figures(found, path) for path in get_args(RunPath)],
                 "requests": [
                     {"text": each.text, "runs": each.runs, "tokens": each.tokens}
                     for each in found.requests
@@ -40,7 +40,7 @@ def attach(routes: APIRouter, service: Service) -> None:
         )
 
 
-def _figures(overview: Overview, only: Path | None = None) -> JsonObject:
+def _figures(overview: Overview, only: RunPath | None = None) -> JsonObject:
     some = [(end, sums) for (path, end), sums in overview.traffic.items() if only in (None, path)]
     failed = sum(sums.runs for end, sums in some if end == "failed")
     return Totals.sum(sums for _, sums in some)._asdict() | {"failed": failed}

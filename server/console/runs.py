@@ -24,7 +24,7 @@ from ...store.base import Query
 from ...store.overview import is_traffic
 from ..auth import CurrentCaller, CurrentOperator
 from ..responses import JsonResponse
-from ..routes.records import Filters
+from ..routes.records import UrlFilters
 from ..routes.replays import Stale, with_stale
 from ..schemas import RunSummary
 from ..service import Service
@@ -36,7 +36,7 @@ _AROUND = " \t\r\n\"'`“”‘’,"
 """What comes along when a value is copied from a log, from JSON or from a chat."""
 
 
-class Search(Filters):
+class RunSearch(UrlFilters):
     traffic: bool = Field(default=False, exclude=True)
     """Only the runs that the overview counts."""
 
@@ -46,7 +46,7 @@ def attach(routes: APIRouter, service: Service) -> None:
 
     @routes.get("/runs")
     async def list_runs(
-        filters: Annotated[Search, fastapi.Query()], caller: CurrentCaller
+        filters: Annotated[RunSearch, fastapi.Query()], caller: CurrentCaller
     ) -> Response:
         found, sought = await _search(rail.app, filters, caller, filters.limit + 1)
         page, after = filters.page_of(found)
@@ -55,7 +55,7 @@ def attach(routes: APIRouter, service: Service) -> None:
         return JsonResponse({"runs": rows, "next": after, "sought": sought})
 
     @routes.post("/replay")
-    async def replay_found(filters: Search, caller: CurrentOperator, stale: Stale) -> Response:
+    async def replay_found(filters: RunSearch, caller: CurrentOperator, stale: Stale) -> Response:
         found, _ = await _search(rail.app, filters, caller, filters.limit)
         found = [run for run in found if run.is_request]  # a person's message has no code to check
         originals = [run.id for run in found if not is_fork(run)]
@@ -88,7 +88,7 @@ def _was_made_later(denied: Call, calls: Sequence[Call]) -> bool:
 
 
 async def _search(
-    app: App, filters: Search, caller: Caller, limit: int
+    app: App, filters: RunSearch, caller: Caller, limit: int
 ) -> tuple[list[Run], str | None]:
     """The text is an id, words of a request, or a thread's name. An id is given back too."""
     text = (filters.text or "").strip(_AROUND) or filters.text

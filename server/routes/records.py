@@ -13,7 +13,7 @@ from ...core.calls import CallStatus
 from ...core.errors import Forbidden
 from ...core.feedback import Rating
 from ...core.runs import Run
-from ...core.steps import Path, RunStatus
+from ...core.steps import RunPath, RunStatus
 from ...core.views import Result, result_json
 from ...runs import commands
 from ...runs.delivery import mark_shown
@@ -26,7 +26,7 @@ from ..service import Service
 Limit = Annotated[int, Field(ge=1, le=200)]
 
 
-class Filters(BaseModel):
+class UrlFilters(BaseModel):
     """`Query`, as a URL gives it."""
 
     model_config = ConfigDict(extra="forbid")
@@ -35,7 +35,7 @@ class Filters(BaseModel):
     caller: str | None = None
     thread: str | None = None
     tool: str | None = None
-    path: Path | None = None
+    path: RunPath | None = None
     status: RunStatus | None = None
     call_status: CallStatus | None = None
     trace_id: str | None = None
@@ -82,7 +82,7 @@ def attach(api: FastAPI, service: Service) -> None:
 
     @api.get("/v1/runs", tags=["runs"], response_model=schemas.RunPage)
     async def list_runs(
-        filters: Annotated[Filters, fastapi.Query()], caller: CurrentCaller
+        filters: Annotated[UrlFilters, fastapi.Query()], caller: CurrentCaller
     ) -> Response:
         """Newest first: the caller's own runs, or for an operator the tenant's."""
         found = await commands.find(rail.app, filters.query_for(caller), filters.limit + 1)

@@ -26,7 +26,7 @@ from ..responses import JsonResponse
 from ..schemas import KEY, KEYED, Body
 from ..service import Service
 from ..sources import Sources
-from .records import Filters
+from .records import UrlFilters
 from .threads import Whose, owner_of
 
 
@@ -35,7 +35,7 @@ class Replay(Body):
 
 
 class ReplayMany(Replay):
-    filters: Annotated[Filters, Field(strict=False)] = Filters()
+    filters: Annotated[UrlFilters, Field(strict=False)] = UrlFilters()
     limit: int = Field(default=1_000, ge=1, le=10_000)
 
 

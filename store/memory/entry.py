@@ -11,7 +11,7 @@ from ..base import Commit, Lease, Query
 from ..commits import Stored, is_listed, is_open
 from ..deleting import recall_in
 from ..shared_secrets import has_text
-from .leases import Leases
+from .leases import LeaseTable
 
 _OVERHEAD = 1_500
 """Roughly the bytes of the objects around a run or a turn."""
@@ -97,7 +97,7 @@ class Entry:
             others = tuple(id for id in self.open if id != call.id)
             self.open = (*others, call.id) if is_open(call, commit, self.open) else others
 
-    def matches(self, q: Query, leases: Leases) -> bool:
+    def matches(self, q: Query, leases: LeaseTable) -> bool:
         run = self.run
         return (
             q.status in (None, run.status)
@@ -120,7 +120,7 @@ class Entry:
             and (not q.call_status or self._has_call(q.call_status, leases))
         )
 
-    def _has_call(self, status: str, leases: Leases) -> bool:
+    def _has_call(self, status: str, leases: LeaseTable) -> bool:
         if status == "unknown" and self.open and not leases.alive(self.lease):
             return True
         calls = self.calls.values()

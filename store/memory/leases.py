@@ -5,7 +5,7 @@ import time
 from ..base import Lease
 
 
-class Leases:
+class LeaseTable:
     def __init__(self) -> None:
         self._held: dict[str, tuple[Lease, float]] = {}
 

@@ -16,7 +16,7 @@ from ...core.memory import StateChange
 from ...core.messages import Turn
 from ...core.runs import Record, Run
 from ...core.secrets import masked
-from ...core.steps import Path, RunStatus
+from ...core.steps import RunPath, RunStatus
 from ...core.values import JsonObject
 from ..base import Commit, Lease, OpenEffect, Query, ToolStats
 from ..commits import unstored
@@ -26,7 +26,7 @@ from ..shared_secrets import SharedSecrets, has_text, plain_request
 from ..threads import changes_in, rows_of, state_key, with_thread
 from .entry import Entry, copy_of
 from .eviction import Quota
-from .leases import Leases
+from .leases import LeaseTable
 from .receipts import Receipts
 from .threads import Threads
 
@@ -55,7 +55,7 @@ class MemoryStore:
         self._secret: dict[str, dict[str, Entry]] = {}
         """The runs that hold secrets, by their thread's key and by each run that they recalled."""
         self._deleted: OrderedDict[str, None] = OrderedDict()  # running runs may recall these
-        self._leases = Leases()
+        self._leases = LeaseTable()
         self._definitions: dict[str, Sealed[JsonObject]] = {}
 
     async def acquire(
@@ -125,7 +125,7 @@ class MemoryStore:
         self, since: float, until: float | None = None, tenant: str | None = None
     ) -> Overview:
         period = Query(since=since, until=until, tenant=tenant, forks=False)
-        kinds: dict[tuple[Path, RunStatus], list[Totals]] = defaultdict(list)
+        kinds: dict[tuple[RunPath, RunStatus], list[Totals]] = defaultdict(list)
         asked: dict[str, list[Run]] = defaultdict(list)
         with self._lock:
             for entry in self._runs.values():

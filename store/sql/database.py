@@ -65,7 +65,7 @@ class Database(ABC):
         return str(compiled), dict(compiled.params or {})
 
 
-class Session:
+class SqlSession:
     """One connection, opened when needed, for one thread at a time."""
 
     def __init__(self, database: Database) -> None:
@@ -75,7 +75,7 @@ class Session:
         self.definitions: set[str] = set()
         """The versions that it has written. Forgotten after any failure, which may undo them."""
 
-    def transact(self, mode: Mode, work: Callable[["Session"], T], *, retry: bool = True) -> T:
+    def transact(self, mode: Mode, work: Callable[["SqlSession"], T], *, retry: bool = True) -> T:
         """Do `work` whole or not at all. It may be done twice, so that must be harmless."""
         try:
             if self._connection is None:

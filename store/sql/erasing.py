@@ -11,7 +11,7 @@ from ...core.runs import Record, Run
 from ...core.steps import Step
 from ..base import Commit, Query
 from ..deleting import Candidate, DeletedRuns, recall_in, without
-from .database import Database, Session
+from .database import Database, SqlSession
 from .reads import BY_ID, steps_of
 from .search import page, request_key, searchable, tag
 from .tables import key, runs, steps
@@ -33,7 +33,7 @@ _PROBES = 20
 _EXISTING = select(runs.c.id).where(runs.c.id.in_([bindparam(f"id{n}") for n in range(_PROBES)]))
 
 
-def batch(session: Session, query: Query) -> list[Candidate]:
+def batch(session: SqlSession, query: Query) -> list[Candidate]:
     rows = page(session, query, BATCH, runs.c.body, runs.c.finished, runs.c.tags)
     unknown = tag("call_status", "unknown")
     return [
@@ -41,12 +41,12 @@ def batch(session: Session, query: Query) -> list[Candidate]:
     ]
 
 
-def holders(session: Session, ids: Sequence[str], gone: DeletedRuns) -> list[str]:
+def holders(session: SqlSession, ids: Sequence[str], gone: DeletedRuns) -> list[str]:
     """Those of these runs that `rewrite` would change. Reading them holds up no writer."""
     return [id for id in ids if _changed(session, BY_ID, id, gone)]
 
 
-def rewrite(session: Session, id: str, gone: DeletedRuns) -> None:
+def rewrite(session: SqlSession, id: str, gone: DeletedRuns) -> None:
     if changed := _changed(session, _LOCK, id, gone):
         number, old, new = changed
         search = searchable(new.run)
@@ -58,7 +58,7 @@ def rewrite(session: Session, id: str, gone: DeletedRuns) -> None:
 
 
 def _changed(
-    session: Session, statement: Any, id: str, gone: DeletedRuns
+    session: SqlSession, statement: Any, id: str, gone: DeletedRuns
 ) -> tuple[int, Record, Record] | None:
     for number, body in session.run(statement, id=key(id)):
         old = Record(decode(Run, body), steps_of(session, number))
@@ -72,7 +72,7 @@ def _recall_step(database: Database) -> Any:
     return select(steps.c.body).where(steps.c.run == bindparam("run"), holds)
 
 
-def without_deleted(session: Session, commit: Commit, number: int | None) -> Commit:
+def without_deleted(session: SqlSession, commit: Commit, number: int | None) -> Commit:
     """A run that was under way during a deletion still has what it recalled before.
 
     Only on a thread does a missing run mean a deleted one: a parent graph may name another store's.

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Double, bindparam, delete, exists, select, update
 
 from ..base import Lease
-from .database import Database, Session
+from .database import Database, SqlSession
 from .tables import key, leases, runs
 
 _THIS = (leases.c.key == bindparam("name")) & (leases.c.number == bindparam("held"))
@@ -14,7 +14,7 @@ _LOCK = select(leases.c.number).where(_THIS).with_for_update()
 _RELEASE = delete(leases).where(_THIS).returning(leases.c.number)
 
 
-def acquire(session: Session, lease: Lease, ttl: float, evict: str | None) -> Lease | None:
+def acquire(session: SqlSession, lease: Lease, ttl: float, evict: str | None) -> Lease | None:
     if session.run(_take_free, **_named(lease), ttl=ttl):
         return lease
     evict = None if evict is None else key(evict)
@@ -22,16 +22,16 @@ def acquire(session: Session, lease: Lease, ttl: float, evict: str | None) -> Le
     return replace(lease, taken_over=True) if taken else None
 
 
-def renew(session: Session, lease: Lease, ttl: float) -> bool:
+def renew(session: SqlSession, lease: Lease, ttl: float) -> bool:
     return bool(session.run(_renew, **_named(lease), ttl=ttl))
 
 
-def release(session: Session, lease: Lease) -> bool:
+def release(session: SqlSession, lease: Lease) -> bool:
     """Whether it was held. No other can take it before the transaction ends."""
     return bool(session.run(_RELEASE, **_named(lease)))
 
 
-def hold(session: Session, lease: Lease) -> bool:
+def hold(session: SqlSession, lease: Lease) -> bool:
     """Whether it is held. No other can take it before the transaction ends."""
     return bool(session.run(_LOCK, **_named(lease)))
 

@@ -6,7 +6,7 @@ from ...core.codec import decode
 from ...core.runs import Run
 from ..base import Query
 from ..overview import COMMON_REQUESTS, Overview, Totals, common_requests
-from .database import Session
+from .database import SqlSession
 from .reads import shared_secrets
 from .tables import key, runs
 
@@ -18,7 +18,7 @@ _SUMS = {
 }
 
 
-def overview(session: Session, period: Query) -> Overview:
+def overview(session: SqlSession, period: Query) -> Overview:
     within = [runs.c.traffic, runs.c.started >= period.since]
     if period.until is not None:
         within.append(runs.c.started < period.until)

@@ -11,7 +11,7 @@ from itertools import groupby
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
-from .database import Database, Mode, Session
+from .database import Database, Mode, SqlSession
 
 T = TypeVar("T")
 _BATCH = 64
@@ -20,14 +20,14 @@ _BATCH = 64
 class _Job(NamedTuple):
     mode: Mode | None
     """The kind of transaction, or `None` for a job that needs none, such as closing."""
-    work: Callable[[Session], Any]
+    work: Callable[[SqlSession], Any]
     future: Future[Any]
 
 
 _workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
-_sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
+_sessions: "weakref.WeakSet[SqlSession]" = weakref.WeakSet()
 _forking = threading.Lock()
-_held_for_fork: list[Session] = []
+_held_for_fork: list[SqlSession] = []
 
 
 class Worker:
@@ -51,7 +51,7 @@ class Worker:
     def backlog(self) -> int:
         return len(self._pending)
 
-    def submit(self, mode: Mode | None, work: Callable[[Session], T]) -> Future[T]:
+    def submit(self, mode: Mode | None, work: Callable[[SqlSession], T]) -> Future[T]:
         future: Future[T] = Future()
         self._pending.add(future)
         future.add_done_callback(self._pending.discard)
@@ -59,7 +59,7 @@ class Worker:
             if self._jobs is None:
                 self._jobs = SimpleQueue()
                 with _forking:
-                    _sessions.add(session := Session(self._database))
+                    _sessions.add(session := SqlSession(self._database))
                 args = (self._jobs, session)
                 threading.Thread(
                     target=_work, args=args, name="toolrail-store", daemon=True
@@ -71,17 +71,17 @@ class Worker:
 
     def disconnect(self) -> Future[None] | None:
         """Close the connection after the jobs that are waiting."""
-        return None if self._jobs is None else self.submit(None, Session.close)
+        return None if self._jobs is None else self.submit(None, SqlSession.close)
 
 
-def _work(jobs: SimpleQueue[_Job | None], session: Session) -> None:
+def _work(jobs: SimpleQueue[_Job | None], session: SqlSession) -> None:
     while _run_waiting(jobs, session):
         pass
     with session.in_use:
         session.close()
 
 
-def _run_waiting(jobs: SimpleQueue[_Job | None], session: Session) -> bool:
+def _run_waiting(jobs: SimpleQueue[_Job | None], session: SqlSession) -> bool:
     """Do the next job and those behind it. False when the worker has been dropped."""
     waiting = [jobs.get()]
     while len(waiting) < _BATCH and not jobs.empty():
@@ -93,7 +93,7 @@ def _run_waiting(jobs: SimpleQueue[_Job | None], session: Session) -> bool:
     return None not in waiting
 
 
-def _run_jobs(jobs: Iterable[_Job], session: Session) -> None:
+def _run_jobs(jobs: Iterable[_Job], session: SqlSession) -> None:
     for mode, alike in groupby(jobs, key=lambda job: job.mode):
         # With one writer, no order of locks can deadlock, and writes can share a transaction.
         if mode in ("write", "durable") and session.database.writers == 1:
@@ -104,7 +104,7 @@ def _run_jobs(jobs: Iterable[_Job], session: Session) -> None:
                     _run_one(job, session)
 
 
-def _run_batch(batch: list[_Job], session: Session) -> None:
+def _run_batch(batch: list[_Job], session: SqlSession) -> None:
     """In one transaction, which writes the log once. If that fails, each gets its own."""
     results = None
     if len(batch) > 1 and (mode := batch[0].mode):
@@ -117,7 +117,7 @@ def _run_batch(batch: list[_Job], session: Session) -> None:
             job.future.set_result(results[number])
 
 
-def _run_one(job: _Job, session: Session) -> None:
+def _run_one(job: _Job, session: SqlSession) -> None:
     try:
         job.future.set_result(
             session.transact(job.mode, job.work) if job.mode else job.work(session)

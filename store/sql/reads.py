@@ -17,7 +17,7 @@ from ...core.values import JsonObject
 from ..base import OpenEffect, Query, ToolStats
 from ..shared_secrets import SharedSecrets, has_text
 from ..threads import StateRow, state_key
-from .database import Database, Session, Statement
+from .database import Database, SqlSession, Statement
 from .leases import alive
 from .search import page, tag
 from .tables import calls, definitions, key, runs, steps, tags, turns, unescape
@@ -65,7 +65,7 @@ def _open_effects(database: Database) -> Any:
     )
 
 
-def record(session: Session, id: str) -> Record | None:
+def record(session: SqlSession, id: str) -> Record | None:
     rows = session.run(BY_ID, id=key(id))
     rows = rows or session.run(_BY_CALL_OR_TRACE, id=key(id), trace=tag("trace_id", id))
     if not rows:
@@ -74,7 +74,7 @@ def record(session: Session, id: str) -> Record | None:
     return shared_secrets(session).whole(Record(decode(Run, body), steps_of(session, number)))
 
 
-def records(session: Session, ids: Collection[str], prompts: bool) -> list[Record]:
+def records(session: SqlSession, ids: Collection[str], prompts: bool) -> list[Record]:
     shared, read = shared_secrets(session), steps_of if prompts else _steps_without_prompts
     return [
         shared.whole(Record(decode(Run, body), read(session, number)))
@@ -83,11 +83,11 @@ def records(session: Session, ids: Collection[str], prompts: bool) -> list[Recor
     ]
 
 
-def steps_of(session: Session, number: int) -> tuple[Step, ...]:
+def steps_of(session: SqlSession, number: int) -> tuple[Step, ...]:
     return tuple(decode(Step, body) for (body,) in session.run(_STEPS, run=number))
 
 
-def _steps_without_prompts(session: Session, number: int) -> tuple[Step, ...]:
+def _steps_without_prompts(session: SqlSession, number: int) -> tuple[Step, ...]:
     found = [json.loads(body) for (body,) in session.run(_STEPS, run=number)]
     for step in found:
         step["update"].pop("recall", None)
@@ -95,7 +95,7 @@ def _steps_without_prompts(session: Session, number: int) -> tuple[Step, ...]:
     return tuple(from_json(Step, step) for step in found)
 
 
-def find(session: Session, query: Query, limit: int) -> list[Run]:
+def find(session: SqlSession, query: Query, limit: int) -> list[Run]:
     shared = shared_secrets(session)
     found: list[Run] = []
     while len(found) < limit:
@@ -110,7 +110,7 @@ def find(session: Session, query: Query, limit: int) -> list[Run]:
     return found[:limit]
 
 
-def shared_secrets(session: Session) -> SharedSecrets:
+def shared_secrets(session: SqlSession) -> SharedSecrets:
     def run(id: str) -> Run | None:
         return next((decode(Run, body) for _, body in session.run(BY_ID, id=key(id))), None)
 
@@ -138,12 +138,12 @@ def _with_secrets(database: Database, numbers: Any) -> Any:
     return select(runs.c.body).where(runs.c.number.in_(numbers), has_some)
 
 
-def latest_turns(session: Session, thread: str, limit: int, before: float) -> list[Turn]:
+def latest_turns(session: SqlSession, thread: str, limit: int, before: float) -> list[Turn]:
     rows = session.run(_TURNS, thread=key(thread), limit=limit, before=before)
     return [decode(Turn, body) for (body,) in reversed(rows)]
 
 
-def state_rows(session: Session, thread: str) -> list[StateRow]:
+def state_rows(session: SqlSession, thread: str) -> list[StateRow]:
     rows = session.run(_TURNS, thread=key(state_key(thread)), limit=sys.maxsize, before=math.inf)
     return [state_row(body) for (body,) in reversed(rows)]
 
@@ -152,12 +152,12 @@ def state_row(body: bytes) -> StateRow:
     return decode(cast(type[StateRow], StateRow), body)
 
 
-def open_effects(session: Session, effect: str) -> list[OpenEffect]:
+def open_effects(session: SqlSession, effect: str) -> list[OpenEffect]:
     rows = session.run(_open_effects, effect=key(effect))
     return [OpenEffect(unescape(call), unescape(run), bool(lost)) for call, run, lost in rows]
 
 
-def tool_definitions(session: Session, versions: Collection[str]) -> dict[str, JsonObject]:
+def tool_definitions(session: SqlSession, versions: Collection[str]) -> dict[str, JsonObject]:
     return {
         version: json.loads(body)
         for version in versions
@@ -165,7 +165,7 @@ def tool_definitions(session: Session, versions: Collection[str]) -> dict[str, J
     }
 
 
-def tool_stats(session: Session, since: float, tenant: str | None) -> dict[str, ToolStats]:
+def tool_stats(session: SqlSession, since: float, tenant: str | None) -> dict[str, ToolStats]:
     if tenant is None:
         rows = session.run(_STATS, since=since)
     else:

@@ -12,7 +12,7 @@ from ...core.secrets import masked
 from ...core.values import digest
 from ..base import Query
 from ..shared_secrets import plain_request
-from .database import Row, Session
+from .database import Row, SqlSession
 from .leases import alive
 from .tables import calls, key, runs, tags
 
@@ -64,7 +64,7 @@ def request_key(search: bytes) -> int:
     return int(digest(plain_request(search.decode(errors="surrogatepass")), size=14), 16)
 
 
-def page(session: Session, query: Query, limit: int, *columns: ColumnElement[Any]) -> list[Row]:
+def page(session: SqlSession, query: Query, limit: int, *columns: ColumnElement[Any]) -> list[Row]:
     """The newest runs that match."""
     if query.call_status != "unknown":
         return _walk(session, query, limit, columns)
@@ -82,7 +82,7 @@ def page(session: Session, query: Query, limit: int, *columns: ColumnElement[Any
 
 
 def _walk(
-    session: Session,
+    session: SqlSession,
     query: Query,
     limit: int,
     columns: Sequence[ColumnElement[Any]],
@@ -138,7 +138,7 @@ def _tags_wanted(query: Query) -> set[str]:
     return wanted
 
 
-def _rarest(session: Session, wanted: set[str], query: Query) -> str:
+def _rarest(session: SqlSession, wanted: set[str], query: Query) -> str:
     """The tag whose latest runs reach furthest back. A planner's averages cannot tell."""
     until = query.before[0] if query.before else query.until or math.inf
 

@@ -22,7 +22,7 @@ from ..deleting import Candidate, DeletedRuns, Deletion
 from ..overview import Overview
 from ..threads import changes_in, with_thread
 from . import erasing, leases, reads, tables, writes
-from .database import Database, Mode, Session
+from .database import Database, Mode, SqlSession
 from .overview import overview
 from .pool import Worker
 from .search import searchable
@@ -48,7 +48,7 @@ class SqlStore:
     ) -> Lease | None:
         lease = Lease(key, secrets.randbits(63))
 
-        def take(session: Session) -> Lease | None:
+        def take(session: SqlSession) -> Lease | None:
             if not (taken := leases.acquire(session, lease, ttl, evict)) or not turns:
                 return taken
             latest = reads.latest_turns(session, key, turns, math.inf)
@@ -165,10 +165,10 @@ class SqlStore:
         """Always the same one for a lease, so that what is done under it keeps its order."""
         return self._writers[hash(key) % len(self._writers)]
 
-    async def _write(self, key: str, work: Callable[[Session], T], mode: Mode = "write") -> T:
+    async def _write(self, key: str, work: Callable[[SqlSession], T], mode: Mode = "write") -> T:
         return await self._wait(self._writer(key).submit(mode, work))
 
-    async def _read(self, work: Callable[[Session], T]) -> T:
+    async def _read(self, work: Callable[[SqlSession], T]) -> T:
         worker = min(self._readers, key=lambda worker: worker.backlog)
         future = worker.submit("read", work)
         try:

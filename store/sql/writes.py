@@ -14,7 +14,7 @@ from ..deleting import recall_in
 from ..overview import Totals, is_traffic
 from ..threads import is_state_key, rows_of, without_overwritten
 from . import leases
-from .database import Database, Session
+from .database import Database, SqlSession
 from .erasing import without_deleted
 from .reads import state_row
 from .search import request_key, searchable, tag, tags_of
@@ -86,7 +86,7 @@ def _add_definition(database: Database) -> Any:
     return database.insert(definitions).on_conflict_do_nothing()
 
 
-def write(session: Session, commit: Commit, search: bytes) -> None:
+def write(session: SqlSession, commit: Commit, search: bytes) -> None:
     """`search` is made beforehand, since masking takes a while with many secrets."""
     fence = leases.release if commit.release else leases.hold
     held = commit.lease is not None and fence(session, commit.lease)
@@ -133,12 +133,12 @@ def write(session: Session, commit: Commit, search: bytes) -> None:
         session.run(_add_turn, thread=thread, run=number, at=each.at, body=encode(each))
 
 
-def _retag(session: Session, of_run: dict[str, Any], old: set[str], new: set[str]) -> None:
+def _retag(session: SqlSession, of_run: dict[str, Any], old: set[str], new: set[str]) -> None:
     session.run_each(_DROP_TAG, ({"tag": tag, **of_run} for tag in old - new))
     session.run_each(_ADD_TAG, ({"tag": tag, **of_run} for tag in new - old))
 
 
-def set_feedback(session: Session, id: str, feedback: Feedback) -> bool:
+def set_feedback(session: SqlSession, id: str, feedback: Feedback) -> bool:
     for number, started, joined, body in session.run(_LOCK_BODY, id=key(id)):
         run, old = replace(decode(Run, body), feedback=feedback), set(joined.split())
         new = {name for name in old if not name.startswith(tag("feedback"))}
@@ -198,7 +198,7 @@ def call_rows(commit: Commit, open_ids: set[str]) -> list[dict[str, Any]]:
     ]
 
 
-def delete_runs(session: Session, ids: list[str], unfinished: bool) -> int:
+def delete_runs(session: SqlSession, ids: list[str], unfinished: bool) -> int:
     doomed = [
         {"run": number, "started": started, "tags": joined, "lease_key": name, "lease": lease}
         for id in ids
@@ -212,7 +212,7 @@ def delete_runs(session: Session, ids: list[str], unfinished: bool) -> int:
     return len(doomed)
 
 
-def _drop_overwritten(session: Session, numbers: set[int]) -> None:
+def _drop_overwritten(session: SqlSession, numbers: set[int]) -> None:
     named = {name for number in numbers for (name,) in session.run(_THREADS_OF, run=number)}
     for name in filter(is_state_key, named):
         rows = [(run, state_row(body)) for run, body in session.run(_CHANGES, name=name)]

@@ -25,7 +25,7 @@ from toolrail.core.limits import Limits
 from toolrail.core.messages import Message
 from toolrail.core.runs import Token
 from toolrail.llm.definitions import Definitions
-from toolrail.llm.parsing.reply import read_reply
+from toolrail.llm.parsing.reply import parse_reply
 from toolrail.llm.providers.models import Models
 from toolrail.llm.request import build_messages
 from toolrail.telemetry.spans import Spans
@@ -57,7 +57,7 @@ async def ask(models, *messages, tools=True, seconds=30, tokens=None):
 
 def read(exchange):
     assert exchange.reply is not None, exchange.attempts
-    return read_reply(exchange.reply, DEFINITIONS, ["stock"], "{:09}".format)
+    return parse_reply(exchange.reply, DEFINITIONS, ["stock"], "{:09}".format)
 
 
 def answered(exchange):

@@ -5,14 +5,14 @@ import pytest
 from model_server import completion, raw_call
 
 from toolrail.llm.definitions import Definitions
-from toolrail.llm.parsing.reply import Unusable, read_reply
+from toolrail.llm.parsing.reply import Unusable, parse_reply
 from toolrail.llm.parsing.text import Relay
 
 WRITTEN = '{"name": "stock", "arguments": {"sku": "A1"}}'
 
 
 def read(reply):
-    return read_reply(reply, Definitions([], result_shapes=False), ["stock"], "id{}".format)
+    return parse_reply(reply, Definitions([], result_shapes=False), ["stock"], "id{}".format)
 
 
 def proposed(arguments, finish=None):

@@ -7,7 +7,7 @@ from serving import client_of, eventually, serving
 
 from toolrail.core import views
 from toolrail.server import schemas
-from toolrail.server.routes.records import Filters
+from toolrail.server.routes.records import UrlFilters
 from toolrail.store import Query
 
 
@@ -142,7 +142,7 @@ def test_a_list_is_filtered_and_paged(shop):
     assert ids(shop.bob, since=began.isoformat()) == ids(shop.bob, since=began.timestamp()) == seen
     assert ids(shop.bob, thread="paged", text="ORDER 3", tool="status") == [made[3]]
     public = {f.name for f in dataclasses.fields(Query)} - {"mark"}
-    assert set(Filters.model_fields) == {"limit", *public}
+    assert set(UrlFilters.model_fields) == {"limit", *public}
 
 
 def test_tools_are_listed_and_called_as_the_caller_may(shop):

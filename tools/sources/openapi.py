@@ -16,7 +16,7 @@ from .document import Document, Source, is_url
 from .endpoint import PLACEHOLDER, Endpoint, Supplied
 from .keywords import listing, mapping
 from .operation import Input, Operation
-from .request_body import Body, body_of
+from .request_body import RequestBody, body_of
 from .security import Security, repeats_bearer, slot
 from .source import Importer, Offer, Options, Patterns, Tools, legal_name, unused
 from .transport import MAX_BYTES, Client, same_origin, web_url
@@ -222,7 +222,7 @@ def _is_stray(key: str, value: Json) -> bool:
 
 
 def _requirements(
-    arguments: Mapping[str, Input], body: Body, supplied: Sequence[Supplied]
+    arguments: Mapping[str, Input], body: RequestBody, supplied: Sequence[Supplied]
 ) -> JsonObject:
     """An optional body's required members are needed only once any of its members is given."""
     required = [name for name, each in arguments.items() if each.required]

@@ -20,7 +20,7 @@ _WHOLE |= {"dependencies"}
 
 
 @dataclass(slots=True)
-class Body:
+class RequestBody:
     """An operation's request body, as arguments."""
 
     media_type: str = JSON
@@ -33,13 +33,15 @@ class Body:
     """The required members of a body that may be left out."""
 
 
-def body_of(operation: Operation, dialect: Converter) -> Body:
+def body_of(operation: Operation, dialect: Converter) -> RequestBody:
     declared = operation.declared()
     consumes = [str(kind) for kind in listing(operation.inherited("consumes"))]
     if form := [operation.input(raw) for raw in declared if raw["in"] == "formData"]:
         fields = [each.parameter for each in form]
         multipart = any(f.file for f in fields) or (MULTIPART in consumes and FORM not in consumes)
-        return Body(MULTIPART if multipart else FORM, _with_filenames(operation, form), fields)
+        return RequestBody(
+            MULTIPART if multipart else FORM, _with_filenames(operation, form), fields
+        )
     request = operation.document.part(operation.own.get("requestBody"), "requestBody")
     for raw in declared:
         if raw["in"] == "body":
@@ -48,10 +50,10 @@ def body_of(operation: Operation, dialect: Converter) -> Body:
         return _body(operation, request, dialect)
     if "schema" in request:
         raise ConfigError("its requestBody needs its schema under `content` and a media type.")
-    return Body()
+    return RequestBody()
 
 
-def _body(operation: Operation, request: JsonObject, dialect: Converter) -> Body:
+def _body(operation: Operation, request: JsonObject, dialect: Converter) -> RequestBody:
     media_type, media = operation.preferred(request["content"])
     schema = mapping(media.get("schema"))
     if "*" in media_type:
@@ -66,7 +68,7 @@ def _body(operation: Operation, request: JsonObject, dialect: Converter) -> Body
     if not (plain and any(part.get("properties") for part in parts)):
         whole = Parameter("body", "body", "json" if is_json(media_type) else "plain")
         schema = {**schema, MERGED: True} if merged else schema
-        return Body(media_type, [_whole(whole, request, schema)], fields)
+        return RequestBody(media_type, [_whole(whole, request, schema)], fields)
 
     properties = properties_of(parts)
     omitted = {name for part in parts for name in dialect.omitted(part)}
@@ -85,18 +87,18 @@ def _body(operation: Operation, request: JsonObject, dialect: Converter) -> Body
     expected = is_json(media_type) and operation.method not in BODILESS and not needs
     inputs = [_needed(each) if each.parameter.name in needs else each for each in inputs]
     inputs = _with_filenames(operation, inputs)
-    return Body(media_type, inputs, fields, others, mandatory or expected, needs)
+    return RequestBody(media_type, inputs, fields, others, mandatory or expected, needs)
 
 
 def _raw_body(
     operation: Operation, request: JsonObject, media_type: str, schema: JsonObject
-) -> Body:
+) -> RequestBody:
     """XML, text or a file: the argument is the content itself."""
     file = operation.is_file(schema) or not (schema or media_type.startswith("text/"))
     if operation.document.follow(schema).get("type") != "string":
         schema = {"type": "string", "description": f"The body, as {media_type}."}
     whole = Parameter("body", "body", file=file)
-    return Body(media_type, [_whole(whole, request, schema)], [whole])
+    return RequestBody(media_type, [_whole(whole, request, schema)], [whole])
 
 
 def _whole(parameter: Parameter, request: JsonObject, schema: JsonObject) -> Input:
