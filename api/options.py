@@ -1,7 +1,8 @@
 """The keyword arguments that several methods of `Rail` take."""
 
 import inspect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import fields
 from datetime import datetime
 from difflib import get_close_matches
 from functools import wraps
@@ -15,11 +16,12 @@ from .core.feedback import Rating
 from .core.steps import RunPath, RunStatus
 from .core.values import Json, JsonObject
 from .runs.request import Request, check_caller
+from .store.base import Query
 
 P = ParamSpec("P")
 
 
-class Asking(TypedDict, total=False):
+class RequestOptions(TypedDict, total=False):
     """Further options of a request."""
 
     question: str | None
@@ -38,9 +40,9 @@ def caller_of(given: Caller | None) -> Caller:
 
 
 def request_of(
-    text: str, thread: str | None, caller: Caller | None, key: str | None, options: Asking
+    text: str, thread: str | None, caller: Caller | None, key: str | None, options: RequestOptions
 ) -> Request:
-    if unknown := options.keys() - Asking.__optional_keys__:
+    if unknown := options.keys() - RequestOptions.__optional_keys__:
         raise InputError(f"A request has no option {min(unknown)!r}.")
     return Request(text, thread, caller_of(caller), key, **options)
 
@@ -84,6 +86,17 @@ class Filters(TypedDict, total=False):
     """Started before this time."""
     before: tuple[float, str] | None
     """For the next page: the `(started, id)` of the last run on the previous one."""
+
+
+def filters_of(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are set. A `Caller` stands for its id and its tenant."""
+    if unknown := given.keys() - {field.name for field in fields(Query)}:
+        known = ", ".join(Filters.__annotations__)
+        raise InputError(f"There is no filter {min(unknown)!r}. The filters are: {known}.")
+    filters = {name: value for name, value in given.items() if value is not None}
+    if isinstance(caller := filters.get("caller"), Caller):
+        filters |= {"caller": caller.id, "tenant": caller.tenant}
+    return filters
 
 
 class Changes(TypedDict, total=False):

@@ -37,7 +37,15 @@ from .llm.prompts import Prompts
 from .llm.providers.models import Models
 from .offline import evaluate as evals
 from .offline import replay as replays
-from .options import Asking, Changes, Filters, caller_of, naming_unknown_options, request_of
+from .options import (
+    Changes,
+    Filters,
+    RequestOptions,
+    caller_of,
+    filters_of,
+    naming_unknown_options,
+    request_of,
+)
 from .runs import commands, handoff
 from .runs.as_node import as_node
 from .runs.feedback import give_feedback
@@ -221,7 +229,7 @@ class Rail:
         thread: str | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
-        **options: Unpack[Asking],
+        **options: Unpack[RequestOptions],
     ) -> Result:
         """Run one request.
 
@@ -230,7 +238,7 @@ class Rail:
             thread: The name of the caller's conversation that it belongs to.
             caller: Who is asking. By default, the one anonymous caller.
             idempotency_key: Sent again, it gives the first request's run.
-            options: See `Asking`.
+            options: See `RequestOptions`.
         """
         return await self._start(request_of(text, thread, caller, idempotency_key, options))
 
@@ -240,7 +248,7 @@ class Rail:
         thread: str | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
-        **options: Unpack[Asking],
+        **options: Unpack[RequestOptions],
     ) -> AsyncIterator[Event]:
         """Each `Step`, the answer's `Token`s, and last the `Result`."""
         request = request_of(text, thread, caller, idempotency_key, options)
@@ -361,12 +369,12 @@ class Rail:
             limit: The most runs to list.
             query: See `Filters`. Without `tenant`, every tenant's runs are listed.
         """
-        runs = await commands.find(self.app, Query(**_filters(query)), limit)
+        runs = await commands.find(self.app, Query(**filters_of(query)), limit)
         return [masked(run, run.secrets) for run in runs]
 
     async def adelete(self, *, unfinished: bool = False, **given: Unpack[Filters]) -> int:
         """Delete the runs of a caller, a thread, or `until` a time, and say how many."""
-        if not (query := _filters(given)):
+        if not (query := filters_of(given)):
             raise InputError("Say which runs to delete: by tenant, caller, thread or until.")
         # Names mean what they mean to `invoke`: another caller's thread `t1` is not this one.
         if "thread" in query:
@@ -419,7 +427,7 @@ class Rail:
             live_model: Ask the model again, in place of using its recorded replies.
             query: Which runs: see `Filters`.
         """
-        records = replays.stored(self.app.store, Query(**_filters(query)), limit)
+        records = replays.stored(self.app.store, Query(**filters_of(query)), limit)
         return await replays.replay_many(self.app, records, live_model=live_model)
 
     async def afork(
@@ -535,11 +543,3 @@ class Rail:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _filters(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that are set. A `Caller` stands for its id and its tenant."""
-    filters = {name: value for name, value in given.items() if value is not None}
-    if isinstance(caller := filters.get("caller"), Caller):
-        filters |= {"caller": caller.id, "tenant": caller.tenant}
-    return filters

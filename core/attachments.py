@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from .errors import InputError
+from .values import clip
 
 MAX_BYTES = 10 * 2**20
 """Of all attachments of one request, or of one result."""
@@ -83,7 +84,7 @@ def _bytes_of(given: Attachable, limit: int) -> bytes:
     except (OSError, ValueError) as error:
         why = getattr(error, "strerror", None) or "it is no path"
         raise InputError(
-            f"The attachment {os.fspath(given)[:200]!r} cannot be read: {why}."
+            f"The attachment {clip(os.fspath(given), 200)!r} cannot be read: {why}."
         ) from None
 
 

@@ -25,10 +25,12 @@ _NAME_PARTS: dict[IoError, str] = {
     "timeout": "Timeout TimedOut DeadlineExceeded",
     "connection_lost": "ConnectionError ConnectionClosed ConnectionLost Disconnect NetworkError"
     " ProtocolError IncompleteRead ChunkedEncoding"
-    " ClientPayload CancelledError EOFError EndOfStream BrokenResource ClosedResource",
+    " ClientPayload EOFError EndOfStream BrokenResource ClosedResource",
     "io_error": "OSError TransportError RpcError ServiceUnavailable DecodingError"
     " OperationalError InterfaceError SubprocessError BrokenExecutor HTTPException",
 }
+# Not by a part of the name: an app's `OrderCancelledError` is about an order.
+_CUT_SHORT = {f"{what}CancelledError" for what in ("", "Request", "Task", "Operation", "Query")}
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:
@@ -57,6 +59,8 @@ def io_error(error: BaseException) -> IoError | None:
     if isinstance(error, ValueError | LookupError | TypeError) and not isinstance(error, OSError):
         # An app's own `SessionTimeoutTooLong(ValueError)` is about a value, whatever its name.
         return "io_error" if "JSONDecodeError" in type(error).__name__ else None
+    if any(kind.__name__ in _CUT_SHORT for kind in type(error).__mro__):
+        return "connection_lost"
     names = " ".join(kind.__name__ for kind in type(error).__mro__)
     found = (kind for kind, parts in _NAME_PARTS.items() if any(p in names for p in parts.split()))
     return next(found, None)

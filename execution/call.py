@@ -54,7 +54,7 @@ async def _after_twins(state: State, session: Session, tool: Tool, call: Call) -
         if any(c.settled_by for c in state.calls) and (done := await session.done_since(call)):
             why = "A later request has made the same call, with this result."
             return replace(call, result=done.result).ended(ErrorType.REPEATED, why)
-        twin = await session.lost_twin(call)
+        twin = await session.same_call_in_doubt(call)
     except StoreError:
         return _unrecorded(session, call)
     if twin is None:

@@ -8,11 +8,12 @@ from ..core.hooks import of_arguments
 from ..core.secrets import masked
 from ..core.steps import State, Update
 from ..core.templates import fill, in_language, inline
-from ..core.values import Json, map_texts
+from ..core.values import Json, dumps, map_texts
 from ..runtime.session import Session
 from ..tools.tool import Tool
 from .admission import with_defaults
 
+_QUESTION_MARKS = ("?", "？")
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s|$)|[。！？]|$)")
 
 
@@ -40,13 +41,23 @@ def asking(state: State, session: Session) -> Update:
     waiting = [call for call in state.calls if call.waits]
     own = [call for call in waiting if call.waits_for_requester]
     choices = (Choice(True, session.say("yes_label")), Choice(False, session.say("no_label")))
-    if len(own) == 1 and own[0].preview.endswith(("?", "？")):
+    if len(own) == 1 and _preview_asks(session, own[0]):
         return {"answer": "\n".join(_described(session, own[0])), "choices": choices}
     calls = "\n".join("- " + "\n  ".join(_described(session, call)) for call in own or waiting)
     return {
         "answer": session.say("confirm" if own else "approval", calls=calls),
         "choices": choices,
     }
+
+
+def _preview_asks(session: Session, call: Call) -> bool:
+    """Whether it ends in a question mark of the app's own, and not in one from an argument."""
+    tool = session.app.catalog.of(call)
+    if not (tool and tool.preview and call.preview.endswith(_QUESTION_MARKS)):
+        return False
+    if callable(tool.preview):
+        return not any(mark in dumps(call.arguments) for mark in _QUESTION_MARKS)
+    return in_language(tool.preview, session.language).rstrip().endswith(_QUESTION_MARKS)
 
 
 def action_of(session: Session, call: Call) -> str:

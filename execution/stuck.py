@@ -5,12 +5,12 @@ from ..core.values import dumps
 from ..tools.catalog import SEARCH_TOOL
 from .outcomes import is_repeat
 
-_PATIENCE = 4
+_MAX_WASTED_CALLS = 4
 
 
 def is_stuck(state: State) -> bool:
     """After four model calls or more: the last four led to no new result, or two only repeated."""
-    if state.model_calls < _PATIENCE:
+    if state.model_calls < _MAX_WASTED_CALLS:
         return False
     seen: set[str] = set()
     news: dict[int, list[bool]] = {}  # by round, whether each new outcome was a success
@@ -27,4 +27,4 @@ def is_stuck(state: State) -> bool:
         if any(news.get(round, ())):
             break
         wasted += 2 if news.get(round) == [] else 1
-    return wasted >= _PATIENCE
+    return wasted >= _MAX_WASTED_CALLS

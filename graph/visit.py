@@ -41,6 +41,8 @@ def visiting(name: Node, job: Job) -> Any:
             except Exception as error:
                 span.fail(type(error).__name__)
                 raise NodeFailed(error) from None
+            finally:
+                await session.callbacks.leave_node()
             span.stepped(step)
             await session.save_effects()
         observer.metrics.visited(session.run, name, session.seconds - began)

@@ -58,7 +58,7 @@ def dated(text: str, recall: Recall, today: date) -> str:
     return text if recall.prefix.told in ("", day(today)) else text + note
 
 
-def apps_part(system: str) -> list[str]:
+def paragraphs_from_app(system: str) -> list[str]:
     """The paragraphs of a system message, of any edition, that the app gave."""
     paragraphs = system.rpartition("Today is ")[0].split("\n\nNotes that apply only to")[0]
     parts = (part.strip() for part in paragraphs.split("\n\n"))

@@ -17,7 +17,8 @@ async def reinject(state: State, session: Session) -> Move:
     app = session.app
     calls = state.planned
     update: Update = {}
-    if any(call.attempts and _is(session, call, "untrusted") for call in calls):
+    tried = (app.catalog.of(call) for call in calls if call.attempts)
+    if any(tool and tool.untrusted for tool in tried):
         update["untrusted"] = True
     if state.path == "fast" and any(call.error_type == ErrorType.GUESSED for call in calls):
         return Move("inject", "a guess must not change the state", {"path": "smart", "hit": None})
@@ -42,11 +43,8 @@ def _needs_no_model(session: Session, calls: list[Call]) -> bool:
     if any(call.error_type in (*SAID_NO, ErrorType.EXPIRED) for call in calls):
         return not any(call.status == "ok" and call.consents for call in calls)
     asked = [call for call in calls if not call.at.parent]
-    return bool(asked) and all(c.status == "ok" and _is(session, c, "final") for c in asked)
-
-
-def _is(session: Session, call: Call, option: str) -> bool:
-    return getattr(session.app.catalog.of(call), option, False)
+    tools = (session.app.catalog.of(call) if call.status == "ok" else None for call in asked)
+    return bool(asked) and all(tool and tool.final for tool in tools)
 
 
 async def _reply(state: State, session: Session, update: Update) -> Move:

@@ -1,4 +1,9 @@
-"""A rail as one node of the user's own graph. The parent owns the history and the pause."""
+"""A rail as one node of the user's own graph. The parent owns the history and the pause.
+
+LangGraph documents no way to learn whether the parent has a checkpointer, or which nodes enclose
+this one, and it documents `push_message` only in a docstring. So only this file relies on those,
+tests pin them, and pyproject.toml gives LangGraph an upper bound.
+"""
 
 import inspect
 import math
@@ -21,6 +26,7 @@ from langchain_core.messages import (
 )
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph.message import push_message
 
 from ..core.attachments import decoded
 from ..core.caller import Caller
@@ -112,15 +118,14 @@ class _MessageStream:
         self._is_live = False
 
     def hear(self, event: Event) -> None:
-        if isinstance(event, Step):  # a question goes out as an interrupt, and so does its rerun
+        # A question is not streamed, since it goes out as an interrupt. Nor is a stored answer that
+        # a rerun of this node gives again, which comes with no step before it.
+        if isinstance(event, Step):
             self._is_live = event.update.get("status") != "paused"
         elif isinstance(event, Token) and self._is_live:
             if event.reset:  # what was withdrawn stays behind, as a message of its own
                 self._id, self._text = str(uuid4()), ""
             if event.text:
-                # LangGraph documents it only in a docstring. Nothing else here depends on it.
-                from langgraph.graph.message import push_message
-
                 self._text += event.text
                 chunk = AIMessageChunk(content=event.text, id=self._id)
                 with suppress(KeyError):  # the node was called outside any graph

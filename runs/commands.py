@@ -23,7 +23,7 @@ from ..tools.calling.results import as_json
 from .expiry import end_expired, end_if_expired, may_have_expired
 from .lease import holding
 from .request import check_caller
-from .resume import end_early, go_on
+from .resume import end_early, resume_run
 from .settle import settle_in
 from .start import begin
 
@@ -100,7 +100,7 @@ async def resume(
                 app, replace(run, caller=fresh.in_place_of(run.caller)), hold, requester
             )
         else:
-            result = await go_on(
+            result = await resume_run(
                 app, record, hold, decisions=decisions, caller=caller, requester=requester
             )
     return _for(caller, run, result)

@@ -58,7 +58,8 @@ def notice_of(session: Session, run: Run, shown: bool) -> FailureNotice | None:
     has_failed = any(call.effect and call.status != "ok" for call in session.state.calls)
     own = failures_of(session.app, Record(run, tuple(session.steps))) if has_failed else ""
     said = {id: text for id, text in untold.items() if shown and text in run.notices.get(id, "")}
-    is_over = shown and session.next == "end"  # read as it happened, and never to come up again
+    # If the requester got the answer and the run has ended, its failure needs no later notice.
+    is_over = shown and session.next == "end"
     if not ((own and not is_over) or run.id in untold or said):
         return None
     # A question that is asked again leaves out what was said before it.

@@ -28,7 +28,7 @@ _NOTES = {
     "state": "[The application set the state]",
 }
 _LOOK_BACK = 200
-_PATIENCE = 1.0
+_LEASE_WAIT_SECONDS = 1.0
 
 
 async def post(
@@ -77,7 +77,7 @@ async def check_open(app: App, began: Record) -> bool:
     if thread and await handed_over_by(app, thread, run.caller) == run.id:
         return True
     with suppress(Conflict, StoreError):  # the mark stays until the next check
-        async with holding(app, run, wait=_PATIENCE) as hold:
+        async with holding(app, run, wait=_LEASE_WAIT_SECONDS) as hold:
             if now := await app.store.get(run.id):
                 marks = tuple(mark for mark in now.run.marks if mark != HANDOFF)
                 await app.store.commit(Commit(replace(now.run, marks=marks), (), hold.lease))
@@ -136,7 +136,7 @@ async def cancel_questions(session: Session, approvals: bool = True) -> None:
                 await end_early(app, record, hold)
 
 
-async def with_a_person(
+async def during_handoff(
     app: App,
     request: Request,
     emit: Emit | None,

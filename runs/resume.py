@@ -18,7 +18,7 @@ from .delivery import show
 from .lifecycle import drive, lost_call, stopping
 
 
-async def go_on(
+async def resume_run(
     app: App,
     record: Record,
     hold: Hold,

@@ -65,8 +65,8 @@ async def _close_with(session: Session, call: Call, reason: str) -> Result:
     return await save_answer(session, session.summary(), turn_of(session, False), shown=False)
 
 
-async def settle_in(session: Session, call: Call, reason: str, go_on: bool = True) -> Result:
-    first = _step_after(session, call, reason) if go_on else None
+async def settle_in(session: Session, call: Call, reason: str, may_resume: bool = True) -> Result:
+    first = _step_after(session, call, reason) if may_resume else None
     return await (drive(session, first) if first else _close_with(session, call, reason))
 
 
@@ -101,4 +101,4 @@ async def _close_twin(session: Session, id: str, retry: Call, retried: State) ->
         done = replace(twin.succeeded(retry.result), settled_by=retry.id)
         # A retry of the whole workflow or plan does the rest itself.
         alone = not retry.within and sum(bool(call.effect) for call in retried.calls) == 1
-        await settle_in(session, done, "settled by a retry", go_on=alone)
+        await settle_in(session, done, "settled by a retry", may_resume=alone)

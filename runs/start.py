@@ -18,14 +18,14 @@ from ..runtime.leases import Hold
 from ..runtime.session import Emit, Requester, Session
 from ..store.base import Commit
 from . import commands
-from .handoff import with_a_person
+from .handoff import during_handoff
 from .lease import holding
 from .lifecycle import drive
 from .replies.act import UserWords, answer_named, has_key_of
 from .replies.on_thread import on_thread
 from .replies.read import read_reply
 from .request import Request, new_run, same_request
-from .resume import go_on
+from .resume import resume_run
 from .threads import LATEST, awaiting_reply, last_shown
 
 _LOOK_BACK = 20
@@ -35,7 +35,7 @@ _LOOK_BACK = 20
 async def start(app: App, request: Request, emit: Emit | None = None) -> Result:
     """Where every request comes in, from Python, HTTP, the CLI or a parent graph."""
     if request.memory.handoff and request.thread is None:
-        return await with_a_person(app, request, emit, start)
+        return await during_handoff(app, request, emit, start)
     run = await new_run(app, request)
     requester = Requester(emit, request.connected)
     if request.question is not None:
@@ -53,7 +53,7 @@ async def _as_request(app: App, request: Request, requester: Requester, run: Run
     async with holding(app, run) as hold:
         earlier = await same_request(app, run) if keyed else None
         if earlier and earlier.steps:
-            return await go_on(app, earlier, hold, caller=run.caller, requester=requester)
+            return await resume_run(app, earlier, hold, caller=run.caller, requester=requester)
         run = earlier.run if earlier else run
         return await begin(app, run, hold, requester, request.history, request.memory)
 
@@ -75,7 +75,8 @@ async def _reply_to(app: App, request: Request, said: UserWords) -> Result:
             if other and other.id != question.id and read_reply(app, other, said.run).is_answer:
                 emit = said.requester.emit if said.requester else None
                 return await commands.resume(app, other.run_id, None, caller, emit)
-            return await said.as_request(said.run)  # its thread knows what to make of other words
+            # Words that answer nothing are handled like any other message on the thread.
+            return await said.as_request(said.run)
     return await answer_named(app, record.run, question, said, button=not request.conversation)
 
 

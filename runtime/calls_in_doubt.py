@@ -9,7 +9,7 @@ from ..store.base import Query
 from .app import App
 
 
-async def lost_twin(app: App, call: Call) -> Call | None:
+async def same_call_in_doubt(app: App, call: Call) -> Call | None:
     """The same call by the same caller whose outcome is lost, if there is one."""
     while True:
         twins = await app.store.open_effects(call.effect or "")

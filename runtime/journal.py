@@ -17,7 +17,7 @@ from ..store.base import Commit
 from .app import App
 from .leases import Hold
 
-_PATIENCE = 5.0
+_COMMIT_WAIT_SECONDS = 5.0
 """How long to keep trying to record a side effect's outcome, as through a database's restart."""
 
 
@@ -55,7 +55,9 @@ class Journal:
     ) -> None:
         app = self._app
         if self.hold is None and not last:  # a run that is written only once needs no lease
-            self.hold = await app.leases.take(run.lease_key, app.limits.lease_ttl, _PATIENCE)
+            self.hold = await app.leases.take(
+                run.lease_key, app.limits.lease_ttl, _COMMIT_WAIT_SECONDS
+            )
             self.hold.on_lost = self._on_lost
         if run.caller.attributes:
             run = replace(run, caller=storable(run.caller))
@@ -74,7 +76,7 @@ class Journal:
             self.hold.released()
 
     async def _commit(self, commit: Commit) -> None:
-        failures, give_up = 0, time.monotonic() + (_PATIENCE if self.has_effects else 0)
+        failures, give_up = 0, time.monotonic() + (_COMMIT_WAIT_SECONDS if self.has_effects else 0)
         while True:
             try:
                 return await self._app.store.commit(commit)

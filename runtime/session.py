@@ -32,7 +32,7 @@ from ..tools.calling.failures import failure_of
 from ..tools.calling.media import with_media
 from ..tools.tool import Tool
 from .app import App
-from .calls_in_doubt import done_since, is_half_done, lost_twin
+from .calls_in_doubt import done_since, is_half_done, same_call_in_doubt
 from .deadline import Deadline
 from .hooks import call_hook
 from .journal import Journal
@@ -365,8 +365,8 @@ class Session:
         made = await self.app.runner.run(tool, filled, context, self.deadline.at)
         return replace(made, arguments=call.arguments)
 
-    async def lost_twin(self, call: Call) -> Call | None:
-        return await lost_twin(self.app, call)
+    async def same_call_in_doubt(self, call: Call) -> Call | None:
+        return await same_call_in_doubt(self.app, call)
 
     async def is_half_done(self, workflow: Call) -> bool:
         return await is_half_done(self.app, self.run, workflow)

@@ -123,7 +123,7 @@ def _recalled_without(recall: Recall, gone: DeletedRuns) -> tuple[Recall, list[b
     erased = [
         lost
         for turn, id in zip(turns, runs, strict=True)
-        for lost in [turn[0].content == DELETED or gone.said(id, turn[0].content)] * len(turn)
+        for lost in [_is_blank(turn) or gone.said(id, turn[0].content)] * len(turn)
     ]
     pairs = [recall.recent[at : at + 2] for at in range(0, len(recall.recent), 2)]
     recent = tuple(
@@ -133,6 +133,10 @@ def _recalled_without(recall: Recall, gone: DeletedRuns) -> tuple[Recall, list[b
     )
     history = (_blank(m) if lost else m for m, lost in zip(recall.history, erased, strict=True))
     return replace(recall, history=tuple(history), recent=recent), erased
+
+
+def _is_blank(turn: Sequence[Message]) -> bool:
+    return all(message.content == DELETED for message in turn)
 
 
 def _opening(text: str) -> str:

@@ -9,7 +9,8 @@ from ..core.steps import Step, with_each_call
 
 
 def without_state_of(record: Record, deleted: Collection[str]) -> Record:
-    """The values that these runs set go. So do the candidates for "it", which name no run."""
+    """Removes the state values that these runs set, and all candidates for "it", since those do
+    not say which run they came from."""
     memories = [step.update["memory"] for step in record.steps if "memory" in step.update]
     gone = [m.values[key] for m in memories for key, run in m.runs.items() if run in deleted]
 

@@ -4,7 +4,7 @@ They are reported from here, and not by the model or the tool, so that their con
 unless capture is on, and is masked when it is.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import cast
 
 from langchain_core.callbacks import (
@@ -18,7 +18,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
 from ..core.calls import Call
-from ..core.errors import ToolrailError
+from ..core.errors import ErrorType, ToolrailError
 from ..core.messages import Exchange
 from ..core.secrets import masked
 from ..core.values import JsonObject, dumps
@@ -31,12 +31,19 @@ class Callbacks:
         self._capture = capture
         self._secrets = secrets
         self._manager: AsyncCallbackManager | None = None
+        self._open: dict[object, Callable[[BaseException], Awaitable[None]]] = {}
+        """The calls under way, each with its way to report an error."""
 
     def enter_node(self, config: RunnableConfig) -> None:
         """From here on, calls are reported as children of the node that has this `config`."""
         manager = config.get("callbacks")
         is_heard = isinstance(manager, AsyncCallbackManager) and manager.handlers
         self._manager = cast(AsyncCallbackManager, manager) if is_heard else None
+
+    async def leave_node(self) -> None:
+        """A call that is still open was cut short. Tracers must not show it as running for ever."""
+        while self._open:
+            await self._open.popitem()[1](ToolrailError(ErrorType.INTERRUPTED))
 
     async def model_started(
         self, name: str, messages: Sequence[JsonObject]
@@ -52,9 +59,11 @@ class Callbacks:
             for m in messages
         ]
         (run,) = await manager.on_chat_model_start({"name": name}, [sent], name=name)
+        self._open[run] = run.on_llm_error
         return run
 
     async def model_ended(self, run: AsyncCallbackManagerForLLMRun, exchange: Exchange) -> None:
+        del self._open[run]
         if exchange.reply is None:
             failure = exchange.attempts[-1].error_type if exchange.attempts else "no_model"
             await run.on_llm_error(ToolrailError(failure))
@@ -75,11 +84,15 @@ class Callbacks:
         if (manager := self._manager) is None:
             return None
         inputs = masked(call.arguments, self._secrets) if self._capture else {}
-        return await manager.on_tool_start(
+        run = await manager.on_tool_start(
             {"name": call.tool}, dumps(inputs), name=call.tool, inputs=inputs, tool_call_id=call.id
         )
+        self._open[run] = run.on_tool_error
+        return run
 
     async def tool_ended(self, run: AsyncCallbackManagerForToolRun, call: Call) -> None:
+        if not self._open.pop(run, None):  # its node has been left
+            return
         if call.status == "ok":
             await run.on_tool_end(self._shown(call.result))
         else:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 
-from ...core.values import Json, JsonObject
+from ...core.values import Json, JsonObject, clip
 
 CUT_OFF = "The arguments were cut off before their end. Send the whole call again."
 _DEPTH = 64
@@ -101,7 +101,9 @@ def _object(pairs: list[tuple[str, Json]]) -> JsonObject:
     if len(value) < len(pairs):
         for key, item in pairs:
             if repr(item) != repr(value[key]):  # `==` takes true for 1
-                raise Unreadable(f"The key {key[:80]!r} is given twice, with different values.")
+                raise Unreadable(
+                    f"The key {clip(key, 80)!r} is given twice, with different values."
+                )
     return value
 
 

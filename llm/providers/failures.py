@@ -1,12 +1,12 @@
 """The ways in which asking a model can fail, whichever library or server reports it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias
 
 from ...core.failures import causes, http_status, io_error, response_headers
 from ...core.resilience import Blame, retry_after
-from ...core.values import Json, dumps
+from ...core.values import Json, JsonObject, dumps
 
 ModelErrorKind: TypeAlias = Literal[
     "auth",
@@ -60,6 +60,10 @@ class ModelFailure(Exception):
         return "service" if temporary else "nobody"
 
 
+class _Reported(ModelFailure):
+    """By a provider, whose words may say more than its status."""
+
+
 class NoKey(ModelFailure):
     def __init__(self, text: str) -> None:
         super().__init__("auth", f"No API key is set. {text}")
@@ -68,9 +72,8 @@ class NoKey(ModelFailure):
 def http_failure(status: int, text: str, headers: Mapping[str, str] | None = None) -> ModelFailure:
     """The failure that an HTTP error response stands for."""
     kind = _BY_STATUS.get(status, "server" if status >= 500 else "bad_request")
-    if status != 401:
-        kind = _named_in(text) or kind
-    return ModelFailure(kind, f"HTTP {status}: {text}", _wait(headers) if headers else None)
+    failure = ModelFailure if status == 401 else _Reported
+    return failure(kind, f"HTTP {status}: {text}", _wait(headers) if headers else None)
 
 
 def reported_failure(error: Json) -> ModelFailure:
@@ -78,12 +81,23 @@ def reported_failure(error: Json) -> ModelFailure:
     code = str(error.get("code") or error.get("status")) if isinstance(error, dict) else ""
     if len(code) == 3 and code.isdecimal() and code >= "400":
         return http_failure(int(code), dumps(error))
-    text = dumps(error)
-    return ModelFailure(_named_in(text) or "server", text)
+    return _Reported("server", dumps(error))
 
 
-def model_failure(error: BaseException) -> ModelFailure:
+def model_failure(error: BaseException, sent: Sequence[JsonObject]) -> ModelFailure:
     """The failure that an exception from any provider's library stands for."""
+    failure = _by_status(error)
+    if isinstance(failure, _Reported):
+        words = str(failure)
+        # A gateway may quote the request, and "it says insufficient balance" is not its verdict.
+        for text in (message.get("content") for message in sent):
+            if isinstance(text, str) and _named_in(text):
+                words = words.replace(dumps(text)[1:-1], "").replace(text, "")
+        failure.kind = _named_in(words) or failure.kind
+    return failure
+
+
+def _by_status(error: BaseException) -> ModelFailure:
     if isinstance(error, ModelFailure):
         return error
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
@@ -96,7 +110,7 @@ def model_failure(error: BaseException) -> ModelFailure:
             return ModelFailure("timeout" if kind == "timeout" else "connection", text)
     # An error in the middle of a stream has no status. LangChain says whether it may pass.
     otherwise: ModelErrorKind = "server" if getattr(error, "is_retryable", False) else "unexpected"
-    return ModelFailure(_named_in(text) or otherwise, text)
+    return _Reported(otherwise, text)
 
 
 def _named_in(text: str) -> ModelErrorKind | None:

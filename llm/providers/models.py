@@ -201,7 +201,7 @@ class Models:
                 async with asyncio.timeout(allowed):
                     reply = await backend.complete(request, on_text)
             except Exception as error:
-                failure = model_failure(error)
+                failure = model_failure(error, request.messages)
                 if type(error) is TimeoutError and not error.args:
                     failure = ModelFailure("timeout", f"No reply within {max(allowed, 0):.3g} s.")
                 span.fail(failure.kind)

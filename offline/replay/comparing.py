@@ -16,7 +16,7 @@ from ...runtime.app import App
 from ...tools.catalog import SEARCH_TOOL
 from .recording import NOT_RECORDED
 from .reseeding import reseeded
-from .views import StepView, apps_facts, views_of
+from .views import StepView, facts_from_app, views_of
 
 Change: TypeAlias = Literal["path", "tool", "arguments", "status", "answer"]
 Cause: TypeAlias = Literal["app", "toolrail"]
@@ -109,11 +109,11 @@ async def diff(
         cause: Cause | None = None if same else "app"
         if upgraded and old and new and not same:
             then, now = before.steps[old.index], after.steps[new.index]
-            if _equal(apps_facts(old, then), apps_facts(new, now)):
+            if _equal(facts_from_app(old, then), facts_from_app(new, now)):
                 cause = "toolrail"
             elif "request" in old.facts and "request" in new.facts:  # or toolrail's would bury it
-                old = replace(old, facts=apps_facts(old, then))
-                new = replace(new, facts=apps_facts(new, now))
+                old = replace(old, facts=facts_from_app(old, then))
+                new = replace(new, facts=facts_from_app(new, now))
         if not same:
             old, new = await _with_definitions(app, old, new, definitions or {})
         if secrets:

@@ -97,7 +97,7 @@ class ForkSession(RecordedSession):
         return replace(asked, approved=True, by=by.id, at=self.now())
 
     async def context(self, call: Call) -> Context:
-        """The last word before a call's intent is recorded."""
+        """A live call is refused here, since this runs just before its intent is recorded."""
         if self._is_live(call):
             if refused := await self._refusal(call):
                 self._refused[call.id] = replace(refused, started=self.now())
@@ -127,8 +127,8 @@ class ForkSession(RecordedSession):
                 self._live.confirm is not None and await call_hook(self._live.confirm, call) is True
             )
 
-    async def lost_twin(self, call: Call) -> Call | None:
-        return await Session.lost_twin(self, call) if self._is_live(call) else None
+    async def same_call_in_doubt(self, call: Call) -> Call | None:
+        return await Session.same_call_in_doubt(self, call) if self._is_live(call) else None
 
     async def is_half_done(self, workflow: Call) -> bool:
         live = self._live.tools and self._live.confirm

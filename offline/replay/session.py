@@ -23,7 +23,7 @@ from ...tools.tool import WHOLE_STATE, Tool
 from .isolation import RecordedSelector, with_credentials
 from .recording import NOT_RECORDED, Recording
 
-_PATIENCE = 60.0
+_SHORTEST_DEADLINE = 60.0
 """Seconds. A short deadline on a busy machine must not pass for a difference."""
 
 
@@ -175,7 +175,7 @@ class RecordedSession(Session):
         same = then and then.arguments == call.arguments
         return then.preview if then and same and reads_app else await write()
 
-    async def lost_twin(self, call: Call) -> Call | None:
+    async def same_call_in_doubt(self, call: Call) -> Call | None:
         return None  # if there was one, the recorded outcome says so
 
     async def done_since(self, call: Call) -> Call | None:
@@ -206,7 +206,7 @@ class ReplaySession(RecordedSession):
         callers = (*run.earlier_callers, (len(recording.steps) + 1, run.caller))
         self._callers = [(until, with_credentials(app, recording, c)) for until, c in callers]
         if not live_model:
-            self.deadline = Deadline(max(app.limits.deadline, _PATIENCE))
+            self.deadline = Deadline(max(app.limits.deadline, _SHORTEST_DEADLINE))
         self._at = 0
         """The first recorded step that is still to come."""
         self._on_course = True

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...core.calls import Call, PlannedCall
 from ...core.steps import Next, Node, Step
 from ...core.values import JsonObject
-from ...llm.prompts import apps_part
+from ...llm.prompts import paragraphs_from_app
 
 _AS_THEY_ARE = (
     "path",
@@ -49,11 +49,11 @@ def views_of(steps: Sequence[Step]) -> Iterator[StepView]:
             calls = {}
 
 
-def apps_facts(view: StepView, step: Step) -> JsonObject:
+def facts_from_app(view: StepView, step: Step) -> JsonObject:
     """The facts that stay the same when only toolrail's own part in a request changes."""
     facts = {name: fact for name, fact in view.facts.items() if name not in _TOOLRAILS}
     if request := view.facts.get("request"):
-        facts["instructions"] = apps_part(request[0]["content"])
+        facts["instructions"] = paragraphs_from_app(request[0]["content"])
         facts["catalog"] = step.versions.get("tools")
     return facts
 

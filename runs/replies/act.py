@@ -15,7 +15,7 @@ from ...runtime.leases import Hold
 from ...runtime.session import Requester, Session
 from ..delivery import ask_again
 from ..lease import holding
-from ..resume import end_early, go_on
+from ..resume import end_early, resume_run
 from .read import Reply, read_reply
 
 _MAX_ASIDES = 2
@@ -58,7 +58,7 @@ async def answer(app: App, record: Record, hold: Hold, said: UserWords, reply: R
         preface = session.say(reply.message, reason=reply.reason) + "\n" if reply.message else ""
         return await ask_again(session, said.run.text, preface + _bare_question(session))
     decided = question.kind in ("confirmation", "approval")
-    return await go_on(
+    return await resume_run(
         app,
         record,
         hold,
@@ -84,7 +84,9 @@ async def answer_named(
         # The requester cannot answer an approval. If the run now asks them something, show that.
         stands = question.is_for_requester or (now and now.is_for_requester)
         if record and stands and read_reply(app, question, said.run, named=button).is_answer:
-            return await go_on(app, record, hold, caller=said.run.caller, requester=said.requester)
+            return await resume_run(
+                app, record, hold, caller=said.run.caller, requester=said.requester
+            )
     return await said.as_request(said.run)
 
 

@@ -11,7 +11,7 @@ from ...runtime.app import App
 from ...runtime.leases import Hold
 from ...runtime.session import Session
 from ..delivery import ask_again, show
-from ..resume import end_early, go_on
+from ..resume import end_early, resume_run
 from ..threads import awaiting_reply, last_shown
 from .act import UserWords, answer, has_key_of
 from .read import Reply, read_reply
@@ -50,7 +50,7 @@ async def on_thread(app: App, said: UserWords, turns: Sequence[Turn], hold: Hold
         return await show(app, record, hold, said.requester, said.key)
     if reply.kind == "decision" and not reply.yes:  # it crashed after a yes, which this takes back
         return await end_early(app, replace(record, run=run), hold)
-    return await go_on(
+    return await resume_run(
         app, replace(record, run=run), hold, caller=said.run.caller, requester=said.requester
     )
 

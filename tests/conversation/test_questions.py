@@ -248,6 +248,24 @@ def test_a_preview_may_be_a_function(preview):
     assert Rail([pay], context=lambda _: "Pay").call("pay", {"amount": 3}).answer == "Pay 3?"
 
 
+@pytest.mark.parametrize(
+    ("preview", "shown"),
+    [
+        ("To Bob: {body}", "Shall I go ahead with this? Answer yes or no.\n- To Bob: Still there?"),
+        (
+            lambda body: f"To Bob: {body}",
+            "Shall I go ahead with this? Answer yes or no.\n- To Bob: Still there?",
+        ),
+        ("Send '{body}' to Bob?", "Send 'Still there?' to Bob?"),
+    ],
+)
+def test_an_arguments_question_mark_does_not_stand_in_for_the_question(preview, shown):
+    @tool(confirm=True, preview=preview)
+    def send(body: str) -> None: ...
+
+    assert Rail([send]).call("send", {"body": "Still there?"}).answer == shown
+
+
 def test_buttons_name_their_question_so_a_double_click_answers_once(cafe):
     rail = cafe.rail()
     with serving(rail) as url, client_of(url) as client:

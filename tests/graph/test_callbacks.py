@@ -1,10 +1,13 @@
 """The graph is a real one: LangChain's callbacks and a parent's stream see what happens in it."""
 
+import asyncio
+import socket
 from typing import TypedDict
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableLambda
+from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
@@ -86,6 +89,38 @@ async def test_events_and_errors_hold_no_content():
     await graph.ainvoke({"messages": ["how much"]}, {"callbacks": [tracer]})
     assert "ValueError" in repr(tracer.heard)
     assert "zebra" not in repr(tracer.heard)
+
+
+@pytest.mark.parametrize("waits_in", ["tool", "model"])
+async def test_a_call_that_is_cancelled_with_the_parent_ends_for_a_tracer_too(waits_in):
+    class Calls(BaseCallbackHandler):
+        def on_tool_start(self, *_, run_id, **__):
+            running.add(run_id)
+
+        def on_tool_error(self, *_, run_id, **__):
+            running.remove(run_id)
+
+        on_chat_model_start, on_llm_error = on_tool_start, on_tool_error
+
+    @tool(read_only=True)
+    async def wait() -> None:
+        await asyncio.Event().wait()
+
+    running = set()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
+        model = ChatOpenAI(model="m", base_url=url, api_key="none")
+        async with Rail([wait], [Rule("wait", say="tool")], model) as rail:
+            graph = parent(rail.as_node()).compile()
+            task = asyncio.create_task(
+                graph.ainvoke({"messages": [waits_in]}, {"callbacks": [Calls()]})
+            )
+            while not running:
+                await asyncio.sleep(0.01)
+            await asyncio.sleep(0.05)
+            task.cancel()
+            await asyncio.wait([task])
+    assert not running
 
 
 @pytest.mark.parametrize("saver", [None, InMemorySaver()])

@@ -271,7 +271,9 @@ EVENTS = (
 async def test_no_effect_happens_twice_or_unasked_and_no_failure_goes_untold(
     seed, sqlite_url, monkeypatch
 ):
-    monkeypatch.setattr("toolrail.runtime.journal._PATIENCE", 0.02)  # the dead do not wait
+    monkeypatch.setattr(
+        "toolrail.runtime.journal._COMMIT_WAIT_SECONDS", 0.02
+    )  # the dead do not wait
     store = open_store(sqlite_url) if seed % 4 == 0 else MemoryStore()
     world = World(random.Random(seed), store)
     world.start()

@@ -1,6 +1,7 @@
 """A side effect runs at most once, doubt is `unknown`, and a failure is always told."""
 
 import asyncio
+import concurrent.futures
 import functools
 import json
 import smtplib
@@ -94,6 +95,7 @@ def test_a_charge_whose_receipt_service_is_down_is_made_once():
         json.JSONDecodeError("", "<html>", 0),
         status_error(502),
         EOFError(),
+        concurrent.futures.CancelledError(),
     ],
     ids=repr,
 )
@@ -112,6 +114,7 @@ def test_an_io_error_anywhere_leaves_doubt_so_nothing_does_it_again(error):
     [
         caused(ToolError("Declined.", outcome="failed"), TimeoutError()),
         type("UnknownCardNetworkError", (ValueError,), {})(),
+        type("OrderCancelledError", (Exception,), {})(),
         ExceptionGroup("", [ToolError("Not sent.", True, outcome="not_started")]),
         status_error(404),
         ValueError(),

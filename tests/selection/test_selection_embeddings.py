@@ -54,7 +54,7 @@ def test_failing_embeddings_leave_the_words_and_log_no_user_text(query, caplog):
 
 
 def test_embeddings_that_hang_are_not_waited_for(monkeypatch, caplog):
-    monkeypatch.setattr(semantic, "_PATIENCE", 0.05)
+    monkeypatch.setattr(semantic, "_QUERY_SECONDS", 0.05)
     release = Event()
     rail = Rail(tools=crowd(), embeddings=Wintry(lambda _: release.wait()))
     try:

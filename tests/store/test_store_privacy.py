@@ -9,6 +9,7 @@ from databases import new_url
 from serving import serving
 
 from toolrail import Caller, Context, Rail, Rule, tool
+from toolrail.errors import InputError
 from toolrail.testing import ScriptedModel, call, plan
 
 ANN = Caller("ann", tenant="acme")
@@ -157,6 +158,16 @@ def test_each_of_many_secrets_is_masked(kind, count, tmp_path):
         exported = rail.export(result.run_id).record.result.calls[0].result
         real = {row["token"] for row in result.calls[0].result}
         assert real.isdisjoint(row["token"] for row in exported)
+
+
+def test_a_turn_that_only_says_deleted_is_kept_when_another_is_deleted():
+    rail = Rail(model=ScriptedModel("One.", "Two.", "Three."))
+    first, _, last = (rail.invoke(text, thread="t") for text in ("one", "[deleted]", "three"))
+    with pytest.raises(InputError, match="no filter 'run_id'"):
+        rail.delete(run_id=first.run_id)
+    rail.delete(trace_id=first.trace_id)
+    history = [message.content for message in rail.get(last.run_id).state.recall.history]
+    assert history == [*["[deleted]"] * 3, "Two."]
 
 
 @pytest.mark.parametrize("by", ["until", "text", "tool", "trace_id"])

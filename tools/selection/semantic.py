@@ -14,7 +14,7 @@ from .words import words
 
 _log = logging.getLogger("toolrail.selection")
 
-_PATIENCE = 5.0
+_QUERY_SECONDS = 5.0
 """Seconds. A request is better served by its words alone than by a longer wait."""
 _MAX_CHARS = 2_000
 _MAX_EXAMPLES = 32
@@ -39,7 +39,7 @@ class SemanticIndex:
     def scores(self, texts: Sequence[str]) -> list[Scores]:
         """For each text in turn, or for none if the embeddings fail."""
         try:
-            found = self._pool.map(self._embeddings.embed_query, texts, timeout=_PATIENCE)
+            found = self._pool.map(self._embeddings.embed_query, texts, timeout=_QUERY_SECONDS)
             # Not `@`, for which BLAS starts threads that cost more than they save.
             return [np.einsum("ij,j", self._vectors, _unit(v)).astype(np.float64) for v in found]
         except Exception as error:
