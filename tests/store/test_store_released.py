@@ -42,7 +42,8 @@ def rail(store_url, tmp_path, done, prefix):
 @pytest.mark.parametrize("prefix", ["chats-"])
 def test_a_chat_clients_runs_are_told_from_a_thread_of_a_like_name(rail):
     conversations = {run.text: run.conversation for run in rail.runs()}
-    assert conversations == {"pay 1": MAKER["LIKE_A_CHAT"], "pay 2": None, "pay 3": None}
+    own = dict.fromkeys(["pay 1", "refund 1", "cancel 1"], MAKER["LIKE_A_CHAT"])
+    assert conversations == own | dict.fromkeys(["pay 2", "pay 3", "cancel 4", "refund 5"])
     assert all(run.thread.startswith("chat-") for run in rail.runs())
 
 

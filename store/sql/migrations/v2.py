@@ -35,7 +35,13 @@ _FILL = text(
     "WHERE number = :number"
 )
 _SET_BODY = text("UPDATE toolrail_runs SET body = :body WHERE number = :number")
+_TURNS = text("SELECT thread, body FROM toolrail_turns WHERE run = :number")
+_OTHER_WORDS = text(
+    "SELECT 1 FROM toolrail_turns t JOIN toolrail_runs r ON r.number = t.run "
+    "WHERE t.thread = :thread AND r.search <> :search LIMIT 1"
+)
 _CHAT_THREAD = re.compile("chat-[0-9a-f]{24}")
+_CHAT_DIGEST = re.compile("[0-9a-f]{32}")
 
 
 def upgrade() -> None:
@@ -44,18 +50,31 @@ def upgrade() -> None:
     connection, last = op.get_bind(), -1
     while rows := connection.execute(_NEXT, {"last": last}).all():
         connection.execute(_FILL, [_figures(*row[:3]) for row in rows])
-        for row in (row for row in rows if _is_filed(row.body, row.alone)):
+        for row in (row for row in rows if _is_filed(*row)):
             body = bytes(row.body).removesuffix(b"}") + b',"filed":true}'
             connection.execute(_SET_BODY, {"number": row.number, "body": body})
         last = rows[-1].number
     op.create_index("toolrail_runs_overview", "toolrail_runs", ["started", "status", *_TYPES])
 
 
-def _is_filed(body: bytes, alone: bool) -> bool:
-    """An app may name a thread as the chat endpoint does. But a run on the app's thread has no
-    marks, and held the thread's lease, where a chat client's run held one for itself `alone`."""
+def _is_filed(number: int, search: bytes, body: bytes, alone: bool) -> bool:
+    """An app may name a thread as the chat endpoint does, so the name is not enough."""
     run = json.loads(body) if b'"thread":"chat-' in body else {}
-    return bool(_CHAT_THREAD.fullmatch(run.get("thread", "")) and (alone or run.get("marks")))
+    if not _CHAT_THREAD.fullmatch(run.get("thread", "")):
+        return False
+    # A run on an app's thread has no marks, and held the thread's lease, not one for itself alone.
+    if alone or run.get("marks"):
+        return True
+    # A chat's run took the thread's lease too, if it was settled or sent again. That added a turn.
+    rows = op.get_bind().execute(_TURNS, {"number": number}).all()
+    turns = [json.loads(row.body) for row in rows]
+    if any(_CHAT_DIGEST.fullmatch(turn.get("reply_key", "")) for turn in turns):
+        return True
+    # A chat's first turn has no digest of earlier ones. But its thread is named after its words.
+    if len(turns) < 2 or any(turn.get("confirming") for turn in turns):
+        return False
+    others = op.get_bind().execute(_OTHER_WORDS, {"thread": rows[0].thread, "search": search})
+    return others.first() is None
 
 
 def _figures(number: int, search: bytes, body: bytes) -> dict[str, Any]:
