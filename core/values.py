@@ -51,13 +51,19 @@ def clip(text: str, limit: int, marker: Literal["count", "total", "dots"] = "cou
 
 
 def values_at(value: Json, path: Sequence[str] = ()) -> Iterator[str]:
-    """Every text and number at or under a path of keys. Lists are entered."""
+    """Every text and number at or under a path of keys. Lists are entered.
+
+    A key with a dot in it, such as `access.token`, also stands for its parts in a row.
+    """
     if isinstance(value, list):
         for item in value:
             yield from values_at(item, path)
+    elif isinstance(value, dict) and path:
+        for parts in range(1, len(path) + 1):
+            yield from values_at(value.get(".".join(path[:parts])), path[parts:])
     elif isinstance(value, dict):
-        for item in [value.get(path[0])] if path else value.values():
-            yield from values_at(item, path[1:])
+        for item in value.values():
+            yield from values_at(item)
     elif not path and value not in (None, "") and not isinstance(value, bool):
         yield str(value)
 

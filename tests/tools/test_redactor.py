@@ -46,6 +46,17 @@ def test_a_secret_parameter_may_have_a_dot_in_its_name(marked, named):
     assert rail.get(said.run_id).run.text == "my password is [secret]"
 
 
+@pytest.mark.parametrize(
+    "given", [lambda v: {"access.token": {"value": v}}, lambda v: {"access": [{"token.value": v}]}]
+)
+def test_a_secret_field_of_a_result_may_have_a_dot_in_its_name(given):
+    issue = Tool(
+        name="issue", handler=lambda: given("zq81x7"), secret=["result.access.token.value"]
+    )
+    rail = Rail([issue])
+    assert rail.get(rail.call("issue").run_id).state.calls[0].result == given("[secret]")
+
+
 def test_a_rule_masks_its_slot_where_all_the_arguments_are_secret():
     schema = {"properties": {"code": {"type": "integer"}}, "additionalProperties": {"secret": True}}
     unlock = Tool(name="unlock", parameters=schema, handler=lambda **_: "open")
