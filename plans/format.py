@@ -41,6 +41,11 @@ class PlanError(ValueError):
     """A plan is malformed or unsound."""
 
 
+def id_of(step: Json, number: int) -> str:
+    """Of a step as it was written. `number` counts from 1."""
+    return str(step.get("id", f"step_{number}") if isinstance(step, dict) else number)
+
+
 def read_steps(steps: Json, known: Collection[str], limit: int) -> tuple[PlannedCall, ...]:
     """The steps, each after those that it needs. `known` names have values already."""
     if not isinstance(steps, list | tuple) or not steps:
@@ -49,7 +54,7 @@ def read_steps(steps: Json, known: Collection[str], limit: int) -> tuple[Planned
         raise PlanError(f"the plan has {len(steps)} steps, and the limit is {limit}")
     calls: dict[str, PlannedCall] = {}
     for number, step in enumerate(steps, 1):
-        name = str(step.get("id", f"step_{number}") if isinstance(step, dict) else number)
+        name = id_of(step, number)
         if not _ID.fullmatch(name) or name in _RESERVED:
             raise PlanError(f"{clip(name, 80)!r} cannot be a step's id: use a plain word")
         if name in calls:

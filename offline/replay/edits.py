@@ -12,6 +12,7 @@ from ...core.steps import Step, state_after
 from ...core.values import Json, JsonObject, dumps
 from ...llm.definitions import Definitions
 from ...llm.parsing.arguments import read_nested
+from ...plans.format import id_of
 
 T = TypeVar("T", PlannedCall, Proposal)
 
@@ -85,7 +86,7 @@ def with_arguments(record: Record, call: Call, arguments: JsonObject) -> tuple[S
     if messages := update.get("messages"):  # so that the model sees what ran
         *remarks, reply = messages
         if not call.at.is_alone:
-            arguments = _plan_with(reply, planned, call, arguments)
+            arguments = _plan_with(reply, call, arguments)
         proposals = _given(reply.proposals, call.proposal, arguments)
         update["messages"] = (*remarks, replace(reply, proposals=proposals))
     edited = replace(step, update=update, reason="arguments edited", kind="outside")
@@ -100,13 +101,11 @@ def _given(calls: Sequence[T], id: str, arguments: JsonObject) -> tuple[T, ...]:
     )
 
 
-def _plan_with(
-    reply: Message, planned: Sequence[PlannedCall], call: Call, arguments: JsonObject
-) -> JsonObject:
+def _plan_with(reply: Message, call: Call, arguments: JsonObject) -> JsonObject:
     """The arguments of the model's `create_plan`, in which this call's step has these."""
     given = next(p.arguments["steps"] for p in reply.proposals if p.id == call.proposal)
     steps = list(read_nested(given) if isinstance(given, str) else given)
-    at = [each.id for each in planned if each.proposal == call.proposal].index(call.place)
+    at = [id_of(step, number) for number, step in enumerate(steps, 1)].index(call.place)
     steps[at] = steps[at] | {"arguments": arguments}
     return {"steps": steps}
 

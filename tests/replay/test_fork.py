@@ -85,7 +85,8 @@ def test_the_model_sees_edited_arguments_as_its_own(desk, unusable):
 
 @pytest.mark.parametrize("written", [list, json.dumps])
 def test_the_model_sees_an_edited_step_in_its_own_plan(desk, written):
-    steps = [step("a", "get_order", order="O-7"), step("b", "get_order", order="O-7")]
+    steps = [step("a", "get_order", {"after": ["b"]}, order="O-7")]  # so it runs second
+    steps += [step("b", "get_order", order="O-7")]
     model = ScriptedModel("", call("create_plan", steps=written(steps)), "Paid.", "Shipped.")
     rail = desk.rail(model)
     id = rail.invoke("how is it going?").run_id
