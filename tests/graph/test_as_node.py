@@ -33,6 +33,18 @@ async def test_it_is_a_node_in_sync_and_async_graphs(desk):
         ]
 
 
+def test_a_node_that_wraps_it_may_pass_metadata_of_its_own(desk):
+    node = desk.rail().as_node()
+
+    def wrapped(state, config):
+        return node.invoke(state, {**config, "metadata": {"team": "x"}})
+
+    graph = parent(wrapped, InMemorySaver())
+    for _ in range(2):
+        graph.invoke(says("refund O-7"), THREAD)
+    assert len(desk.log) == 2
+
+
 def test_the_parent_owns_the_history(desk, server):
     graph = parent(desk.rail(server.model()).as_node(), InMemorySaver())
     graph.invoke({"messages": [SystemMessage("Be formal."), ("user", "order O-8")]}, THREAD)
