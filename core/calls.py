@@ -7,7 +7,7 @@ from .attachments import Attachment
 from .decimals import Position, with_decimals
 from .errors import ErrorType
 from .places import Place
-from .values import Json, JsonObject
+from .values import Json, JsonObject, JsonPath
 
 CallStatus: TypeAlias = Literal[
     "ok", "error", "invalid", "denied", "pending", "skipped", "unknown", "running"
@@ -115,8 +115,8 @@ class Fault:
 
     type: ErrorType
     text: str
-    blamed: tuple[str, ...] | None = None
-    """The arguments at fault, if that is known."""
+    blamed: tuple[JsonPath, ...] = ()
+    """The values at fault."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,8 +179,8 @@ class Call:
     """What it did to the state. `None` removes a key."""
     attachments: tuple[Attachment, ...] = ()
     """The images and PDFs that markers in its result stand for."""
-    blamed: tuple[str, ...] | None = None
-    """If its arguments were invalid, those at fault. `None` if that is not known."""
+    blamed: tuple[JsonPath, ...] | None = None
+    """If its arguments were invalid, the values at fault."""
     decimals: InitVar[tuple[Position, ...]] = ()
     """Only in its JSON: which texts of the result are decimals."""
 

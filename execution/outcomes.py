@@ -1,12 +1,12 @@
 """What the outcomes of a run's calls add up to."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ..core.calls import Call
 from ..core.errors import ErrorType
 from ..tools.catalog import SEARCH_TOOL
+from .corrections import corrects
 
 SAID_NO = (
     ErrorType.DECLINED,
@@ -121,26 +121,7 @@ def _corrected(calls: Sequence[Call], done: Sequence[Call]) -> set[str]:
     corrections: dict[tuple[int, str], str] = {}
     for wrong in rejected:
         for call in done:
-            if (wrong.round, call.id) not in corrections and _corrects(call, wrong):
+            if (wrong.round, call.id) not in corrections and corrects(call, wrong):
                 corrections[wrong.round, call.id] = wrong.id
                 break
     return set(corrections.values())
-
-
-def _corrects(call: Call, wrong: Call) -> bool:
-    if call.round <= wrong.round or not call.effect:
-        return False
-    if call.tool != wrong.tool:
-        return wrong.error_type in (ErrorType.UNKNOWN_TOOL, ErrorType.INVALID_PLAN)
-    blamed = wrong.blamed or ()
-    if wrong.blamed is None and wrong.error_type == ErrorType.INVALID_ARGUMENTS:
-        blamed = tuple(re.findall(r"[\w-]+", wrong.error or ""))  # such as "end is before start"
-    return all(
-        name in blamed or "${" in str(value) or _plain(call.arguments.get(name)) == _plain(value)
-        for name, value in wrong.arguments.items()
-    )
-
-
-def _plain(value: object) -> str:
-    """Before its repair, 12 may have been "12" or 12.0."""
-    return str(value).lower().removesuffix(".0")

@@ -1,6 +1,7 @@
 """What can be known to be wrong with a plan's arguments and references before its calls run."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
 
@@ -91,7 +92,7 @@ def _argument_fault(
     if checked.problems:
         return checked.fault
     for reference in found:
-        blamed = (str(reference.path[0]),)
+        blamed = (reference.path,)
         shape = shape_of(reference.expression, scope)
         try:
             wanted = Shape.of(tool.schema).at(reference.path)
@@ -107,4 +108,5 @@ def _argument_fault(
             expected, got = ("/".join(sorted(each.types)) for each in (wanted, shape))
             why = f"{path}: expected {expected}, but ${{{reference.expression}}} is {got}"
             return Fault(ErrorType.BAD_REFERENCE, why, blamed)
-    return _argument_fault(call.fallback, tool_of, scope) if call.fallback else None
+    fault = _argument_fault(call.fallback, tool_of, scope) if call.fallback else None
+    return fault and replace(fault, blamed=())  # the fallback's arguments are not this call's

@@ -25,6 +25,8 @@ class Problem:
     text: str
     of_keys: bool = False
     """A key is unknown or missing, whatever the values are."""
+    blamed: tuple[JsonPath, ...] | None = None
+    """The values that a correction may change, if those are not just the one at `path`."""
 
     def __str__(self) -> str:
         return f"{'.'.join(map(str, self.path)) or 'arguments'}: {self.text}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import chain
 from typing import Any
 
 import jsonschema_rs
@@ -15,6 +16,7 @@ from ..core import schemas
 from ..core.calls import Fault
 from ..core.errors import ConfigError, ErrorType, ToolError
 from ..core.values import Json, JsonObject, JsonPath, clip, dumps
+from .blame import blamed_by_schema, blamed_by_validator
 from .repairs import Problem, Walk
 from .signature import FIELD_PREFIX
 
@@ -43,10 +45,8 @@ class Checked:
     def fault(self) -> Fault | None:
         if not self.problems:
             return None
-        blamed = tuple(dict.fromkeys(str(p.path[0]) for p in self.problems if p.path))
-        # A validator of the whole object says only in its own words what it objects to.
-        is_known = blamed or any(problem.of_keys for problem in self.problems)
-        return Fault(ErrorType.INVALID_ARGUMENTS, self.error, blamed if is_known else None)
+        paths = ((p.path,) if p.blamed is None else p.blamed for p in self.problems)
+        return Fault(ErrorType.INVALID_ARGUMENTS, self.error, tuple(dict.fromkeys(chain(*paths))))
 
 
 class _Generator(GenerateJsonSchema):
@@ -177,9 +177,12 @@ class Arguments:
         except pydantic.ValidationError as failure:
             for error in failure.errors(include_url=False):
                 got = f" (got {clip(repr(error['input']), 100)})" if error["loc"] else ""
-                yield Problem(error["loc"], error["msg"].removeprefix("Value error, ") + got)
+                said = error["msg"].removeprefix("Value error, ")
+                is_own = error["type"] in ("value_error", "assertion_error")
+                blamed = blamed_by_validator(arguments, error["loc"], said if is_own else "")
+                yield Problem(error["loc"], said + got, blamed=blamed)
         except ToolError as failure:
-            yield Problem((), str(failure))
+            yield Problem((), str(failure), blamed=blamed_by_validator(arguments, (), str(failure)))
         except Exception as failure:  # a validator's own bug: its text is not for the model
             yield Problem((), f"a validator failed with {type(failure).__name__}")
 
@@ -212,7 +215,8 @@ def _problems(error: jsonschema_rs.ValidationError, tags: Mapping[JsonPath, str]
         if len(options) == 1:
             return [problem for inner in options[0] for problem in _problems(inner, tags)]
     inner = [e.message for option in options for e in option[:2]]
-    return [Problem(path, _said(inner[:4] or [error.message]), _is_at(error, path, "required"))]
+    text, of_keys = _said(inner[:4] or [error.message]), _is_at(error, path, "required")
+    return [Problem(path, text, of_keys, tuple(blamed_by_schema(error)))]
 
 
 def _is_at(

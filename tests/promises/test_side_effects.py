@@ -15,7 +15,6 @@ from decimal import Decimal
 
 import httpx
 import openai
-import pydantic
 import pytest
 from desk import outcomes, step
 from langchain_core.tools import tool as langchain_tool
@@ -185,45 +184,6 @@ def test_only_its_own_correction_makes_an_invalid_write_good(desk, replies, stat
     model = ScriptedModel(call("refund", order="O-7", amount=900), *replies, answer)
     result = desk.rail(model).invoke("money back")
     assert (result.status, "refund did not run" in result.answer) == (status, status == "failed")
-
-
-@pytest.mark.parametrize("in_a_plan", [False, True])
-@pytest.mark.parametrize("retried", ["gift", "loan"])
-@pytest.mark.parametrize(
-    "wrong",
-    [{"amount": "lots"}, {"amount": 5, "memo": "x"}, {}],
-    ids=["of another type", "with an unknown one", "missing"],
-)
-def test_a_parameter_is_not_at_fault_for_being_a_word_of_the_error(wrong, retried, in_a_plan):
-    def book(type: str, property: str, amount: int) -> None: ...
-
-    first = {"type": "gift", "property": "gift", **wrong}
-    model = ScriptedModel(
-        plan(step("a", "book", **first)) if in_a_plan else call("book", **first),
-        call("book", type=retried, property=retried, amount=5),
-        "Booked.",
-    )
-    result = Rail([book], model=model).invoke("book it")
-    assert [each.status for each in result.calls] == ["invalid", "ok"]
-    assert result.status == ("done" if retried == "gift" else "failed")
-
-
-@pytest.mark.parametrize(("room", "status"), [(1, "done"), (2, "failed")])
-def test_a_validator_of_all_arguments_blames_those_that_it_names(room, status):
-    class Stay(pydantic.BaseModel):
-        room: int
-        start: int
-        end: int
-
-        @pydantic.model_validator(mode="after")
-        def in_order(self):
-            if self.end < self.start:
-                raise ValueError("end is before start")
-            return self
-
-    book = Tool(name="book", parameters=Stay, handler=lambda **_: None)
-    calls = call("book", room=1, start=5, end=3), call("book", room=room, start=3, end=5)
-    assert Rail([book], model=ScriptedModel(*calls, "Booked.")).invoke("x").status == status
 
 
 def test_sending_the_valid_call_again_does_not_correct_the_invalid_one(desk):
