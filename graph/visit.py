@@ -8,10 +8,8 @@ from langgraph.graph import END
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from ..core.codec import encode
 from ..core.errors import StoreError
-from ..core.secrets import masked
-from ..core.steps import Node, State, Step
+from ..core.steps import Node, State
 from ..runtime.session import Move, Session
 from .state import GraphState, NewSteps
 
@@ -47,14 +45,8 @@ def visiting(name: Node, job: Job) -> Any:
             await session.save_effects()
         observer.metrics.visited(session.run, name, session.seconds - began)
         # There may be more steps than its own: a side effect's intent, or a replayed decision.
-        steps = NewSteps(session.steps[first:], lambda: _described(session, step))
+        steps = NewSteps(session.steps[first:], lambda: session.callbacks.described(step))
         goto = session.next if session.state.status == "running" else END
         return Command(goto=goto, update={"state": steps})
 
     return visit
-
-
-def _described(session: Session, step: Step) -> str:
-    if not session.app.observer.spans.captures:
-        return step.reason
-    return f"{step.reason}: {encode(masked(step, session.secrets).update).decode()}"

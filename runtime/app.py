@@ -62,6 +62,10 @@ class App:
         )
 
     @cached_property
+    def takes_secrets(self) -> bool:
+        return any(tool.takes_secrets for tool in self.catalog)
+
+    @cached_property
     def secret_names(self) -> frozenset[str]:
         return frozenset(name for tool in self.catalog for name in tool.secret_names)
 

@@ -104,7 +104,7 @@ class Session:
         self.secrets = set(self.run.secrets)
         self._guesses = set() if self.steps else set(self.run.secrets)
         """Secrets that only the user's wording suggests, and that no call has carried as one."""
-        self.callbacks = Callbacks(app.observer.spans.captures, self.secrets)
+        self.callbacks = Callbacks(app.observer.spans.captures, self.secrets, app.takes_secrets)
         self._emit = requester.emit if requester else None
         # What a check may still refuse, or what must become a typed output, is not sent ahead.
         self._streams_tokens = self._emit and not (app.checks.answer or self.output)

@@ -18,16 +18,25 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
 from ..core.calls import Call
+from ..core.codec import encode
 from ..core.errors import ErrorType, ToolrailError
 from ..core.messages import Exchange
 from ..core.secrets import masked
+from ..core.steps import Step
 from ..core.values import JsonObject, dumps
+
+_WITHHELD = "[withheld, since it may hold a secret]"
 
 
 class Callbacks:
-    """`secrets` is the run's own set, which grows while the run goes on."""
+    """`secrets` is the run's own set, which grows while the run goes on.
 
-    def __init__(self, capture: bool, secrets: Collection[str]) -> None:
+    In an app whose tools take secrets, the user's words may prove to be one only at a later call.
+    A span waits for that. A callback cannot, so it gets none of those words.
+    """
+
+    def __init__(self, capture: bool, secrets: Collection[str], takes_secrets: bool) -> None:
+        self._takes_secrets = takes_secrets
         self._capture = capture
         self._secrets = secrets
         self._manager: AsyncCallbackManager | None = None
@@ -52,12 +61,13 @@ class Callbacks:
             return None
         manager = manager.copy()
         manager.add_tags([TAG_NOSTREAM], inherit=False)  # `as_node` streams the answer itself
-        sent: list[BaseMessage] = [
-            ChatMessage(
-                role=m["role"], content=self._shown(m.get("content") or m.get("tool_calls"))
+        sent: list[BaseMessage] = []
+        for message in messages:
+            is_withheld = self._takes_secrets and message["role"] == "user"
+            content = (
+                _WITHHELD if is_withheld else message.get("content") or message.get("tool_calls")
             )
-            for m in messages
-        ]
+            sent.append(ChatMessage(role=message["role"], content=self._shown(content)))
         (run,) = await manager.on_chat_model_start({"name": name}, [sent], name=name)
         self._open[run] = run.on_llm_error
         return run
@@ -98,6 +108,14 @@ class Callbacks:
         else:
             said = f"{call.error_type} {self._shown(call.error)}"
             await run.on_tool_error(ToolrailError(said.strip()))
+
+    def described(self, step: Step) -> str:
+        """A node's output."""
+        if not self._capture:
+            return step.reason
+        withheld = ("recall", "reply") if self._takes_secrets else ()
+        update = {k: v for k, v in masked(step, self._secrets).update.items() if k not in withheld}
+        return f"{step.reason}: {encode(update).decode()}"
 
     def _shown(self, content: object) -> str:
         if not self._capture:

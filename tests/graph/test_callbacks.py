@@ -77,6 +77,22 @@ def test_a_tracer_sees_each_node_and_call_and_content_only_if_it_is_captured(cap
     assert "4821357" not in recorded
 
 
+def test_a_secret_that_the_model_asked_for_reaches_no_tracer_before_a_call_takes_it():
+    lookup = call("balance", account="zebra", pin="4821357")
+    model = ScriptedModel("Your pin?", "Which account?", lookup, "It is eleventy.")
+    rail, tracer = Rail([balance], model=model, capture_content=True), Tracer()
+    turn = RunnableLambda(lambda text: rail.invoke(text, thread="t").status)
+    for text in ("my balance", "4821357", "zebra"):
+        turn.invoke(text, {"callbacks": [tracer]})
+    assert ("eleventy" in repr(tracer.heard), "4821357" in repr(tracer.heard)) == (True, False)
+
+
+def test_a_tracer_gets_the_users_words_where_no_tool_takes_a_secret():
+    rail, tracer = Rail(model=ScriptedModel("Hello."), capture_content=True), Tracer()
+    RunnableLambda(lambda text: rail.invoke(text).status).invoke("zebra", {"callbacks": [tracer]})
+    assert "zebra" in repr(tracer.heard)
+
+
 async def test_events_and_errors_hold_no_content():
     def instructions(caller):
         raise ValueError("zebra")
