@@ -140,9 +140,8 @@ async def _keyed(
     app: App, request: Request, messages: list[BaseMessage], config: RunnableConfig
 ) -> Request:
     """With a key that finds the same run whenever the parent comes with this request again."""
-    metadata = config.get("metadata", {})  # a wrapper may pass its own, or none
     # The namespace names each enclosing node, and its task, which differs when input comes again.
-    namespace = metadata.get("langgraph_checkpoint_ns", "")
+    namespace = config["configurable"].get("checkpoint_ns", "")
     nodes = [part.partition(":")[0] for part in namespace.split("|")]
     said = [(message.type, message.text) for message in messages]
     while len(said) > 1 and said[-1] == said[-2] and said[-1][0] == "human":
@@ -155,7 +154,9 @@ async def _keyed(
         size=32,
     )
     # The words alone do not tell: a parent that keeps no history may get them twice.
-    marks = (f"step {metadata.get('langgraph_step')}", *filter(None, [messages[-1].id]))
+    # A wrapper may pass metadata of its own, and then the task stands for the step.
+    step = config.get("metadata", {}).get("langgraph_step", namespace)
+    marks = (f"step {step}", *filter(None, [messages[-1].id]))
     for attempt in count():
         record = await app.store.get(run_id_of(request.caller, key := f"{base}:{attempt}"))
         if record is None:

@@ -39,7 +39,11 @@ def test_a_node_that_wraps_it_may_pass_metadata_of_its_own(desk):
     def wrapped(state, config):
         return node.invoke(state, {**config, "metadata": {"team": "x"}})
 
-    graph = parent(wrapped, InMemorySaver())
+    class NoHistory(TypedDict):
+        messages: list
+
+    builder = StateGraph(NoHistory).add_node("assistant", wrapped).add_edge(START, "assistant")
+    graph = builder.compile(InMemorySaver())
     for _ in range(2):
         graph.invoke(says("refund O-7"), THREAD)
     assert len(desk.log) == 2
