@@ -19,6 +19,8 @@ from .runs.request import Request, check_caller
 from .store.base import Query
 
 P = ParamSpec("P")
+_ALL = {"abandoned": False, "text": ""}
+"""The values with which a filter lets every run through."""
 
 
 class RequestOptions(TypedDict, total=False):
@@ -93,7 +95,7 @@ def filters_of(given: Mapping[str, Any]) -> dict[str, Any]:
     if unknown := given.keys() - {field.name for field in fields(Query)}:
         known = ", ".join(Filters.__annotations__)
         raise InputError(f"There is no filter {min(unknown)!r}. The filters are: {known}.")
-    filters = {name: value for name, value in given.items() if value is not None}
+    filters = {name: value for name, value in given.items() if value not in (None, _ALL.get(name))}
     if isinstance(caller := filters.get("caller"), Caller):
         filters |= {"caller": caller.id, "tenant": caller.tenant}
     return filters

@@ -160,6 +160,15 @@ def test_each_of_many_secrets_is_masked(kind, count, tmp_path):
         assert real.isdisjoint(row["token"] for row in exported)
 
 
+@pytest.mark.parametrize("given", [{}, {"thread": None}, {"abandoned": False}, {"text": ""}])
+def test_a_filter_that_lets_every_run_through_deletes_none(given):
+    rail = Rail([get_order])
+    rail.call("get_order", {"order": 1})
+    with pytest.raises(InputError, match="Say which runs"):
+        rail.delete(**given)
+    assert len(rail.runs(**given)) == 1
+
+
 def test_a_turn_that_only_says_deleted_is_kept_when_another_is_deleted():
     rail = Rail(model=ScriptedModel("One.", "Two.", "Three."))
     first, _, last = (rail.invoke(text, thread="t") for text in ("one", "[deleted]", "three"))
