@@ -1,5 +1,6 @@
 """Recognising I/O errors in any library's exceptions, for tools and models alike."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias
 
@@ -30,7 +31,9 @@ _NAME_PARTS: dict[IoError, str] = {
     " OperationalError InterfaceError SubprocessError BrokenExecutor HTTPException",
 }
 # Not by a part of the name: an app's `OrderCancelledError` is about an order.
-_CUT_SHORT = {f"{what}CancelledError" for what in ("", "Request", "Task", "Operation", "Query")}
+_CUT_SHORT = re.compile(
+    "(Request|Task|Future|Operation|Query|Call|Rpc|Stream|Connection)?CancelledError"
+)
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:
@@ -59,7 +62,7 @@ def io_error(error: BaseException) -> IoError | None:
     if isinstance(error, ValueError | LookupError | TypeError) and not isinstance(error, OSError):
         # An app's own `SessionTimeoutTooLong(ValueError)` is about a value, whatever its name.
         return "io_error" if "JSONDecodeError" in type(error).__name__ else None
-    if any(kind.__name__ in _CUT_SHORT for kind in type(error).__mro__):
+    if any(_CUT_SHORT.fullmatch(kind.__name__) for kind in type(error).__mro__):
         return "connection_lost"
     names = " ".join(kind.__name__ for kind in type(error).__mro__)
     found = (kind for kind, parts in _NAME_PARTS.items() if any(p in names for p in parts.split()))

@@ -97,4 +97,4 @@ def show_agreement(found: list[Agreement]) -> None:
         share = _share(each.share if each.compared else None)
         rows.add_row(text(each.rule), f"{each.compared:,}", share, "".join(each.disagreements[:1]))
     say(rows)
-    say("\nLet one act with `toolrail promote RULE`.")
+    say("\nTo let a shadow rule act, run `toolrail promote RULE`.")

@@ -88,12 +88,9 @@ def model_failure(error: BaseException, sent: Sequence[JsonObject]) -> ModelFail
     """The failure that an exception from any provider's library stands for."""
     failure = _by_status(error)
     if isinstance(failure, _Reported):
-        words = str(failure)
-        # A gateway may quote the request, and "it says insufficient balance" is not its verdict.
-        for text in (message.get("content") for message in sent):
-            if isinstance(text, str) and _named_in(text):
-                words = words.replace(dumps(text)[1:-1], "").replace(text, "")
-        failure.kind = _named_in(words) or failure.kind
+        # A gateway's outage may quote the request. The user's "insufficient balance" is no verdict.
+        quoted = dumps(sent).lower() if failure.blame == "service" else ""
+        failure.kind = _named_in(str(failure), quoted) or failure.kind
     return failure
 
 
@@ -113,8 +110,11 @@ def _by_status(error: BaseException) -> ModelFailure:
     return _Reported(otherwise, text)
 
 
-def _named_in(text: str) -> ModelErrorKind | None:
-    return next((kind for kind, words in _BY_WORDS.items() if re.search(words, text, re.I)), None)
+def _named_in(text: str, quoted: str) -> ModelErrorKind | None:
+    for kind, words in _BY_WORDS.items():
+        if any(found[0].lower() not in quoted for found in re.finditer(words, text, re.I)):
+            return kind
+    return None
 
 
 def _wait(headers: Mapping[str, str]) -> float | None:

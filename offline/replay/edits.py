@@ -13,6 +13,7 @@ from ...core.values import Json, JsonObject, dumps
 from ...llm.definitions import Definitions
 from ...llm.parsing.arguments import read_nested
 from ...plans.format import id_of
+from ...tools.catalog import PLAN_TOOL
 
 T = TypeVar("T", PlannedCall, Proposal)
 
@@ -72,6 +73,8 @@ def with_arguments(record: Record, call: Call, arguments: JsonObject) -> tuple[S
     """The steps up to the one that planned this call, which now has these arguments."""
     if not isinstance(arguments, dict):
         raise InputError("A tool's arguments must be an object of names and values.")
+    if call.tool == PLAN_TOOL:
+        raise InputError(f"{call.id} is a whole plan. Edit the model's reply that gave it.")
     earlier = record.steps[: first_mention(record, call)]
     step = next(step for step in reversed(earlier) if "plan" in step.update)
     update, planned = step.update.copy(), step.update["plan"].calls

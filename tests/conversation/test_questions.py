@@ -261,9 +261,10 @@ def test_a_preview_may_be_a_function(preview):
 )
 def test_an_arguments_question_mark_does_not_stand_in_for_the_question(preview, shown):
     @tool(confirm=True, preview=preview)
-    def send(body: str) -> None: ...
+    def send(body: str = "Still there?") -> None: ...
 
     assert Rail([send]).call("send", {"body": "Still there?"}).answer == shown
+    assert Rail([send]).call("send").answer == shown
 
 
 def test_buttons_name_their_question_so_a_double_click_answers_once(cafe):

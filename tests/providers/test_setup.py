@@ -111,7 +111,7 @@ PERMANENT = [
 ]
 
 
-@pytest.mark.parametrize("text", ["why was it flagged", 'it says "insufficient balance"\nwhy?'])
+@pytest.mark.parametrize("text", ["why’s it flagged", 'Überweisung: "insufficient balance"\n'])
 def test_an_outage_that_quotes_the_user_is_still_an_outage(server, text):
     server.script(Http(503, {"error": {"message": "Overloaded.", "input": text}}), "Let me see.")
     with Rail(model=server.model()) as rail:
@@ -121,7 +121,7 @@ def test_an_outage_that_quotes_the_user_is_still_an_outage(server, text):
 def test_a_providers_verdict_counts_though_the_user_used_its_words(server):
     server.script(Http(400, {"error": {"message": "Your prompt was flagged."}}))
     with Rail(model=server.model()) as rail:
-        assert attempts(rail.invoke("why was it flagged"))[0].error_type == "filtered"
+        assert attempts(rail.invoke("flagged"))[0].error_type == "filtered"
 
 
 @pytest.mark.parametrize(("status", "code", "kind", "advice"), PERMANENT)

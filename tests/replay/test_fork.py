@@ -95,6 +95,12 @@ def test_the_model_sees_an_edited_step_in_its_own_plan(desk, written):
     assert seen == [steps[0], step("b", "get_order", order="O-9")]
 
 
+def test_a_rejected_plan_is_edited_as_a_reply_and_not_as_arguments(desk):
+    rail = desk.rail(ScriptedModel(call("create_plan", steps=[]), "Sorry."))
+    with pytest.raises(InputError, match="Edit the model's reply"):
+        rail.fork(rail.invoke("sort it out").run_id, arguments={"steps": []})
+
+
 def test_an_edited_result_reaches_the_steps_that_need_it(desk):
     steps = [step("o", "get_order", order="O-7")]
     steps += [step("r", "refund", {"when": "o.status == 'paid'"}, order="O-7")]
