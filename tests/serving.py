@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-import warm
 
 from toolrail.server import Settings, create_app
 from toolrail.server.process import Server
@@ -65,6 +64,8 @@ class Process:
     """
 
     def __init__(self, folder, *arguments, env=None, cold=False):
+        import warm  # here, since a benchmark imports this file without tests/ on its path
+
         ours = ("TOOLRAIL_", "OPENAI_", "OTEL_")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         self._log = Path(folder) / f"process-{time.monotonic_ns()}.log"

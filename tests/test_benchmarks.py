@@ -157,3 +157,10 @@ def test_a_section_whose_data_is_absent_is_kept_with_a_message(tmp_path, monkeyp
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
     assert "selection: kept as it was: it needs --data" in done.stderr
     assert path.read_bytes() == before
+
+
+def test_the_benchmarks_that_borrow_from_the_tests_import_outside_pytest():
+    files = ROOT.glob("benchmarks/*.py")
+    names = [f"benchmarks.{f.stem}" for f in files if "\nfrom tests." in f.read_text("utf-8")]
+    assert "benchmarks.console" in names
+    subprocess.run([sys.executable, "-c", f"import {', '.join(names)}"], cwd=ROOT, check=True)
