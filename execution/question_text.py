@@ -8,7 +8,7 @@ from ..core.hooks import of_arguments
 from ..core.secrets import masked
 from ..core.steps import State, Update
 from ..core.templates import fill, in_language, inline
-from ..core.values import Json, JsonObject, map_texts
+from ..core.values import Json, map_texts
 from ..runtime.session import Session
 from ..tools.tool import Tool
 from .admission import with_defaults
@@ -21,7 +21,8 @@ async def preview_of(session: Session, tool: Tool, call: Call) -> str:
     """The tool's own preview. If it cannot be made, the default one stands in."""
     if tool.preview is None:
         return ""
-    values = map_texts(_preview_values(session, tool, call), _visible)
+    values = {**with_defaults(tool, call), **tool.bound_arguments(session.run.caller, call.basis)}
+    values = map_texts(values, _visible)
     if not callable(preview := tool.preview):
         return _without_secrets(tool, call, fill(in_language(preview, session.language), values))
     try:
@@ -31,10 +32,6 @@ async def preview_of(session: Session, tool: Tool, call: Call) -> str:
     except Exception:
         return ""
     return _without_secrets(tool, call, text)
-
-
-def _preview_values(session: Session, tool: Tool, call: Call) -> JsonObject:
-    return {**with_defaults(tool, call), **tool.bound_arguments(session.run.caller, call.basis)}
 
 
 def asking(state: State, session: Session) -> Update:
@@ -59,7 +56,7 @@ def _preview_asks(session: Session, call: Call) -> bool:
     if not (tool and tool.preview and call.preview.endswith(_QUESTION_MARKS)):
         return False
     if callable(tool.preview):
-        values = repr(_preview_values(session, tool, call))
+        values = repr([with_defaults(tool, call), call.basis])
         return not any(mark in values for mark in _QUESTION_MARKS)
     return in_language(tool.preview, session.language).rstrip().endswith(_QUESTION_MARKS)
 
