@@ -62,9 +62,10 @@ def io_error(error: BaseException) -> IoError | None:
     if isinstance(error, ValueError | LookupError | TypeError) and not isinstance(error, OSError):
         # An app's own `SessionTimeoutTooLong(ValueError)` is about a value, whatever its name.
         return "io_error" if "JSONDecodeError" in type(error).__name__ else None
-    if any(_CUT_SHORT.fullmatch(kind.__name__) for kind in type(error).__mro__):
+    classes = [kind.__name__ for kind in type(error).__mro__]
+    if any(map(_CUT_SHORT.fullmatch, classes)):
         return "connection_lost"
-    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    names = " ".join(classes)
     found = (kind for kind, parts in _NAME_PARTS.items() if any(p in names for p in parts.split()))
     return next(found, None)
 

@@ -13,10 +13,8 @@ from ..runtime.app import App
 from ..runtime.leases import Hold
 from ..runtime.session import Move, Requester, Session
 from .failure_notices import is_untold, notice_of
-from .lease import holding
+from .lease import BRIEF_WAIT, holding
 from .threads import turn_of
-
-_LEASE_WAIT_SECONDS = 1.0
 
 
 async def save_answer(
@@ -70,7 +68,7 @@ async def mark_shown(app: App, record: Record) -> None:
     if not (run.thread_key and (asks or run.notices or failed_effects(record.state.calls))):
         return
     with suppress(Conflict, StoreError):
-        async with holding(app, run, wait=_LEASE_WAIT_SECONDS) as hold:
+        async with holding(app, run, wait=BRIEF_WAIT) as hold:
             if not (now := await app.store.get(run.id)) or len(now.steps) != len(record.steps):
                 return
             if asks and any(turn.run_id == run.id for turn in hold.lease.turns[-1:]):

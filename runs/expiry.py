@@ -10,11 +10,10 @@ from ..core.errors import Conflict, ErrorType
 from ..core.runs import Record, Run
 from ..runtime.app import App
 from ..store.base import Query
-from .lease import holding
+from .lease import BRIEF_WAIT, holding
 from .resume import end_early
 
 _AT_ONCE = 64
-_LEASE_WAIT_SECONDS = 1.0
 
 
 async def end_expired(app: App, query: Query) -> list[Run]:
@@ -38,7 +37,7 @@ async def end_if_expired(app: App, run: Run) -> str | None:
     if run.expires is None and not _has_expired(await app.store.get(run.id)):
         return None
     with suppress(Conflict):
-        async with holding(app, run, wait=_LEASE_WAIT_SECONDS) as hold:
+        async with holding(app, run, wait=BRIEF_WAIT) as hold:
             if (record := await app.store.get(run.id)) and _has_expired(record):
                 await end_early(app, record, hold, ErrorType.EXPIRED)
                 return run.id

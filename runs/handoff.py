@@ -17,7 +17,7 @@ from ..runtime.app import App
 from ..runtime.session import Emit, Move, Session
 from ..store.base import Commit, Query
 from .delivery import save_answer
-from .lease import holding
+from .lease import BRIEF_WAIT, holding
 from .request import Request, check_text, new_run, same_request
 from .resume import end_early
 from .threads import turn_of
@@ -28,7 +28,6 @@ _NOTES = {
     "state": "[The application set the state]",
 }
 _LOOK_BACK = 200
-_LEASE_WAIT_SECONDS = 1.0
 
 
 async def post(
@@ -77,7 +76,7 @@ async def check_open(app: App, began: Record) -> bool:
     if thread and await handed_over_by(app, thread, run.caller) == run.id:
         return True
     with suppress(Conflict, StoreError):  # the mark stays until the next check
-        async with holding(app, run, wait=_LEASE_WAIT_SECONDS) as hold:
+        async with holding(app, run, wait=BRIEF_WAIT) as hold:
             if now := await app.store.get(run.id):
                 marks = tuple(mark for mark in now.run.marks if mark != HANDOFF)
                 await app.store.commit(Commit(replace(now.run, marks=marks), (), hold.lease))

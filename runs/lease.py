@@ -9,6 +9,9 @@ from ..runtime.leases import Hold
 from .failure_notices import crashes_on
 from .threads import LATEST
 
+BRIEF_WAIT = 1.0
+"""Seconds to wait for a lease, for upkeep that is skipped if the run stays busy."""
+
 
 @asynccontextmanager
 async def holding(

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
 
 import jsonschema_rs
 
@@ -11,20 +13,25 @@ from ..core.values import Json, JsonPath
 _COMMON_WORDS = DEFAULT.fillers | DEFAULT.selection_fillers
 
 
+def is_at(error: jsonschema_rs.ValidationError, path: JsonPath, keyword: str | None = None) -> bool:
+    return tuple(error.instance_path) == path and keyword in (None, *error.schema_path[-1:])
+
+
+def options_of_its_type(error: jsonschema_rs.ValidationError) -> list[list[Any]]:
+    """The errors of each option of a union that has the value's type. That an object is no null
+    says nothing about what is wrong with the object."""
+    path, options = tuple(error.instance_path), getattr(error.kind, "context", ())
+    return [each for each in options if not any(is_at(inner, path, "type") for inner in each)]
+
+
 def blamed_by_schema(error: jsonschema_rs.ValidationError) -> Iterator[JsonPath]:
     """In a union, what its options object to. A member that is missing blames no other."""
-    options = list(getattr(error.kind, "context", ()))
-    # That an object is no null says nothing about what is wrong with the object.
-    fitting = [each for each in options if not any(_is_of_type(inner, error) for inner in each)]
-    if fitting and all(fitting):
-        for inner in (inner for each in fitting for inner in each):
+    path, options = tuple(error.instance_path), options_of_its_type(error)
+    if options and all(options):
+        for inner in chain(*options):
             yield from blamed_by_schema(inner)
-    elif error.schema_path[-1:] != ["required"]:
-        yield tuple(error.instance_path)
-
-
-def _is_of_type(inner: jsonschema_rs.ValidationError, outer: jsonschema_rs.ValidationError) -> bool:
-    return inner.instance_path == outer.instance_path and inner.schema_path[-1:] == ["type"]
+    elif not is_at(error, path, "required"):
+        yield path
 
 
 def blamed_by_validator(

@@ -16,7 +16,7 @@ from ..core import schemas
 from ..core.calls import Fault
 from ..core.errors import ConfigError, ErrorType, ToolError
 from ..core.values import Json, JsonObject, JsonPath, clip, dumps
-from .blame import blamed_by_schema, blamed_by_validator
+from .blame import blamed_by_schema, blamed_by_validator, is_at, options_of_its_type
 from .repairs import Problem, Walk
 from .signature import FIELD_PREFIX
 
@@ -205,24 +205,18 @@ def _problems(error: jsonschema_rs.ValidationError, tags: Mapping[JsonPath, str]
     path = tuple(error.instance_path)
     options: list[list[Any]] = list(getattr(error.kind, "context", ()))
     if options and any(tagged[: len(path)] == path for tagged in tags):
-        options = [o for o in options if not any(_is_at(e, path, "type") for e in o)] or options
+        options = options_of_its_type(error) or options
         if path in tags and len(options) > 1:
             tag = (*path, tags[path])
-            wrong = [[e for e in option if _is_at(e, tag)] for option in options]
+            wrong = [[e for e in option if is_at(e, tag)] for option in options]
             if all(wrong):
                 return [Problem(tag, _said(errors[0].message for errors in wrong))]
             options = [option for option, errors in zip(options, wrong, strict=True) if not errors]
         if len(options) == 1:
             return [problem for inner in options[0] for problem in _problems(inner, tags)]
     inner = [e.message for option in options for e in option[:2]]
-    text, of_keys = _said(inner[:4] or [error.message]), _is_at(error, path, "required")
+    text, of_keys = _said(inner[:4] or [error.message]), is_at(error, path, "required")
     return [Problem(path, text, of_keys, tuple(blamed_by_schema(error)))]
-
-
-def _is_at(
-    error: jsonschema_rs.ValidationError, path: JsonPath, keyword: str | None = None
-) -> bool:
-    return tuple(error.instance_path) == path and keyword in (None, *error.schema_path[-1:])
 
 
 def _said(messages: Iterable[str]) -> str:

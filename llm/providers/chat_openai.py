@@ -52,9 +52,9 @@ class _StandardOpenAI(Standard):
 
     clients: Clients[Any]
 
-    async def _changes(self, request: ModelRequest) -> dict[str, Any]:
+    async def _changes(self, request: ModelRequest, chosen: JsonObject) -> dict[str, Any]:
         client = await self.clients.get()
-        return await super()._changes(request) | {
+        return await super()._changes(request, chosen) | {
             "root_async_client": client,
             "async_client": client.chat.completions,
             "stream_usage": self._model.stream_usage and request.stream_usage,

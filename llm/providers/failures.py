@@ -89,7 +89,7 @@ def model_failure(error: BaseException, sent: Sequence[JsonObject]) -> ModelFail
     failure = _by_status(error)
     if isinstance(failure, _Reported):
         # A gateway's outage may quote the request. The user's "insufficient balance" is no verdict.
-        quoted = dumps(sent).lower() if failure.blame == "service" else ""
+        quoted = sent if failure.blame == "service" else ()
         failure.kind = _named_in(str(failure), quoted) or failure.kind
     return failure
 
@@ -110,9 +110,11 @@ def _by_status(error: BaseException) -> ModelFailure:
     return _Reported(otherwise, text)
 
 
-def _named_in(text: str, quoted: str) -> ModelErrorKind | None:
+def _named_in(text: str, quoted: Sequence[JsonObject]) -> ModelErrorKind | None:
     for kind, words in _BY_WORDS.items():
-        if any(found[0].lower() not in quoted for found in re.finditer(words, text, re.I)):
+        found = {match[0].lower() for match in re.finditer(words, text, re.I)}
+        # The messages may hold megabytes of attachments, so they are read only after a match.
+        if any(phrase not in dumps(quoted).lower() for phrase in found):
             return kind
     return None
 

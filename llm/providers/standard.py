@@ -44,9 +44,9 @@ class Standard(Backend):
         own = {key: fields[key] for key in given if fields.get(key) is not None}
         return {**own, **(fields.get("model_kwargs") or {}), **self._bound}
 
-    async def _changes(self, request: ModelRequest) -> dict[str, Any]:
+    async def _changes(self, request: ModelRequest, chosen: JsonObject) -> dict[str, Any]:
         """The model's fields to replace for this request."""
-        chosen, changes = self.chosen(), dict[str, Any]()
+        changes: dict[str, Any] = {}
         if request.zero_temperature and "temperature" not in chosen:
             changes["temperature"] = 0
         if self.dialect.small_context and "num_ctx" not in chosen:
@@ -54,9 +54,10 @@ class Standard(Backend):
         return changes
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Json:
-        changes = await self._changes(request)
+        chosen = self.chosen()
+        changes = await self._changes(request, chosen)
         model = self._model.model_copy(update=changes) if changes else self._model
-        if "cache_control" in self.chosen():  # the user's own markers stand alone
+        if "cache_control" in chosen:  # the user's own markers stand alone
             request = replace(request, cache_markers=False)
         # The digest is recorded. Unsalted, it would let a reader guess a masked secret.
         messages, prefix = to_langchain(request, self, "".join(self.secrets) or _PROCESS_SALT)
